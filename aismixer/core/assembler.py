@@ -1,0 +1,216 @@
+"""Collects the fragments of multipart messages.
+
+- Fragments may come in any order. A group lives while its last new fragment is under `ttl` old.
+- A repeat changes nothing. Other content at a filled ordinal ends the group and starts none.
+- Every group that leaves unfinished is reported once, so that others can drop what they keep
+  beside it.
+- Sequence ids are reused and may be blank, so a complete group is no proof of one transmission.
+"""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from aismixer.core.scanner import Fragment, ParsedSentence, parse_fragment
+
+AssemblyKey = tuple[str, str, str, int]
+"""Peer, sequence id, channel and declared total."""
+
+
+class AssemblyStatus(Enum):
+    INVALID = "invalid"
+    SINGLE = "single"
+    LIMIT_EXCEEDED = "limit_exceeded"
+    PENDING = "pending"
+    DUPLICATE = "duplicate"
+    CONFLICT = "conflict"
+    COMPLETE = "complete"
+
+
+SINGLE = AssemblyStatus.SINGLE  # Looking up an enum member is slow on Python 3.11.
+
+
+class AssemblyOutcome(NamedTuple):
+    status: AssemblyStatus
+    sentences: tuple[str, ...] = ()
+    group_key: AssemblyKey | None = None
+    discarded_keys: tuple[AssemblyKey, ...] = ()
+
+
+@dataclass(frozen=True)
+class AssemblerStats:
+    current_groups: int
+    peak_groups: int
+    current_fragments: int
+    peak_fragments: int
+    single: int
+    invalid: int = 0
+    limit_exceeded: int = 0
+    pending: int = 0
+    duplicate: int = 0
+    conflict: int = 0
+    complete: int = 0
+    expired: int = 0
+    capacity_evicted: int = 0
+    reset_discarded: int = 0
+    resets: int = 0
+
+
+@dataclass(slots=True)
+class _Group:
+    progressed: float
+    fragments: dict[int, str] = field(default_factory=dict)
+
+
+class AIVDMAssembler:
+    def __init__(
+        self,
+        ttl: float = 1.0,
+        *,
+        clock: Callable[[], float] = time.monotonic,
+        max_fragments_per_group: int | None = None,
+        max_pending_groups: int | None = None,
+        max_pending_bytes: int | None = None,
+    ) -> None:
+        self.ttl = ttl
+        self.max_fragments_per_group = max_fragments_per_group
+        self.max_pending_groups = max_pending_groups
+        self.max_pending_bytes = max_pending_bytes
+        self._clock = clock
+        self._groups: dict[AssemblyKey, _Group] = {}
+        # A heap of (progress time, key). Outdated entries are skipped when they surface.
+        self._by_age: list[tuple[float, AssemblyKey]] = []
+        self._counts: Counter[str] = Counter()
+        self._singles = self._fragments = self._bytes = 0
+        self._peak_groups = self._peak_fragments = 0
+
+    def feed_parsed_outcome(self, sentence: ParsedSentence) -> AssemblyOutcome:
+        fragment = sentence.fragment
+        if fragment and fragment.total == 1:
+            return self._single(sentence.text)
+        return self._multipart(sentence.frame.assembler_key, sentence.text, fragment)
+
+    def feed_outcome(self, source_identity: str, sentence: str) -> AssemblyOutcome:
+        fragment = parse_fragment(sentence)
+        if fragment and fragment.total == 1:
+            return self._single(sentence)
+        return self._multipart(source_identity, sentence, fragment)
+
+    def feed(self, source_identity: str, sentence: str) -> list[str] | None:
+        """The whole message, if this sentence finishes one."""
+        return list(self.feed_outcome(source_identity, sentence).sentences) or None
+
+    def cleanup_expired(self) -> tuple[AssemblyKey, ...]:
+        return tuple(sorted(self._expire(self._clock())))
+
+    def reset(self) -> tuple[AssemblyKey, ...]:
+        keys = tuple(sorted(self._groups))
+        for key in keys:
+            self._remove(key)
+        self._by_age.clear()
+        self._counts.update(resets=1, reset_discarded=len(keys))
+        return keys
+
+    def stats(self) -> AssemblerStats:
+        return AssemblerStats(
+            current_groups=len(self._groups),
+            peak_groups=self._peak_groups,
+            current_fragments=self._fragments,
+            peak_fragments=self._peak_fragments,
+            single=self._singles,
+            **self._counts,
+        )
+
+    def _single(self, text: str) -> AssemblyOutcome:
+        self._singles += 1
+        return AssemblyOutcome(SINGLE, (text,))
+
+    def _multipart(self, peer: str, text: str, fragment: Fragment | None) -> AssemblyOutcome:
+        if fragment is None:
+            return self._outcome(AssemblyStatus.INVALID)
+        total, ordinal, sequence_id, channel = fragment
+        if self.max_fragments_per_group is not None and total > self.max_fragments_per_group:
+            return self._outcome(AssemblyStatus.LIMIT_EXCEEDED)
+
+        now = self._clock()
+        key = (peer, sequence_id, channel, total)
+        discarded = self._expire(now)
+        group = self._groups.get(key)
+        held = group.fragments if group else {}
+        if held.get(ordinal) == text:
+            return self._outcome(AssemblyStatus.DUPLICATE, key, discarded)
+        if ordinal in held:
+            self._remove(key)
+            return self._outcome(AssemblyStatus.CONFLICT, key, [*discarded, key])
+        if len(held) + 1 == total:
+            whole = self._remove(key) | {ordinal: text}
+            sentences = tuple(whole[n] for n in range(1, total + 1))
+            return self._outcome(AssemblyStatus.COMPLETE, key, discarded, sentences)
+        discarded += self._make_room(key, len(text))
+        self._store(key, ordinal, text, now)
+        return self._outcome(AssemblyStatus.PENDING, key, discarded)
+
+    def _outcome(
+        self,
+        status: AssemblyStatus,
+        key: AssemblyKey | None = None,
+        discarded: list[AssemblyKey] | None = None,
+        sentences: tuple[str, ...] = (),
+    ) -> AssemblyOutcome:
+        self._counts[status.value] += 1
+        return AssemblyOutcome(
+            status, sentences, key, tuple(sorted(discarded)) if discarded else ()
+        )
+
+    def _store(self, key: AssemblyKey, ordinal: int, text: str, now: float) -> None:
+        group = self._groups.get(key) or self._groups.setdefault(key, _Group(now))
+        group.fragments[ordinal] = text
+        group.progressed = now
+        self._fragments += 1
+        self._bytes += len(text)
+        self._peak_groups = max(self._peak_groups, len(self._groups))
+        self._peak_fragments = max(self._peak_fragments, self._fragments)
+        heapq.heappush(self._by_age, (now, key))
+        if len(self._by_age) > 2 * len(self._groups) + 64:
+            self._by_age = sorted((g.progressed, k) for k, g in self._groups.items())
+
+    def _remove(self, key: AssemblyKey) -> dict[int, str]:
+        fragments = self._groups.pop(key).fragments
+        self._fragments -= len(fragments)
+        self._bytes -= sum(map(len, fragments.values()))
+        return fragments
+
+    def _oldest(self) -> tuple[float, AssemblyKey] | None:
+        while self._by_age:
+            progressed, key = self._by_age[0]
+            group = self._groups.get(key)
+            if group and group.progressed == progressed:
+                return progressed, key
+            heapq.heappop(self._by_age)
+        return None
+
+    def _expire(self, now: float) -> list[AssemblyKey]:
+        expired = []
+        while (oldest := self._oldest()) and now - oldest[0] >= self.ttl:
+            self._remove(oldest[1])
+            self._counts["expired"] += 1
+            expired.append(oldest[1])
+        return expired
+
+    def _make_room(self, key: AssemblyKey, size: int) -> list[AssemblyKey]:
+        evicted = []
+        while self._is_full(key, size) and (oldest := self._oldest()):
+            self._remove(oldest[1])
+            self._counts["capacity_evicted"] += 1
+            evicted.append(oldest[1])
+        return evicted
+
+    def _is_full(self, key: AssemblyKey, size: int) -> bool:
+        if self.max_pending_bytes is not None and self._bytes + size > self.max_pending_bytes:
+            return True
+        limit = self.max_pending_groups
+        return limit is not None and len(self._groups) >= limit and key not in self._groups

@@ -1,0 +1,101 @@
+"""Remembers which messages each scope has seen.
+
+An entry lives while it is under `ttl` old, and a repeat does not refresh it. Entries therefore
+expire in the order they came, and expiry only ever looks at the oldest.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from hashlib import blake2b
+
+MessageKey = str | tuple[str, ...]
+
+# Sentences have no length limit. Longer keys are kept as digests, which bounds an entry's size.
+_MAX_PLAIN_KEY = 82
+
+
+@dataclass(frozen=True)
+class DeduplicatorStats:
+    current_entries: int
+    peak_entries: int
+    accepted: int
+    duplicates: int
+    expired: int
+    capacity_evicted: int
+    resets: int
+
+
+class Deduplicator:
+    def __init__(
+        self,
+        ttl: float = 30.0,
+        *,
+        clock: Callable[[], float] = time.monotonic,
+        max_entries: int | None = None,
+    ) -> None:
+        self.ttl = ttl
+        self.max_entries = max_entries
+        self._clock = clock
+        self._live: set[Hashable] = set()
+        self._entries: deque[Hashable] = deque()
+        self._times: deque[float] = deque()
+        self._peak = self._accepted = self._duplicates = 0
+        self._expired = self._evicted = self._resets = 0
+
+    def is_unique(self, key: MessageKey, scope: Hashable = None) -> bool:
+        """Whether `scope` sees this message for the first time. None is the global scope."""
+        now = self._clock()
+        times, live = self._times, self._live
+        if times and now - times[0] >= self.ttl:
+            self._expire(now)
+
+        entry: Hashable = key
+        if type(key) is not str or len(key) > _MAX_PLAIN_KEY:
+            entry = blake2b(ascii(key).encode(), digest_size=16).digest()
+        if scope is not None:
+            entry = (scope, entry)
+        if entry in live:
+            self._duplicates += 1
+            return False
+
+        while self.max_entries and len(times) >= self.max_entries:
+            self._forget_oldest()
+            self._evicted += 1
+        live.add(entry)
+        self._entries.append(entry)
+        times.append(now)
+        self._accepted += 1
+        if len(times) > self._peak:
+            self._peak = len(times)
+        return True
+
+    def cleanup_expired(self) -> None:
+        self._expire(self._clock())
+
+    def reset(self) -> None:
+        self._live.clear()
+        self._entries.clear()
+        self._times.clear()
+        self._resets += 1
+
+    def stats(self) -> DeduplicatorStats:
+        return DeduplicatorStats(
+            current_entries=len(self._live),
+            peak_entries=self._peak,
+            accepted=self._accepted,
+            duplicates=self._duplicates,
+            expired=self._expired,
+            capacity_evicted=self._evicted,
+            resets=self._resets,
+        )
+
+    def _expire(self, now: float) -> None:
+        while self._times and now - self._times[0] >= self.ttl:
+            self._forget_oldest()
+            self._expired += 1
+
+    def _forget_oldest(self) -> None:
+        self._times.popleft()
+        self._live.remove(self._entries.popleft())
