@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 from aismixer.core.scanner import Fragment, ParsedSentence, parse_fragment
@@ -21,7 +21,7 @@ AssemblyKey = tuple[str, str, str, int]
 """Peer, sequence id, channel and declared total."""
 
 
-class AssemblyStatus(Enum):
+class AssemblyStatus(StrEnum):
     INVALID = "invalid"
     SINGLE = "single"
     LIMIT_EXCEEDED = "limit_exceeded"
@@ -29,9 +29,6 @@ class AssemblyStatus(Enum):
     DUPLICATE = "duplicate"
     CONFLICT = "conflict"
     COMPLETE = "complete"
-
-
-SINGLE = AssemblyStatus.SINGLE  # Looking up an enum member is slow on Python 3.11.
 
 
 class AssemblyOutcome(NamedTuple):
@@ -85,7 +82,7 @@ class AIVDMAssembler:
         # A heap of (progress time, key). Outdated entries are skipped when they surface.
         self._by_age: list[tuple[float, AssemblyKey]] = []
         self._counts: Counter[str] = Counter()
-        self._singles = self._fragments = self._bytes = 0
+        self.singles = self._fragments = self._bytes = 0
         self._peak_groups = self._peak_fragments = 0
 
     def feed_parsed_outcome(self, sentence: ParsedSentence) -> AssemblyOutcome:
@@ -111,7 +108,6 @@ class AIVDMAssembler:
         keys = tuple(sorted(self._groups))
         for key in keys:
             self._remove(key)
-        self._by_age.clear()
         self._counts.update(resets=1, reset_discarded=len(keys))
         return keys
 
@@ -121,13 +117,13 @@ class AIVDMAssembler:
             peak_groups=self._peak_groups,
             current_fragments=self._fragments,
             peak_fragments=self._peak_fragments,
-            single=self._singles,
+            single=self.singles,
             **self._counts,
         )
 
     def _single(self, text: str) -> AssemblyOutcome:
-        self._singles += 1
-        return AssemblyOutcome(SINGLE, (text,))
+        self.singles += 1
+        return AssemblyOutcome(AssemblyStatus.SINGLE, (text,))
 
     def _multipart(self, peer: str, text: str, fragment: Fragment | None) -> AssemblyOutcome:
         if fragment is None:
@@ -138,7 +134,7 @@ class AIVDMAssembler:
 
         now = self._clock()
         key = (peer, sequence_id, channel, total)
-        discarded = self._expire(now)
+        discarded = self._expire(now) if self._by_age else []
         group = self._groups.get(key)
         held = group.fragments if group else {}
         if held.get(ordinal) == text:
@@ -161,7 +157,7 @@ class AIVDMAssembler:
         discarded: list[AssemblyKey] | None = None,
         sentences: tuple[str, ...] = (),
     ) -> AssemblyOutcome:
-        self._counts[status.value] += 1
+        self._counts[status] += 1
         return AssemblyOutcome(
             status, sentences, key, tuple(sorted(discarded)) if discarded else ()
         )
@@ -180,6 +176,8 @@ class AIVDMAssembler:
 
     def _remove(self, key: AssemblyKey) -> dict[int, str]:
         fragments = self._groups.pop(key).fragments
+        if not self._groups:
+            self._by_age.clear()
         self._fragments -= len(fragments)
         self._bytes -= sum(map(len, fragments.values()))
         return fragments

@@ -7,10 +7,15 @@ from operator import xor
 # Printable ASCII without the delimiters ! $ * and backslash. A cut-off sentence therefore ends
 # where the next begins, and no byte is scanned for more than one sentence.
 _BODY = rb"[ \x22\x23\x25-\x29\x2b-\x5b\x5d-\x7e]"
-# The same without the comma. Shore networks use talkers such as "B1", "=I" and "--".
-_TALKER = rb"[ \x22\x23\x25-\x29\x2b\x2d-\x5b\x5d-\x7e]{2}"
+_FIELD = rb"[ \x22\x23\x25-\x29\x2b\x2d-\x5b\x5d-\x7e]"  # The same without the comma.
+_TALKER = _FIELD + b"{2}"  # Shore networks use talkers such as "B1", "=I" and "--".
 
 SENTENCE = re.compile(rb"!%bVD[MO],%b*\*[0-9A-Fa-f]{2}" % (_TALKER, _BODY))
+
+# What most frames are, whole: one well-formed single sentence, with no TAG block.
+LONE_SINGLE = re.compile(
+    rb"(!%bVD[MO],1,1,%b*,%b*,%b*,%b*\*[0-9A-Fa-f]{2})\r?\n?" % (_TALKER, *[_FIELD] * 3, _BODY)
+)
 
 
 def checksum(body: bytes) -> int:

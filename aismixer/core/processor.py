@@ -11,7 +11,6 @@ from functools import lru_cache
 from typing import Literal
 
 from aismixer.core.assembler import (
-    SINGLE,
     AIVDMAssembler,
     AssemblyKey,
     AssemblyOutcome,
@@ -26,7 +25,7 @@ from aismixer.core.contract import (
 )
 from aismixer.core.deduplicator import Deduplicator, MessageKey
 from aismixer.core.frames import IngressFrame
-from aismixer.core.nmea import as_vdm, checksum_is_right, is_own_ship, payload_of
+from aismixer.core.nmea import LONE_SINGLE, as_vdm, checksum_is_right, is_own_ship, payload_of
 from aismixer.core.output_builder import (
     build_output_bytes,
     clean_label,
@@ -35,7 +34,7 @@ from aismixer.core.output_builder import (
     single_block,
 )
 from aismixer.core.scanner import scan
-from aismixer.core.tags import Tag, opening_source
+from aismixer.core.tags import NO_TAG, Tag, opening_source
 from aismixer.core.tally import Tally
 from aismixer.core.targets import TargetPolicy, choose_forms
 
@@ -122,6 +121,29 @@ class PythonDataPlaneProcessor:
     ) -> OutputBatch:
         """`tally` is told what became of the frame's sentences."""
         tally = tally or self._unattributed
+        lone = LONE_SINGLE.fullmatch(frame.payload)
+        if lone is None or (self.options.verify_checksums and not checksum_is_right(lone[1])):
+            return self._process_any(frame, snapshot, tally)
+        # There is nothing to parse or assemble, and skipping both saves a third of the work.
+        self.assembler.singles += 1
+        sentences = (lone[1].decode(),)
+        targets = self._admit(sentences, snapshot, tally)
+        if targets is None:
+            return _NOTHING
+        return OutputBatch(self._write(sentences, NO_TAG, frame, targets))
+
+    def cleanup_expired(self) -> None:
+        """Let go of what has expired, so that losses are counted while no traffic comes."""
+        self._discard(self.assembler.cleanup_expired())
+        self.deduplicator.cleanup_expired()
+
+    def reset(self) -> None:
+        self._discard(self.assembler.reset())
+        self.deduplicator.reset()
+
+    def _process_any(
+        self, frame: IngressFrame, snapshot: ProcessingSnapshot, tally: Tally
+    ) -> OutputBatch:
         found = scan(frame)
         if not found:
             tally.drop("not_ais")
@@ -132,24 +154,11 @@ class PythonDataPlaneProcessor:
                 continue
             outcome = self.assembler.feed_parsed_outcome(sentence)
             tag: Tag | None = sentence.tag
-            if outcome.status is not SINGLE:
+            if len(outcome.sentences) != 1:
                 tag = self._follow_group(outcome, sentence.tag, tally)
-            if tag is None:
-                continue
-            self.messages += 1
-            targets = self._admit(outcome.sentences, snapshot, tally)
-            if targets is not None:
+            if tag and (targets := self._admit(outcome.sentences, snapshot, tally)) is not None:
                 outputs += self._write(outcome.sentences, tag, frame, targets)
         return OutputBatch(tuple(outputs)) if outputs else _NOTHING
-
-    def cleanup_expired(self) -> None:
-        """Let go of what has expired, so that losses are counted while no traffic comes."""
-        self._discard(self.assembler.cleanup_expired())
-        self.deduplicator.cleanup_expired()
-
-    def reset(self) -> None:
-        self._discard(self.assembler.reset())
-        self.deduplicator.reset()
 
     def _discard(self, keys: Iterable[AssemblyKey]) -> None:
         for key in keys:
@@ -180,6 +189,7 @@ class PythonDataPlaneProcessor:
         if self.options.dedup_key == "payload":
             key = sentences[0][3:6] + "".join(map(payload_of, sentences))
 
+        self.messages += 1
         totals = tally.totals
         totals["messages"] += 1
         _, mode, targets = snapshot
@@ -206,13 +216,14 @@ class PythonDataPlaneProcessor:
         tag: Tag,
         frame: IngressFrame,
         targets: tuple[EgressTargetId, ...],
-    ) -> list[ProcessorOutput]:
+    ) -> tuple[ProcessorOutput, ...]:
         blocks = self._tag_blocks(len(sentences), tag, frame)
         if not self._all_plain and targets:
-            return self._write_forms(sentences, blocks, targets)
+            return tuple(self._write_forms(sentences, blocks, targets))
         if len(blocks) == 1:
-            return [ProcessorOutput(build_output_bytes(sentences[0], blocks[0]), targets)]
-        return [ProcessorOutput(x, targets) for x in map(build_output_bytes, sentences, blocks)]
+            return (ProcessorOutput(build_output_bytes(sentences[0], blocks[0]), targets),)
+        lines = map(build_output_bytes, sentences, blocks)
+        return tuple([ProcessorOutput(line, targets) for line in lines])
 
     def _write_forms(
         self, sentences: tuple[str, ...], blocks: list[str], targets: tuple[EgressTargetId, ...]

@@ -1,5 +1,6 @@
 """Finds the AIS sentences in a frame, in order and in linear time. No input makes it raise."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from aismixer.core.frames import IngressFrame
@@ -32,10 +33,6 @@ class ParsedSentence(NamedTuple):
     tag: Tag
 
 
-# Nearly all traffic starts its fields in one of these two ways, which saves parsing them.
-_USUAL = {f",1,1,,{channel},": Fragment(1, 1, "", channel) for channel in "AB"}
-
-
 def scan(frame: IngressFrame) -> list[ParsedSentence]:
     payload = frame.payload
     found = []
@@ -59,11 +56,19 @@ def tag_before(payload: bytes, start: int) -> Span | None:
 
 
 def parse_fragment(sentence: str) -> Fragment | None:
-    if sentence.count(",") < 6:
+    fields = sentence.split(",", 6)
+    if len(fields) < 7:
         return None
-    if usual := _USUAL.get(sentence[6:14]):
-        return usual
-    _, total, ordinal, sequence_id, channel, _ = sentence.split(",", 5)
+    _, total, ordinal, sequence_id, channel, _, _ = fields
+    parse = _fragment if len(sequence_id + channel + total + ordinal) > 8 else _usual_fragment
+    return parse(total, ordinal, sequence_id, channel)
+
+
+def _fragment(total: str, ordinal: str, sequence_id: str, channel: str) -> Fragment | None:
     if is_number(total) and is_number(ordinal) and 1 <= int(ordinal) <= int(total):
         return Fragment(int(total), int(ordinal), sequence_id, channel)
     return None
+
+
+# Real traffic has about a hundred of these, all short.
+_usual_fragment = lru_cache(maxsize=512)(_fragment)

@@ -10,7 +10,9 @@ class RoutingSnapshot(NamedTuple):
     generation: int
     table: RoutingTable | None
 
-    def for_source(self, source_id: str, everyone: tuple[EgressTargetId, ...]) -> ProcessingSnapshot:
+    def for_source(
+        self, source_id: str, everyone: tuple[EgressTargetId, ...]
+    ) -> ProcessingSnapshot:
         """The processor's view. With routing off, a source reaches `everyone`."""
         if self.table is None:
             return ProcessingSnapshot(self.generation, DeduplicationMode.GLOBAL, everyone)

@@ -1,0 +1,1 @@
+"""The commands. A verb has `run`, maybe `add_arguments`, and its docstring for help."""

@@ -1,0 +1,60 @@
+"""`aismixer`: picks the verb, and turns its failures into messages and exit codes."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from aismixer import __version__
+from aismixer.cli.common import EXIT_CONFIG, EXIT_FAILURE, Failure, complain
+from aismixer.config import DEFAULT_PATH
+from aismixer.config.faults import ConfigError
+from aismixer.net.sockets import BindError
+
+# Only the chosen verb is imported, which keeps the service small and quick to start.
+VERBS = {
+    "run": "run the mixer in the foreground",
+    "check": "validate the config and the files that it names",
+    "demo": "watch the mixer merge simulated receivers, on loopback",
+    "replay": "send a capture file over UDP",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    args = _parser(words[0] if words else "").parse_args(words)
+    try:
+        return int(args.run(args))
+    except ConfigError as error:
+        complain(str(error))
+        return EXIT_CONFIG
+    except (Failure, BindError) as error:
+        complain(str(error))
+        return error.status if isinstance(error, Failure) else EXIT_FAILURE
+    except KeyboardInterrupt:
+        return EXIT_FAILURE
+    except BrokenPipeError:  # As in `aismixer demo | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="aismixer", description="Reassemble, deduplicate, tag, route and forward AIS NMEA."
+    )
+    parser.add_argument("--version", action="version", version=f"aismixer {__version__}")
+    verbs = parser.add_subparsers(required=True, metavar="VERB")
+    for name, summary in VERBS.items():
+        verb = verbs.add_parser(name, help=summary)
+        if name == chosen:
+            module = import_module(f"aismixer.cli.{name}")
+            verb.description = module.__doc__
+            verb.add_argument(
+                "--config", type=Path, default=DEFAULT_PATH, metavar="FILE", help="(%(default)s)"
+            )
+            verb.set_defaults(run=module.run)
+            if hasattr(module, "add_arguments"):
+                module.add_arguments(verb)
+    return parser

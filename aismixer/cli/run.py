@@ -1,0 +1,15 @@
+"""Run the mixer in the foreground, until SIGTERM."""
+
+import argparse
+
+from aismixer.config.load import load
+from aismixer.runtime.logs import start_logging
+from aismixer.runtime.mixer import Mixer
+from aismixer.runtime.process import serve
+
+
+def run(args: argparse.Namespace) -> int:
+    setup = load(args.config)
+    start_logging()
+    serve(lambda: Mixer(setup))
+    return 0

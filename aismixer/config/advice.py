@@ -1,0 +1,49 @@
+"""Warnings about a config that is valid, but probably not what was meant."""
+
+from collections.abc import Collection, Iterator
+
+from aismixer.config.endpoints import Listening
+from aismixer.config.faults import Fault
+from aismixer.config.mixer import Config
+from aismixer.routing import RoutingTable
+
+
+def advise(config: Config, table: RoutingTable | None, stations: Collection[str]) -> list[Fault]:
+    return [*_about_ends(config), *(_about_routes(config, table, stations) if table else ())]
+
+
+def _about_ends(config: Config) -> Iterator[Fault]:
+    if not config.inputs:
+        yield Fault(config.place("udp_inputs"), "there is no input; add one under udp_inputs")
+    if not config.forwarders:
+        yield Fault(
+            config.place("forwarders"), "nothing is sent anywhere until you add a forwarder"
+        )
+    for endpoint in config.endpoints:
+        if isinstance(endpoint, Listening) and endpoint.gives("allow_from"):
+            place = endpoint.place("allow_from")
+            if endpoint.allow_from is None:
+                yield Fault(place, "allow_from has no entries, so all are allowed; [] denies all")
+            elif not endpoint.allow_from:
+                yield Fault(place, "allow_from: [] denies everyone; remove it to allow all")
+
+
+def _about_routes(
+    config: Config, table: RoutingTable, stations: Collection[str]
+) -> Iterator[Fault]:
+    dropped = "is in no route, so its traffic is dropped; include it in a zone that has one"
+    for settings in config.inputs:
+        if settings.kind == "udpsec":
+            continue
+        if settings.id and not table.match_target_ids(settings.name):
+            yield Fault(settings.place(), f"input {settings.name} {dropped}")
+        elif not settings.id and not table.reached_from(f"{settings.kind}:"):
+            yield Fault(settings.place(), f"input {settings.name} {dropped}, by giving it an id")
+    for station in stations:
+        if not table.match_target_ids(f"udpsec:{station}"):
+            yield Fault(config.place("routing"), f"station udpsec:{station} {dropped}")
+    reached = table.reached_from()
+    for target, forwarder in enumerate(config.forwarders):
+        if target not in reached:
+            mend = "add it to a route's 'to'" if forwarder.id else "give it an id and a route"
+            yield Fault(forwarder.place(), f"no route reaches forwarder {forwarder.name}; {mend}")

@@ -1,0 +1,72 @@
+"""Faults between parts of a config that are each right."""
+
+import socket
+from collections.abc import Sequence
+from ipaddress import ip_address
+
+from aismixer.config.endpoints import Dialling, Endpoint, Listener
+from aismixer.config.faults import Faults
+
+MAX_ENDPOINTS = 256
+
+
+def check_ids(endpoints: Sequence[Endpoint], faults: Faults) -> None:
+    if len(endpoints) > MAX_ENDPOINTS:
+        extra = endpoints[MAX_ENDPOINTS]
+        faults.add(extra.place(), f"over {MAX_ENDPOINTS} {extra.role}s; remove some")
+        faults.raise_any()
+    first: dict[str, Endpoint] = {}
+    for endpoint in endpoints:
+        if endpoint.id and first.setdefault(endpoint.name, endpoint) is not endpoint:
+            line = first[endpoint.name].place("id").line
+            message = f"the id '{endpoint.id}' is already used on line {line}; rename one"
+            faults.add(endpoint.place("id"), message)
+
+
+def check_ports(listeners: Sequence[Listener], faults: Faults) -> None:
+    for index, listener in enumerate(listeners):
+        if other := next(filter(listener.overlaps, listeners[:index]), None):
+            message = f"port {listener.port} is already taken by {other.owner}; use another port"
+            faults.add(listener.place, message)
+
+
+def check_loops(senders: Sequence[Endpoint], listeners: Sequence[Listener], faults: Faults) -> None:
+    """Names are not resolved here, as DNS may be down. Deduplication ends a loop through one."""
+    for sender in senders:
+        if not isinstance(sender, Dialling):
+            continue
+        for listener in listeners:
+            if _reaches(sender, listener):
+                faults.add(
+                    sender.place("port"),
+                    f"{sender.role} {sender.name} points back at our own {listener.owner}, "
+                    "which makes a loop; change its host or port",
+                )
+                break
+
+
+def _reaches(sender: Dialling, listener: Listener) -> bool:
+    if (sender.protocol, sender.port) != (listener.protocol, listener.port):
+        return False
+    ours = {
+        "localhost": ["127.0.0.1", "::1"],
+        socket.gethostname().lower(): ["127.0.1.1"],
+        "0.0.0.0": ["127.0.0.1"],
+        "::": ["::1"],
+    }
+    addresses = ours.get(sender.host.lower().removesuffix("."), [sender.host])
+    return any(ip == listener.ip or (listener.hears(ip) and is_local(ip)) for ip in addresses)
+
+
+def is_local(host: str) -> bool:
+    """Whether `host` is an address at which this machine hears. Nothing is sent to find out."""
+    try:
+        address = ip_address(host)
+        family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
+        with socket.socket(family, socket.SOCK_DGRAM) as probe:
+            probe.connect((host, 9))
+            return address.is_loopback or probe.getsockname()[0] == host
+    except PermissionError:  # A broadcast, which comes back to us.
+        return True
+    except (ValueError, OSError):
+        return False

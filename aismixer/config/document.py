@@ -1,0 +1,186 @@
+"""Reads YAML into a tree that knows its lines and leaves every scalar as it was typed.
+
+The schema decides what a scalar means, so `002320123` is never octal and `no` can be a name.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import yaml
+
+from aismixer.config.faults import ConfigError, Fault, Faults, Place, quoted
+
+MAX_FILE_BYTES = 1 << 20
+MAX_NODES = 100_000
+MAX_DEPTH = 16
+_BARE_IPV6 = re.compile(r"(?:^|[\s\[{,])([0-9a-fA-F:]*::[0-9a-fA-F:/]*)(?=$|[\s\]},])")
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """`name` is the key it stands under. Relative paths start at `folder`."""
+
+    value: "str | list[Node] | dict[str, Node] | None"
+    name: str
+    place: Place
+    folder: Path
+
+    def refuse(self, message: str) -> NoReturn:
+        raise ConfigError(Fault(self.place, message))
+
+    def expected(self, what: str) -> NoReturn:
+        if isinstance(self.value, str):
+            found = quoted(self.value)
+        elif isinstance(self.value, dict) and any(":" in key for key in self.value):
+            self.refuse(f'{self.name} must be {what}; put an IPv6 address in quotes, like "::"')
+        else:
+            found = {"list": "a list", "dict": "a section"}.get(type(self.value).__name__, "empty")
+        self.refuse(f"{self.name} is {found}, but must be {what}")
+
+    def entries(self) -> "dict[str, Node]":
+        if self.value is None:
+            return {}
+        if not isinstance(self.value, dict):
+            self.expected("a section of 'key: value' lines, with a space after each colon")
+        return self.value
+
+    def items(self) -> "list[Node]":
+        """A lone word counts as a list of one, and a dash with nothing after it as no entry."""
+        if isinstance(self.value, dict):
+            self.expected("a list; start each entry with '- '")
+        items = self.value if isinstance(self.value, list) else [self]
+        return [item for item in items if item.value is not None]
+
+
+def read_file(path: Path, named_at: Place | None = None) -> bytes:
+    place, subject = (named_at, str(path)) if named_at else (Place(str(path)), "the file")
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        denied = isinstance(error, PermissionError)
+        mend = "check its owner and mode, or use sudo" if denied else "check the path"
+        message = f"cannot read {subject}: {error.strerror}; {mend}"
+        raise ConfigError(Fault(place, message)) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise ConfigError(Fault(place, f"{subject} is over 1 MiB; check that it is the right one"))
+    return data
+
+
+def read_document(path: Path, folder: Path | None = None) -> Node:
+    return parse_document(read_file(path), path, folder)
+
+
+def parse_document(data: bytes, path: Path, folder: Path | None = None) -> Node:
+    builder = _Builder(str(path), folder or path.parent)
+    try:
+        root = yaml.compose(data, yaml.SafeLoader)
+    except yaml.reader.ReaderError as error:
+        place = Place(str(path), data[: error.position].count(b"\n") + 1)
+        message = "this is not plain UTF-8 text; retype the line, or save the file as UTF-8"
+        raise ConfigError(Fault(place, message)) from None
+    except yaml.MarkedYAMLError as error:
+        raise ConfigError(_explain(error, str(path))) from None
+    except (RecursionError, ValueError, OverflowError):
+        builder.refuse(1, "this cannot be read as YAML; check its brackets and backslashes")
+    return builder.finish(builder.from_yaml(root, "the file", 1, 0))
+
+
+def from_json(data: object, name: str) -> Node:
+    """The same tree for settings that come over the control socket."""
+    builder = _Builder("", Path())
+    return builder.finish(builder.from_json(data, name, 0))
+
+
+class _Builder:
+    """Copies a tree within limits, since a few YAML aliases can stand for an endless one."""
+
+    def __init__(self, file: str, folder: Path) -> None:
+        self._file, self._folder = file, folder
+        self._faults = Faults()
+        self._nodes = 0
+
+    def refuse(self, line: int | None, message: str) -> NoReturn:
+        raise ConfigError(Fault(Place(self._file, line), message))
+
+    def finish(self, root: Node) -> Node:
+        self._faults.raise_any()
+        return root
+
+    def from_yaml(self, node: yaml.Node | None, name: str, line: int, depth: int) -> Node:
+        self._count(line, depth)
+        value: str | list[Node] | dict[str, Node] | None = None
+        if isinstance(node, yaml.MappingNode):
+            value = self._mapping(node, depth + 1)
+        elif isinstance(node, yaml.SequenceNode):
+            value = [self.from_yaml(n, name, n.start_mark.line + 1, depth + 1) for n in node.value]
+        elif node is not None and not node.tag.endswith(":null"):
+            value = node.value
+        return Node(value, name, Place(self._file, line), self._folder)
+
+    def from_json(self, data: object, name: str, depth: int) -> Node:
+        self._count(None, depth)
+        value: str | list[Node] | dict[str, Node] | None
+        if isinstance(data, dict):
+            value = {key: self.from_json(item, key, depth + 1) for key, item in data.items()}
+        elif isinstance(data, list):
+            value = [self.from_json(item, name, depth + 1) for item in data]
+        else:
+            value = None if data is None else str(data)
+        return Node(value, name, Place(), self._folder)
+
+    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Node]:
+        merged: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                self.refuse(line, "a key must be a plain word; check the brackets on this line")
+            child = self.from_yaml(value, key.value, line, depth)
+            if key.tag.endswith(":merge"):
+                for part in child.value if isinstance(child.value, list) else [child]:
+                    merged = part.entries() | merged
+            elif first := own.get(key.value):
+                self._faults.add(
+                    child.place,
+                    f"{quoted(key.value)} is given twice, first on line {first.place.line}; "
+                    "keep one, or start a new list entry with '- '",
+                )
+            else:
+                own[key.value] = child
+        return merged | own
+
+    def _count(self, line: int | None, depth: int) -> None:
+        self._nodes += 1
+        if self._nodes > MAX_NODES or depth > MAX_DEPTH:
+            self.refuse(line, f"over {MAX_NODES} values or {MAX_DEPTH} levels; make it smaller")
+
+
+def _explain(error: yaml.MarkedYAMLError, file: str) -> Fault:
+    """Say in a technician's words what YAML stumbled on."""
+    problem = error.problem or ""
+    unclosed = any(word in (error.context or "") for word in ("quoted", "flow", "simple key"))
+    mark = (error.context_mark if unclosed else None) or error.problem_mark
+    if mark is None or mark.buffer is None:
+        return Fault(Place(file), problem)
+    lines = mark.buffer.rstrip("\0").splitlines() or [""]
+    number = min(mark.line, len(lines) - 1)
+    text = lines[number].partition(" #")[0]
+    if "'\\t'" in problem:
+        message = "this line has a tab, which YAML forbids; use spaces"
+    elif "\xa0" in text:
+        message = "this line has a no-break space, as pasted from a web page; use plain spaces"
+    elif address := _BARE_IPV6.search(text):
+        message = f'YAML cannot read a bare IPv6 address; quote it, like "{address[1]}"'
+    elif "another document" in problem:
+        message = "a second YAML document starts here; remove the '---'"
+    elif unclosed:
+        message = f"{problem}; close each quote and bracket, and put a space after each colon"
+    else:
+        message = (
+            f"{problem}; line this up with its neighbours, and check that it and the line above "
+            "read 'key: value'"
+        )
+    return Fault(Place(file, number + 1), message)

@@ -1,0 +1,111 @@
+"""What the settings of every input and forwarder have in common."""
+
+from dataclasses import dataclass, fields
+from ipaddress import IPv4Network, IPv6Network
+from typing import ClassVar, Literal, NamedTuple
+
+from aismixer.config.faults import Faults, Place
+from aismixer.config.section import Section
+from aismixer.config.values import Host, Id, IpAddress, Network, Port
+
+AllowList = tuple[IPv4Network | IPv6Network, ...] | None
+"""None allows everyone, and an empty list no one."""
+
+# These can change while the socket, session and history stay.
+_LIVE_KEYS = {"node", "id", "allow_from", "tags", "own_ship", "filter"}
+
+
+class Listener(NamedTuple):
+    """A port that the config opens."""
+
+    owner: str
+    protocol: Literal["udp", "tcp"]
+    ip: str
+    port: int
+    allow_from: AllowList
+    place: Place
+    dual_stack: bool = False
+
+    def overlaps(self, other: "Listener") -> bool:
+        if (self.protocol, self.port) != (other.protocol, other.port):
+            return False
+        return self.hears(other.ip) or other.hears(self.ip)
+
+    def hears(self, ip: str) -> bool:
+        everywhere = "::" if ":" in ip or (self.dual_stack and self.ip == "::") else "0.0.0.0"
+        return self.ip in (ip, everywhere)
+
+
+def host_and_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint(Section):
+    kind: ClassVar[str]
+    role: ClassVar[str]
+
+    id: Id | None = None
+
+    @property
+    def address(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def listener(self) -> Listener | None:
+        return None
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}:{self.id or self.address}"
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for two settings that one running input or destination can serve in turn."""
+        lasting = (getattr(self, f.name) for f in fields(self) if f.name not in _LIVE_KEYS)
+        return type(self), *lasting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listening(Endpoint):
+    protocol: ClassVar[Literal["udp", "tcp"]] = "udp"
+    dual_stack: ClassVar[bool] = False
+
+    listen_ip: IpAddress
+    listen_port: Port
+    allow_from: tuple[Network, ...] | None = None
+
+    @property
+    def address(self) -> str:
+        return host_and_port(self.listen_ip, self.listen_port)
+
+    @property
+    def listener(self) -> Listener:
+        return Listener(
+            f"{self.role} {self.name}",
+            self.protocol,
+            self.listen_ip,
+            self.listen_port,
+            self.allow_from,
+            self.place("listen_port"),
+            self.dual_stack,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialling(Endpoint):
+    protocol: ClassVar[Literal["udp", "tcp"]] = "udp"
+
+    host: Host
+    port: Port
+    source_ip: IpAddress | None = None
+
+    @property
+    def address(self) -> str:
+        return host_and_port(self.host, self.port)
+
+    def check(self, faults: Faults) -> None:
+        is_address = ":" in self.host or self.host.replace(".", "").isdigit()
+        if self.source_ip and is_address and (":" in self.source_ip) != (":" in self.host):
+            message = "source_ip and host must both be IPv4 or both be IPv6; change one"
+            faults.add(self.place("source_ip"), message)

@@ -1,0 +1,61 @@
+"""The top level of config.yaml."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from aismixer.config.endpoints import Endpoint, Listener
+from aismixer.config.forwarders import AnyForwarder
+from aismixer.config.inputs import UdpInputSettings
+from aismixer.config.routing import Routing
+from aismixer.config.section import Section
+from aismixer.config.values import Name, Seconds, integer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dedup(Section):
+    ttl: Seconds = 30.0
+    key: Literal["sentence", "payload"] = "sentence"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits(Section):
+    max_entries: Annotated[int, integer(1, 50_000_000)] = 250_000
+    max_pending_groups: Annotated[int, integer(1, 1_000_000)] = 10_000
+    max_fragments_per_group: Annotated[int, integer(1, 99)] = 9
+
+
+_DEDUP, _LIMITS = Dedup(), Limits()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(Section):
+    station_id: Name | None = "mixstation_1"
+    debug: bool = False
+
+    udp_inputs: tuple[UdpInputSettings, ...] = ()
+    udp_alias_map_file: Path = Path("udp_alias_map.yaml")
+    forwarders: tuple[AnyForwarder, ...] = ()
+
+    g_preserve_ingress_gid: bool = True
+    g_id_digits: Annotated[int, integer(1, 32)] = 18
+    g_always_tag_single: bool = False
+    c_preserve_ingress_c: bool = True
+    verify_checksums: bool = False
+    dedup: Dedup = _DEDUP
+    limits: Limits = _LIMITS
+
+    routing: Routing | None = None
+
+    @property
+    def inputs(self) -> Sequence[Endpoint]:
+        return self.udp_inputs
+
+    @property
+    def endpoints(self) -> Sequence[Endpoint]:
+        return [*self.inputs, *self.forwarders]
+
+    @property
+    def listeners(self) -> list[Listener]:
+        return [endpoint.listener for endpoint in self.endpoints if endpoint.listener]

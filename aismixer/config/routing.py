@@ -1,0 +1,87 @@
+"""The `routing` section, from a file or from the control socket."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, get_args
+
+from aismixer.config.faults import ConfigError, Fault, Faults, suggest
+from aismixer.config.forwarders import ForwarderSettings
+from aismixer.config.section import Section
+from aismixer.config.values import Name, matching
+from aismixer.routing import RouteDefinition, RoutingError, RoutingTable, ZoneDefinition
+from aismixer.routing.zones import SOURCE_KINDS, Operation
+
+MAX_ZONES = MAX_ROUTES = 1000
+_OPERATIONS: tuple[Operation, ...] = get_args(Operation)
+
+Source = Annotated[
+    str,
+    matching(
+        rf"\*|({'|'.join(SOURCE_KINDS)}):.+",
+        'a source such as udp:roof, udpsec:pier_4, tcp:comar or "*"',
+    ),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Zone(Section):
+    include: tuple[Source, ...] = ()
+    union: tuple[Name, ...] = ()
+    intersection: tuple[Name, ...] = ()
+    difference: tuple[Name, ...] = ()
+
+    def check(self, faults: Faults) -> None:
+        if sum(map(self.gives, _OPERATIONS)) != 1:
+            faults.add(self.place(), f"a zone needs exactly one of: {', '.join(_OPERATIONS)}")
+
+    @property
+    def definition(self) -> ZoneDefinition:
+        operation = next(operation for operation in _OPERATIONS if self.gives(operation))
+        return ZoneDefinition(operation, getattr(self, operation))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Route(Section):
+    name: Name
+    from_zone: Name
+    to: tuple[str, ...] = ()
+
+    def check(self, faults: Faults) -> None:
+        if not self.gives("to"):
+            faults.add(self.place(), "a route needs 'to'; list its targets, such as [udp:aishub]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Routing(Section):
+    zones: Mapping[str, Zone] | None = None
+    routes: tuple[Route, ...] | None = None
+
+    def check(self, faults: Faults) -> None:
+        routes = self.routes or ()
+        if len(self.zones or ()) > MAX_ZONES or len(routes) > MAX_ROUTES:
+            faults.add(self.place(), f"over {MAX_ZONES} zones or {MAX_ROUTES} routes; merge some")
+        first: dict[str, Route] = {}
+        for route in routes:
+            if first.setdefault(route.name, route) is not route:
+                faults.add(route.place("name"), f"two routes are named '{route.name}'; rename one")
+
+    def compile(self, forwarders: Sequence[ForwarderSettings]) -> RoutingTable | None:
+        """None if the section holds nothing, as when all of it is commented out."""
+        if self.zones is None and self.routes is None:
+            return None
+        zones, routes = self.zones or {}, self.routes or ()
+        try:
+            return RoutingTable(
+                {name: zone.definition for name, zone in zones.items()},
+                [RouteDefinition(route.name, route.from_zone, route.to) for route in routes],
+                {forwarder.name: n for n, forwarder in enumerate(forwarders) if forwarder.id},
+            )
+        except RoutingError as error:
+            if error.zone is not None:
+                zone = zones[error.zone]
+                place = zone.place(zone.definition.operation)
+            else:
+                route = routes[error.route or 0]
+                place = route.place("to" if route.from_zone in zones else "from_zone")
+            mend = f"; {suggest(error.unknown, error.known)}" if error.unknown is not None else ""
+            raise ConfigError(Fault(place, f"{error}{mend}")) from None

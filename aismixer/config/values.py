@@ -1,0 +1,111 @@
+"""The kinds of value that a key can take. Each is a type, annotated with its reader."""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from aismixer.config.document import Node
+
+MAX_NAME = 64
+_HOST_NAME = re.compile(r"(?:[A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?")
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def text(node: Node, what: str = "a word or a line of text") -> str:
+    if not isinstance(node.value, str) or not node.value.strip().isprintable():
+        node.expected(what)
+    if re.fullmatch("[“”‘’„].*[“”‘’]", node.value):
+        node.refuse(f'{node.name} is in curly quotes; use straight ones (") or none')
+    return node.value.strip()
+
+
+def matching(pattern: str, what: str) -> Callable[[Node], str]:
+    def read(node: Node) -> str:
+        typed = text(node, what)
+        return typed if re.fullmatch(pattern, typed) else node.expected(what)
+
+    return read
+
+
+def boolean(node: Node) -> bool:
+    truth = _TRUTH.get(text(node, "true or false").lower())
+    return node.expected("true or false") if truth is None else truth
+
+
+def integer(low: int, high: int) -> Callable[[Node], int]:
+    what = f"a whole number from {low} to {high}"
+
+    def read(node: Node) -> int:
+        value = int(matching(r"\+?[0-9][0-9_]{0,19}(?<!_)", what)(node).replace("_", ""))
+        return value if low <= value <= high else node.expected(what)
+
+    return read
+
+
+def number(low: float, high: float) -> Callable[[Node], float]:
+    what = f"a number from {low:g} to {high:g}, with a point for decimals and no unit"
+
+    def read(node: Node) -> float:
+        value = float(matching(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)", what)(node))
+        return value if low <= value <= high else node.expected(what)
+
+    return read
+
+
+def ip_address(node: Node) -> str:
+    what = 'an IP address, such as 127.0.0.1, 0.0.0.0 or "::"'
+    try:
+        return str(ipaddress.ip_address(text(node, what)))
+    except ValueError:
+        node.expected(what)
+
+
+def network(node: Node) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+    what = "an IP address or a network such as 192.0.2.0/24, never a host name"
+    try:
+        interface = ipaddress.ip_interface(text(node, what).partition("%")[0])
+    except ValueError:
+        node.expected(what)
+    if interface.ip != interface.network.network_address:
+        node.expected(f"either the network {interface.network} or the one address {interface.ip}")
+    return interface.network
+
+
+def host(node: Node) -> str:
+    what = "a host name or an IP address, with no port and no scheme"
+    typed = text(node, what)
+    try:
+        return str(ipaddress.ip_address(typed))
+    except ValueError:
+        # 192.168.1 and 192.168.001.010 are slips, which the resolver would read as other addresses.
+        if len(typed) > 253 or not _HOST_NAME.fullmatch(typed) or re.fullmatch(r"[0-9.]+", typed):
+            node.expected(what)
+        return typed
+
+
+def path(node: Node) -> Path:
+    return node.folder / matching(r".{1,1000}", "a path")(node)
+
+
+def file_mode(node: Node) -> int:
+    return int(matching(r"(0o?)?[0-7]{3}", 'an octal mode such as "0660"')(node), 8)
+
+
+name = matching(f".{{1,{MAX_NAME}}}", f"a name of 1 to {MAX_NAME} characters")
+
+Name = Annotated[str, name]
+Id = Annotated[
+    str, matching(f"[^:]{{1,{MAX_NAME}}}", f"a name of up to {MAX_NAME} characters with no colon")
+]
+StationName = Annotated[
+    str, matching(f"[^|]{{1,{MAX_NAME}}}", f"a name of up to {MAX_NAME} characters with no '|'")
+]
+Port = Annotated[int, integer(1, 65535)]
+Seconds = Annotated[float, number(0.01, 604800)]
+IpAddress = Annotated[str, ip_address]
+Network = Annotated[ipaddress.IPv4Network | ipaddress.IPv6Network, network]
+Host = Annotated[str, host]
+Latitude = Annotated[float, number(-90, 90)]
+Longitude = Annotated[float, number(-180, 180)]

@@ -1,0 +1,41 @@
+"""Turns one of a tally's totals into a rate, an age and an hour's history."""
+
+from collections import deque
+
+from aismixer.core.tally import Tally
+
+WINDOW = 60.0
+_STEP = 5.0
+
+
+class Meter:
+    """Sampled about once a second, so that counting itself never reads a clock."""
+
+    __slots__ = ("_counter", "_minute", "_samples", "_seen", "_tally", "active_at", "history")
+
+    def __init__(self, tally: Tally, counter: str, now: float) -> None:
+        self._tally, self._counter = tally, counter
+        self._seen = 0
+        self._minute = (now, 0)
+        self._samples = deque([(now, 0)], maxlen=int(WINDOW / _STEP) + 1)
+        self.active_at: float | None = None
+        self.history: deque[int] = deque(maxlen=60)
+        """The count in each whole minute, oldest first."""
+
+    def sample(self, now: float) -> None:
+        total = self._tally.totals[self._counter]
+        if total != self._seen:
+            self._seen, self.active_at = total, now
+        if now - self._samples[-1][0] >= _STEP:
+            self._samples.append((now, total))
+        began, total_then = self._minute
+        if now - began >= WINDOW:
+            self.history.append(total - total_then)
+            self._minute = (now - (now - began) % WINDOW, total)
+
+    def per_minute(self, now: float) -> float:
+        then, total_then = self._samples[0]
+        return (self._seen - total_then) * 60 / max(now - then, 1.0)
+
+    def is_active(self, now: float) -> bool:
+        return self.active_at is not None and now - self.active_at < WINDOW

@@ -1,0 +1,1 @@
+"""Made-up ships and receivers, for `aismixer demo`."""

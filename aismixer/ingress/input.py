@@ -1,0 +1,66 @@
+"""What every input does."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from aismixer.config.endpoints import Endpoint
+from aismixer.core.condition import Condition, State
+from aismixer.core.meter import WINDOW
+from aismixer.ingress.fan_in import FanIn
+from aismixer.net.part import Part
+from aismixer.net.watch import Watch
+
+S = TypeVar("S", bound=Endpoint, covariant=True)
+
+
+@dataclass
+class Intake:
+    """What the inputs of one process share."""
+
+    fan_in: FanIn
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+
+class Input(Part[S]):
+    def __init__(self, settings: S, intake: Intake) -> None:
+        super().__init__(settings)
+        self.intake = intake
+        self.watch = Watch()
+        self._last_denied = ""
+        self._drops_seen: dict[str, int] = {}
+        self._latest_drop: tuple[str, float] | None = None
+
+    def alias_of(self, ip: str) -> str | None:
+        return self.settings.id or self.intake.aliases.get(ip)
+
+    def deny(self, ip: str) -> None:
+        self._last_denied = ip
+        self.tally.drop("denied")
+
+    def finish(self) -> None:
+        """Queue what has already arrived, as the input is about to close."""
+
+    def assess(self, now: float) -> Condition:
+        """Silence may only mean no ships, so it is never called a fault."""
+        dropping = self._dropping(now)
+        if self.meter.is_active(now):
+            losing = "overloaded: the kernel is dropping datagrams" if dropping == "kernel" else ""
+            return Condition(State.RECEIVING, losing)
+        if dropping == "denied":
+            return Condition(State.QUIET, f"{self._last_denied} sends, but is not in allow_from")
+        if dropping:
+            return Condition(State.QUIET, f"data arrives, but all is dropped: {dropping}")
+        return Condition(State.QUIET, self.why_quiet())
+
+    def why_quiet(self) -> str:
+        return "nothing heard yet" if self.meter.active_at is None else "nothing heard lately"
+
+    def _dropping(self, now: float) -> str | None:
+        """The commonest reason among the latest drops, if they are recent."""
+        drops, seen = self.tally.drops, self._drops_seen
+        if drops != seen:
+            self._latest_drop = max(drops, key=lambda r: drops[r] - seen.get(r, 0)), now
+            self._drops_seen = dict(drops)
+        reason, when = self._latest_drop or (None, now)
+        return reason if now - when < WINDOW else None

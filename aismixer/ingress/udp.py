@@ -1,0 +1,58 @@
+"""Plain UDP."""
+
+import socket
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from aismixer.config.endpoints import Listening, host_and_port
+from aismixer.core.frames import IngressFrame
+from aismixer.core.stitcher import Stitcher
+from aismixer.ingress.datagram import DatagramInput, Sockaddr
+from aismixer.ingress.input import Intake
+
+MAX_TAILS = 4096
+
+
+@dataclass(slots=True)
+class _Peer:
+    source_id: str
+    key: str
+    ip: str
+    alias: str | None
+
+
+class UdpInput(DatagramInput[_Peer]):
+    def __init__(self, settings: Listening, intake: Intake, listener: socket.socket) -> None:
+        super().__init__(settings, intake, listener)
+        # Only peers with an unfinished sentence, the longest silent first.
+        self._tails: OrderedDict[str, Stitcher] = OrderedDict()
+
+    def new_peer(self, sockaddr: Sockaddr, ip: str) -> _Peer:
+        alias = self.alias_of(ip)
+        return _Peer(f"udp:{alias or ip}", host_and_port(ip, sockaddr[1]), ip, alias)
+
+    def accept(self, data: bytes, peer: _Peer) -> IngressFrame | None:
+        if data[-1:] != b"\n" or peer.key in self._tails:
+            data = self._stitch(data, peer)
+            if not data.strip():
+                return None
+        return IngressFrame(data, peer.source_id, peer.key, peer.ip, peer.alias)
+
+    def tick(self, now: float) -> None:
+        super().tick(now)
+        while self._tails:
+            oldest = next(iter(self._tails.values()))
+            oldest.expire(now)
+            if oldest.tail:
+                break
+            self._tails.popitem(last=False)
+
+    def _stitch(self, data: bytes, peer: _Peer) -> bytes:
+        stitcher = self._tails.pop(peer.key, None) or Stitcher(self.tally)
+        ready = stitcher.feed(data, time.monotonic())
+        if stitcher.tail:
+            if len(self._tails) >= MAX_TAILS:
+                self._tails.popitem(last=False)[1].abandon()
+            self._tails[peer.key] = stitcher
+        return ready

@@ -1,0 +1,1 @@
+"""What inputs and destinations share: sockets, name resolution and keeping a state."""

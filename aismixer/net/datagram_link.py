@@ -1,0 +1,151 @@
+"""A UDP socket towards one remote host, which heals by itself.
+
+UDP has no acknowledgement, so all that can be known is what the kernel and ICMP report. An ICMP
+error concerns an earlier datagram but fails the next send, so a failed send is tried once more.
+"""
+
+import errno
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+from aismixer.config.endpoints import Dialling
+from aismixer.core.tally import Tally
+from aismixer.net.resolver import Resolver
+from aismixer.net.sockets import Address, describe, open_socket
+
+# How long sends must go unanswered by errors before they count as good. Address resolution on a
+# local network takes 3 s to give up.
+PROBATION = 4.0
+
+# Without these, Linux keeps "host unreachable" to itself.
+_RECVERR = {socket.AF_INET: (socket.IPPROTO_IP, 11), socket.AF_INET6: (socket.IPPROTO_IPV6, 25)}
+# These say nothing against the path.
+_PASSING: dict[int | None, str] = {
+    errno.EAGAIN: "send_buffer_full",
+    errno.ENOBUFS: "send_buffer_full",
+    errno.EMSGSIZE: "too_large",
+}
+
+
+class DatagramLink:
+    """`on_change` is told the old socket and the new, before the old one closes."""
+
+    def __init__(
+        self,
+        remote: Dialling,
+        tally: Tally,
+        on_change: Callable[[socket.socket | None, socket.socket | None], None] | None = None,
+    ) -> None:
+        self.resolver = Resolver(remote)
+        self.sock: socket.socket | None = None
+        self._remote, self._tally, self._on_change = remote, tally, on_change
+        self._address: Address | None = None
+        self._open_problem: str | None = None
+        self._send_problem: str | None = None
+        self._erred = self._stale = self._sent = False
+        self._clean_since: float | None = None
+
+    @property
+    def problem(self) -> str | None:
+        if self.resolver.current is None:
+            return self.resolver.problem
+        return self._open_problem or self._send_problem
+
+    def send(self, data: bytes) -> str | None:
+        """None if the datagram left, and otherwise the reason to count it under."""
+        sock = self.sock
+        if sock is None:
+            return "unreachable" if self.resolver.current else "unresolved"
+        try:
+            sock.send(data)
+        except OSError as error:
+            if reason := self._send_again(sock, data, error):
+                return reason
+        self._sent = True
+        return None
+
+    def note(self, error: OSError) -> None:
+        """Take in an error that the socket gave."""
+        bounced = self._take_bounces()
+        if error.errno in _PASSING:
+            return
+        # A refusal proves the path, so the socket stays, and with it the peer's state for our port.
+        refused = error.errno == errno.ECONNREFUSED
+        self._tally.drop("refused" if refused else "unreachable", bounced)
+        self._send_problem = (
+            f"nothing listens at {self._address}"
+            if refused
+            else f"cannot send to {self._address}: {describe(error)}"
+        )
+        self._stale |= not refused
+        self._erred, self._sent, self._clean_since = True, False, None
+
+    def renew(self) -> None:
+        """At the next tick, try a new socket and the name's next address."""
+        self._erred = self._stale = True
+
+    def confirm(self) -> None:
+        """The peer has answered."""
+        self._send_problem, self._erred, self._stale = None, False, False
+
+    def tick(self, now: float) -> None:
+        if self.sock and (code := self.sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)):
+            self.note(OSError(code, os.strerror(code)))
+        if self._erred:
+            self.resolver.rotate()
+            self._erred = False
+        self.open()
+        if self._send_problem and self._sent:
+            self._clean_since = self._clean_since or now
+            if now - self._clean_since >= PROBATION:
+                self._send_problem = None
+
+    def open(self) -> None:
+        """Make a socket, unless there is a sound one to the current address."""
+        address = self.resolver.current
+        if address is None or (self.sock and not self._stale and address == self._address):
+            return
+        self._address, self._stale, sock = address, False, None
+        try:
+            sock = open_socket(address.family, socket.SOCK_DGRAM, self._remote.source_ip)
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+            sock.setsockopt(*_RECVERR[address.family], 1)
+            sock.connect(address.sockaddr)
+            self._open_problem = None
+        except OSError as error:
+            if sock:
+                sock.close()
+            source = f" from {self._remote.source_ip}" if self._remote.source_ip else ""
+            self._open_problem = f"cannot send to {address}{source}: {describe(error)}"
+            self._send_problem, self._erred, sock = None, True, None
+        self._replace(sock)
+
+    def close(self) -> None:
+        self._replace(None)
+
+    def _replace(self, sock: socket.socket | None) -> None:
+        old, self.sock = self.sock, sock
+        if self._on_change:
+            self._on_change(old, sock)
+        if old:
+            old.close()
+
+    def _send_again(self, sock: socket.socket, data: bytes, error: OSError) -> str | None:
+        self.note(error)
+        try:
+            sock.send(data)
+        except OSError as again:
+            self.note(again)
+            return _PASSING.get(again.errno, "unreachable")
+        return None
+
+    def _take_bounces(self) -> int:
+        """Empty the queue of datagrams that ICMP has reported as lost."""
+        count = 0
+        with suppress(OSError):
+            while self.sock:
+                self.sock.recv(1, socket.MSG_ERRQUEUE)
+                count += 1
+        return count

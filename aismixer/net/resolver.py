@@ -1,0 +1,71 @@
+"""Keeps a host name resolved, off the event loop, and never forgets the last good answer."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+from aismixer.config.endpoints import Dialling
+from aismixer.core.backoff import backoff
+from aismixer.net.sockets import Address, describe, numeric
+from aismixer.net.threads import in_thread
+
+log = logging.getLogger(__name__)
+REFRESH_INTERVAL = 60.0
+
+
+def look_up(remote: Dialling) -> list[Address]:
+    """Blocks. IPv4 comes first, as more listeners have it and UDP cannot ask which."""
+    family = socket.AF_UNSPEC
+    if remote.source_ip:
+        family = socket.AF_INET6 if ":" in remote.source_ip else socket.AF_INET
+    answers = socket.getaddrinfo(remote.host, remote.port, family, socket.SOCK_DGRAM)
+    addresses = dict.fromkeys(Address(answer[0], answer[4]) for answer in answers)
+    return sorted(addresses, key=lambda address: address.family != socket.AF_INET)
+
+
+class Resolver:
+    def __init__(self, remote: Dialling) -> None:
+        self._remote = remote
+        self._addresses: list[Address] = []
+        self.problem: str | None = None
+        with suppress(OSError):
+            self._addresses = [numeric(remote.host, remote.port)]
+        self._is_name = not self._addresses
+
+    @property
+    def current(self) -> Address | None:
+        return self._addresses[0] if self._addresses else None
+
+    def rotate(self) -> None:
+        """The current address has failed: go on to the name's next one."""
+        self._addresses = self._addresses[1:] + self._addresses[:1]
+
+    async def run(self, on_answer: Callable[[], object]) -> None:
+        """Calls `on_answer` after each try, good or bad."""
+        if not self._is_name:
+            await asyncio.Future()
+        waits = backoff()
+        while True:
+            try:
+                self._adopt(await in_thread(lambda: look_up(self._remote)))
+                waits, wait = backoff(), REFRESH_INTERVAL
+            except OSError as error:
+                self._fail(error)
+                wait = next(waits)
+            on_answer()
+            await asyncio.sleep(wait)
+
+    def _adopt(self, addresses: list[Address]) -> None:
+        current = self.current
+        self._addresses = sorted(addresses, key=lambda address: address != current)
+        self.problem = None
+        if current and current != self.current:
+            log.info("%s has moved from %s to %s", self._remote.host, current, self.current)
+
+    def _fail(self, error: OSError) -> None:
+        problem = f"cannot resolve {self._remote.host}: {describe(error)}"
+        if self.current and not self.problem:
+            log.warning("%s; still using %s", problem, self.current)
+        self.problem = problem

@@ -1,0 +1,119 @@
+"""Opening sockets the way that every transport needs them."""
+
+import errno
+import os
+import socket
+import struct
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from aismixer.config.endpoints import Listener, host_and_port
+
+RECEIVE_BUFFER = 4 << 20
+MAX_DATAGRAM = 65535
+
+# Linux options that Python 3.11 has no name for.
+_IP_FREEBIND = 15
+_SO_MEMINFO = 55
+
+
+class Address(NamedTuple):
+    family: socket.AddressFamily
+    sockaddr: tuple[Any, ...]
+
+    def __str__(self) -> str:
+        return host_and_port(*self.sockaddr[:2])
+
+
+class BindError(Exception):
+    """A port that the config names cannot be opened."""
+
+
+def describe(error: OSError) -> str:
+    """The system's words for an error, to go inside a sentence."""
+    known = error.errno in errno.errorcode and type(error).__module__ == "builtins"
+    words = os.strerror(error.errno or 0) if known else error.strerror or str(error) or "timed out"
+    return words[0].lower() + words[1:]
+
+
+def numeric(ip: str, port: int) -> Address:
+    """Raises gaierror for anything but an IP address."""
+    family, _, _, _, sockaddr = socket.getaddrinfo(ip, port, flags=socket.AI_NUMERICHOST)[0]
+    return Address(family, sockaddr)
+
+
+def open_socket(family: int, kind: int, source_ip: str | None = None) -> socket.socket:
+    sock = socket.socket(family, kind)
+    try:
+        sock.setblocking(False)
+        if source_ip:
+            sock.bind(numeric(source_ip, 0).sockaddr)
+    except OSError:
+        sock.close()
+        raise
+    return sock
+
+
+def bind(listener: Listener, outgoing: Sequence[socket.socket] = ()) -> socket.socket:
+    """Open a port. Sockets in `outgoing`, which are about to close, do not stand in its way."""
+    sock = None
+    try:
+        address = numeric(listener.ip, listener.port)
+        is_udp = listener.protocol == "udp"
+        sock = open_socket(address.family, socket.SOCK_DGRAM if is_udp else socket.SOCK_STREAM)
+        sock.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, 1)
+        if address.family == socket.AF_INET6:
+            sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, not listener.dual_stack)
+        if is_udp:
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER)
+        else:
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        _bind_beside(sock, address, outgoing)
+    except OSError as error:
+        if sock:
+            sock.close()
+        raise BindError(_explain(listener, error)) from None
+    return sock
+
+
+def _bind_beside(sock: socket.socket, address: Address, others: Sequence[socket.socket]) -> None:
+    sharing = [sock, *others] if others else []
+    try:
+        for each in sharing:
+            each.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        sock.bind(address.sockaddr)
+        if sock.type == socket.SOCK_STREAM:
+            sock.listen()
+    finally:
+        for each in sharing:
+            each.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 0)
+
+
+def _explain(listener: Listener, error: OSError) -> str:
+    mend = {
+        errno.EADDRINUSE: f"stop what holds it (sudo ss -lnp sport = {listener.port}), "
+        "or change listen_port",
+        errno.EACCES: "use a port above 1023",
+    }.get(error.errno or 0, "check listen_ip")
+    address = host_and_port(listener.ip, listener.port)
+    place = f"{listener.place}: " if listener.place.file else ""
+    return f"{place}{listener.owner} cannot listen on {address}: {describe(error)}; {mend}"
+
+
+def kernel_queue(sock: socket.socket) -> tuple[int, int]:
+    """Bytes waiting in a socket, and how many datagrams the kernel has dropped for want of room."""
+    with suppress(OSError, struct.error):  # User-mode emulators lack this option.
+        fields = struct.unpack("9I", sock.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, 36))
+        return fields[0], fields[8]
+    return 0, 0
+
+
+def peer_ip(sockaddr: tuple[Any, ...]) -> str:
+    """A peer's address as users write it: IPv4 plain even on a dual socket, and no scope."""
+    ip: str = sockaddr[0].partition("%")[0]
+    return ip.removeprefix("::ffff:") if "." in ip else ip
+
+
+def is_loopback(ip: str) -> bool:
+    return ip == "::1" or ip.startswith("127.")

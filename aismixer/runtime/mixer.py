@@ -1,0 +1,78 @@
+"""The mixer: every input, through the pipeline, to every destination."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+
+from aismixer.config.load import Setup
+from aismixer.config.mixer import Config
+from aismixer.core import IngressFrame, ProcessorOptions, ProcessorOutput, PythonDataPlaneProcessor
+from aismixer.core.targets import TargetPolicy
+from aismixer.egress import Forwarder
+from aismixer.routing import RoutingState
+from aismixer.runtime.logs import traffic
+from aismixer.runtime.pipeline import Pipeline
+from aismixer.runtime.service import Service
+
+log = logging.getLogger(__name__)
+MAX_PENDING_BYTES = 16 << 20
+
+
+class Mixer(Service):
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.pipeline = Pipeline(PythonDataPlaneProcessor(), RoutingState(setup.table))
+        super().__init__(self.pipeline.run_batch)
+
+    async def start(self, stack: AsyncExitStack) -> None:
+        await self._apply(self.setup)
+
+    def tick(self, now: float) -> None:
+        self.pipeline.processor.cleanup_expired()
+        self.pipeline.sources.sample(now)
+        self.pipeline.sources.forget_idle(now)
+        super().tick(now)
+
+    async def _apply(self, setup: Setup) -> None:
+        await self.roster.change_to(setup.config.endpoints, lambda: self._switch(setup))
+        for warning in setup.warnings:
+            log.warning("%s", warning)
+
+    def _switch(self, setup: Setup) -> None:
+        pipeline, destinations = self.pipeline, self.roster.destinations
+        self.setup = setup
+        self.intake.aliases = setup.aliases
+        _tune(pipeline.processor, setup.config)
+        pipeline.forwarder = Forwarder((d.settings.id and d.settings.name, d) for d in destinations)
+        pipeline.processor.set_policies(
+            [
+                TargetPolicy(d.history_key, d.settings.tags, d.settings.own_ship, d.tally)
+                for d in destinations
+            ]
+        )
+        pipeline.taps = [tap for tap in pipeline.taps if tap != self._log_traffic]
+        if setup.config.debug:
+            pipeline.taps.append(self._log_traffic)
+
+    def _log_traffic(self, frame: IngressFrame, outputs: Sequence[ProcessorOutput]) -> None:
+        traffic.debug("in  %s %s", frame.source_id, frame.payload.strip().decode(errors="replace"))
+        for message, targets in outputs:
+            names = ",".join(self.roster.destinations[t].settings.name for t in targets)
+            traffic.debug("out %s %s", names or "nowhere", message.strip().decode())
+
+
+def _tune(processor: PythonDataPlaneProcessor, config: Config) -> None:
+    processor.options = ProcessorOptions(
+        station_id=config.station_id,
+        c_preserve_ingress_c=config.c_preserve_ingress_c,
+        g_preserve_ingress_gid=config.g_preserve_ingress_gid,
+        g_always_tag_single=config.g_always_tag_single,
+        g_id_digits=config.g_id_digits,
+        verify_checksums=config.verify_checksums,
+        dedup_key=config.dedup.key,
+    )
+    processor.deduplicator.ttl = config.dedup.ttl
+    processor.deduplicator.max_entries = config.limits.max_entries
+    processor.assembler.max_pending_groups = config.limits.max_pending_groups
+    processor.assembler.max_fragments_per_group = config.limits.max_fragments_per_group
+    processor.assembler.max_pending_bytes = MAX_PENDING_BYTES

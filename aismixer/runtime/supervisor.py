@@ -1,0 +1,74 @@
+"""One owner for every task. The first to end ends the service, which systemd then starts afresh."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._outcome: asyncio.Future[None] = self._loop.create_future()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._retired: set[asyncio.Task[None]] = set()
+
+    def start(self, role: str, work: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None]:
+        """`work` must run until it is cancelled."""
+        coroutine = work()
+        try:
+            task = self._loop.create_task(coroutine, name=role)
+        except BaseException:
+            coroutine.close()
+            raise
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def retire(self, task: asyncio.Task[None]) -> None:
+        """Cancel a task that is no longer wanted, without that counting as a failure."""
+        if task.cancel():
+            self._retired.add(task)
+
+    def stop(self) -> None:
+        if not self._outcome.done():
+            self._outcome.set_result(None)
+
+    def fail(self, role: str, error: BaseException) -> None:
+        if not self._outcome.done():
+            error.add_note(f"in the task '{role}'")
+            self._outcome.set_exception(error)
+
+    async def wait(self) -> None:
+        """Returns after `stop`, or raises the first failure."""
+        await self._outcome
+
+    async def __aenter__(self) -> "Supervisor":
+        self._other_handler = self._loop.get_exception_handler()
+        self._loop.set_exception_handler(self._stray_error)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in list(self._tasks):
+            self.retire(task)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._loop.set_exception_handler(self._other_handler)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        role, retired = task.get_name(), task in self._retired
+        self._tasks.discard(task)
+        self._retired.discard(task)
+        if not task.cancelled():
+            self.fail(role, task.exception() or RuntimeError(f"{role} returned unexpectedly"))
+        elif not retired:
+            self.fail(role, RuntimeError(f"{role} was cancelled unexpectedly"))
+
+    def _stray_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        """asyncio would only log a callback's bug, and leave us running half dead."""
+        error = context.get("exception")
+        if "handle" in context and error and not isinstance(error, OSError):
+            self.fail("callback", error)
+        else:
+            log.warning("%s: %s", context["message"], error)
