@@ -1,0 +1,58 @@
+from contextlib import ExitStack, closing
+from textwrap import dedent
+
+import pytest
+from hypothesis import settings
+
+from tests.support.net import Sink, udp_socket
+from tests.support.process import Process, command
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """write(text, name="config.yaml") saves a file in the test's folder, and gives its path."""
+
+    def save(text, name="config.yaml"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else dedent(text).lstrip("\n").encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def sink(cleanup):
+    """sink() makes a UDP listener."""
+    return lambda *args, **options: cleanup.enter_context(closing(Sink(*args, **options)))
+
+
+@pytest.fixture
+def sender(cleanup):
+    """sender(ip="127.0.0.1") makes a UDP socket to send from."""
+    return lambda *args: cleanup.enter_context(udp_socket(*args))
+
+
+@pytest.fixture
+def start(tmp_path, cleanup):
+    """start("run", "--config", path, ENV="...") gives a Process that has logged that it runs."""
+    started = []
+
+    def launch(*words, ready="is running", **env):
+        process = Process(command(*words), tmp_path / f"process-{len(started)}.log", **env)
+        started.append(process)
+        cleanup.callback(process.wait)
+        cleanup.callback(process.kill)
+        process.wait_for_log(ready)
+        return process
+
+    return launch
