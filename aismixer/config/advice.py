@@ -1,15 +1,17 @@
 """Warnings about a config that is valid, but probably not what was meant."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from aismixer.config.endpoints import Listening
-from aismixer.config.faults import Fault
+from aismixer.config.faults import MAX_FAULTS, Fault, quoted, suggest
 from aismixer.config.mixer import Config
 from aismixer.routing import RoutingTable
 
 
 def advise(config: Config, table: RoutingTable | None, stations: Collection[str]) -> list[Fault]:
-    return [*_about_ends(config), *(_about_routes(config, table, stations) if table else ())]
+    about_routes = _about_routes(config, table, stations) if table else ()
+    return [*_about_ends(config), *_about_zones(config), *about_routes]
 
 
 def _about_ends(config: Config) -> Iterator[Fault]:
@@ -26,6 +28,25 @@ def _about_ends(config: Config) -> Iterator[Fault]:
                 yield Fault(place, "allow_from has no entries, so all are allowed; [] denies all")
             elif not endpoint.allow_from:
                 yield Fault(place, "allow_from: [] denies everyone; remove it to allow all")
+
+
+def _about_zones(config: Config) -> Iterator[Fault]:
+    """A misspelt source matches nothing, and in a `difference` that lets its traffic through."""
+    names = [settings.name for settings in config.inputs if settings.id]
+    # Stations, and the senders to an input without an id, have names of their own.
+    open_kinds = {"udpsec", *(settings.kind for settings in config.inputs if not settings.id)}
+    zones = (config.routing and config.routing.zones) or {}
+    strangers = (
+        (zone, source)
+        for zone in zones.values()
+        for source in zone.include
+        if source not in names
+        and source.partition(":")[0] not in open_kinds
+        and source.split(":", 1)[-1] != "*"
+    )
+    for zone, source in islice(strangers, MAX_FAULTS):
+        message = f"no input is named {quoted(source)}; {suggest(source, names)}"
+        yield Fault(zone.place("include"), message)
 
 
 def _about_routes(

@@ -16,6 +16,10 @@ MAX_FILE_BYTES = 1 << 20
 MAX_NODES = 100_000
 MAX_DEPTH = 16
 _BARE_IPV6 = re.compile(r"(?:^|[\s\[{,])([0-9a-fA-F:]*::[0-9a-fA-F:/]*)(?=$|[\s\]},])")
+_BARE_STAR = re.compile(r"[\s\[,]\*(?=$|[\s\],])")
+# Sources and targets, such as udp:roof, rightly have no space.
+_NO_SPACE_AFTER_KEY = re.compile(r"[ -]*(?!(udp|udpsec|tcp|tcp_server|mqtt):)\w+:[^ \t]")
+_NO_BREAK_SPACE = "this line has a no-break space, as pasted from a web page; use plain spaces"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,8 @@ class Node:
         """A lone word counts as a list of one, and a dash with nothing after it as no entry."""
         if isinstance(self.value, dict):
             self.expected("a list; start each entry with '- '")
+        if isinstance(self.value, str) and "," in self.value:
+            self.expected("a list; put square brackets around it")
         items = self.value if isinstance(self.value, list) else [self]
         return [item for item in items if item.value is not None]
 
@@ -78,7 +84,10 @@ def parse_document(data: bytes, path: Path, folder: Path | None = None) -> Node:
     try:
         root = yaml.compose(data, yaml.SafeLoader)
     except yaml.reader.ReaderError as error:
-        place = Place(str(path), data[: error.position].count(b"\n") + 1)
+        # The position counts bytes only where they could not be decoded.
+        decoded = error.encoding == "unicode"
+        end = data.find(chr(error.character).encode()) if decoded else error.position
+        place = Place(str(path), data[:end].count(b"\n") + 1)
         message = "this is not plain UTF-8 text; retype the line, or save the file as UTF-8"
         raise ConfigError(Fault(place, message)) from None
     except yaml.MarkedYAMLError as error:
@@ -111,6 +120,8 @@ class _Builder:
 
     def from_yaml(self, node: yaml.Node | None, name: str, line: int, depth: int) -> Node:
         self._count(line, depth)
+        if node is not None and node.tag.startswith("!"):
+            self.refuse(line, "YAML drops a word that starts with '!'; put the value in quotes")
         value: str | list[Node] | dict[str, Node] | None = None
         if isinstance(node, yaml.MappingNode):
             value = self._mapping(node, depth + 1)
@@ -138,6 +149,8 @@ class _Builder:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
                 self.refuse(line, "a key must be a plain word; check the brackets on this line")
+            if "\xa0" in key.value:
+                self.refuse(line, _NO_BREAK_SPACE)
             child = self.from_yaml(value, key.value, line, depth)
             if key.tag.endswith(":merge"):
                 for part in child.value if isinstance(child.value, list) else [child]:
@@ -167,15 +180,29 @@ def _explain(error: yaml.MarkedYAMLError, file: str) -> Fault:
         return Fault(Place(file), problem)
     lines = mark.buffer.rstrip("\0").splitlines() or [""]
     number = min(mark.line, len(lines) - 1)
+    # Without a space after its colon, a key runs on into the next line, and YAML stumbles there.
+    runs_on = "mapping values" in problem and _NO_SPACE_AFTER_KEY.match(lines[number - 1])
+    if runs_on and number:
+        number -= 1
     text = lines[number].partition(" #")[0]
     if "'\\t'" in problem:
         message = "this line has a tab, which YAML forbids; use spaces"
     elif "\xa0" in text:
-        message = "this line has a no-break space, as pasted from a web page; use plain spaces"
+        message = _NO_BREAK_SPACE
+    elif text.startswith("```"):
+        message = "this line is a Markdown fence, copied along with an example; remove it"
+    elif _BARE_STAR.search(text):
+        message = 'YAML cannot read a bare *; quote it, like "*"'
+    elif "cannot start any token" in problem:
+        message = f"{problem}; put the value in quotes"
+    elif "escape" in problem:
+        message = "a backslash is special inside double quotes; use single quotes"
     elif address := _BARE_IPV6.search(text):
         message = f'YAML cannot read a bare IPv6 address; quote it, like "{address[1]}"'
     elif "another document" in problem:
         message = "a second YAML document starts here; remove the '---'"
+    elif _NO_SPACE_AFTER_KEY.match(text):
+        message = "this key runs into its value; put a space after the colon"
     elif unclosed:
         message = f"{problem}; close each quote and bracket, and put a space after each colon"
     else:

@@ -58,8 +58,9 @@ def quoted(text: str) -> str:
 def suggest(typed: str, choices: Iterable[str]) -> str:
     """The mend for a word that is not among `choices`."""
     known = list(choices)[:200]
-    if close := get_close_matches(typed[:100].lower(), known, n=1):
-        return f"did you mean '{close[0]}'?"
+    folded = {word.lower(): word for word in known}
+    if close := get_close_matches(typed[:100].lower(), folded, n=1):
+        return f"did you mean '{folded[close[0]]}'?"
     if longer := [word for word in known if word.endswith(("_" + typed, ":" + typed))]:
         return f"did you mean '{longer[0]}'?"
     return f"use one of: {', '.join(known[:30])}" if known else "none is defined; add it first"

@@ -5,7 +5,7 @@ whose entries are all commented out reads as one that is not there.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
@@ -84,7 +84,7 @@ def read_value(kind: Any, node: Node) -> Any:
     if origin is Literal:
         return choice(node, arguments)
     if origin is tuple:
-        return tuple(_read_each(arguments[0], node.items()))
+        return tuple(_read_each(arguments[0], [_as_entry(item) for item in node.items()]))
     if origin is Mapping:
         entries = node.entries()
         return dict(zip(entries, _read_each(arguments[1], list(entries.values())), strict=True))
@@ -104,6 +104,12 @@ def choice(node: Node, choices: tuple[str, ...]) -> str:
         if word.lower() == typed.lower():
             return word
     node.refuse(f"{node.name} cannot be {quoted(typed)}; {suggest(typed, choices)}")
+
+
+def _as_entry(item: Node) -> Node:
+    """So that a fault reads "this entry of routes needs", and not "routes needs" alone."""
+    is_section = isinstance(item.value, dict)
+    return replace(item, name=f"this entry of {item.name}") if is_section else item
 
 
 def _read_each(kind: Any, nodes: list[Node]) -> list[Any]:

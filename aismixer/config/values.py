@@ -10,12 +10,16 @@ from aismixer.config.document import Node
 
 MAX_NAME = 64
 _HOST_NAME = re.compile(r"(?:[A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?")
+# 192.168.1, 192.168.001.010 and 0x7f.1 are slips, which the resolver would read as addresses.
+_NUMERIC = re.compile(r"((0x[0-9a-f]+|[0-9]+)(\.|$))+", re.IGNORECASE)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def text(node: Node, what: str = "a word or a line of text") -> str:
-    if not isinstance(node.value, str) or not node.value.strip().isprintable():
+    if not isinstance(node.value, str):
         node.expected(what)
+    if not node.value.strip().isprintable():
+        node.expected(f"{what}; retype it on one line, without the invisible character")
     if re.fullmatch("[“”‘’„].*[“”‘’]", node.value):
         node.refuse(f'{node.name} is in curly quotes; use straight ones (") or none')
     return node.value.strip()
@@ -57,7 +61,7 @@ def number(low: float, high: float) -> Callable[[Node], float]:
 def ip_address(node: Node) -> str:
     what = 'an IP address, such as 127.0.0.1, 0.0.0.0 or "::"'
     try:
-        return str(ipaddress.ip_address(text(node, what)))
+        return _canonical(text(node, what))
     except ValueError:
         node.expected(what)
 
@@ -70,6 +74,8 @@ def network(node: Node) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
         node.expected(what)
     if interface.ip != interface.network.network_address:
         node.expected(f"either the network {interface.network} or the one address {interface.ip}")
+    if isinstance(interface, ipaddress.IPv6Interface) and interface.ipv4_mapped:
+        return ipaddress.IPv4Network((interface.ipv4_mapped, interface.network.prefixlen - 96))
     return interface.network
 
 
@@ -77,12 +83,17 @@ def host(node: Node) -> str:
     what = "a host name or an IP address, with no port and no scheme"
     typed = text(node, what)
     try:
-        return str(ipaddress.ip_address(typed))
+        return _canonical(typed)
     except ValueError:
-        # 192.168.1 and 192.168.001.010 are slips, which the resolver would read as other addresses.
-        if len(typed) > 253 or not _HOST_NAME.fullmatch(typed) or re.fullmatch(r"[0-9.]+", typed):
+        if len(typed) > 253 or not _HOST_NAME.fullmatch(typed) or _NUMERIC.fullmatch(typed):
             node.expected(what)
         return typed
+
+
+def _canonical(ip: str) -> str:
+    """As peers' addresses are written, so that they compare: ::ffff:192.0.2.1 is 192.0.2.1."""
+    address = ipaddress.ip_address(ip)
+    return str(getattr(address, "ipv4_mapped", None) or address)
 
 
 def path(node: Node) -> Path:
