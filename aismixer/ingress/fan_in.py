@@ -4,6 +4,7 @@
   the event loop runs. A flood therefore starves no other input, nor the control socket.
 - An input whose lane is full does not read, so the excess waits, or is counted, in the kernel.
 - The stage is called directly. Its return is the barrier: no later frame is touched before it.
+- Once the stage has raised, it is never called again.
 """
 
 from collections import deque
@@ -39,6 +40,7 @@ class FanIn:
         self._waiting: deque[Lane] = deque()
         self._watch = Watch()
         self._busy = False
+        self._failure: Exception | None = None
 
     async def run(self) -> None:
         """Idles until the stage raises, and then raises that."""
@@ -56,9 +58,11 @@ class FanIn:
             self._watch.call(self._turn)
 
     def drain(self) -> None:
-        """Finish everything that waits."""
-        while self._waiting:
-            self._serve_next()
+        """Finish everything that waits, or raise what the stage has raised."""
+        while self._waiting and not self._failure:
+            self._watch.call(self._serve_next)
+        if self._failure:
+            raise self._failure
 
     @property
     def is_empty(self) -> bool:
@@ -69,7 +73,9 @@ class FanIn:
         return sum(sum(map(len, lane.batches)) for lane in self._waiting if lane.tally is tally)
 
     def _turn(self) -> None:
-        self._busy = True  # This stays set if the stage raises, so that nothing follows a failure.
+        if self._failure:
+            return
+        self._busy = True
         for _ in range(len(self._waiting)):
             self._serve_next()
         self.turns += 1
@@ -83,4 +89,8 @@ class FanIn:
         frames = lane.batches.popleft()
         if lane.batches:
             self._waiting.append(lane)
-        self._stage(frames, lane.tally)
+        try:
+            self._stage(frames, lane.tally)
+        except Exception as error:
+            self._failure = error
+            raise

@@ -37,7 +37,10 @@ class Supervisor:
             self._outcome.set_result(None)
 
     def fail(self, role: str, error: BaseException) -> None:
-        if not self._outcome.done():
+        """Only the first outcome can be raised, so a failure after it is logged."""
+        if self._outcome.done():
+            log.error("%s failed while stopping: %r", role, error)
+        else:
             error.add_note(f"in the task '{role}'")
             self._outcome.set_exception(error)
 
@@ -50,11 +53,19 @@ class Supervisor:
         self._loop.set_exception_handler(self._stray_error)
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        for task in list(self._tasks):
-            self.retire(task)
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        self._loop.set_exception_handler(self._other_handler)
+    async def __aexit__(self, leaving_with: type[BaseException] | None, *_: object) -> None:
+        """Ends every task, and raises a failure that no one has waited for."""
+        try:
+            while self._tasks:  # A task may start another as it ends.
+                for task in self._tasks - self._retired:
+                    self.retire(task)
+                await asyncio.wait(self._tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self._loop.set_exception_handler(self._other_handler)
+        self.stop()
+        failure = None if self._outcome.cancelled() else self._outcome.exception()
+        if failure and not leaving_with:
+            raise failure
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         role, retired = task.get_name(), task in self._retired
