@@ -94,11 +94,12 @@ class DatagramLink:
         if self.sock and (code := self.sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)):
             self.note(OSError(code, os.strerror(code)))
         if self._erred:
-            self.resolver.rotate()
+            self.resolver.rotate(refused=not self._stale)
             self._erred = False
         self.open()
         if self._send_problem and self._sent:
-            self._clean_since = self._clean_since or now
+            if self._clean_since is None:
+                self._clean_since = now
             if now - self._clean_since >= PROBATION:
                 self._send_problem = None
 
@@ -138,7 +139,8 @@ class DatagramLink:
             sock.send(data)
         except OSError as again:
             self.note(again)
-            return _PASSING.get(again.errno, "unreachable")
+            refused = again.errno == errno.ECONNREFUSED
+            return "refused" if refused else _PASSING.get(again.errno, "unreachable")
         return None
 
     def _take_bounces(self) -> int:

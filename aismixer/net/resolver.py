@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from aismixer.config.endpoints import Dialling
 from aismixer.core.backoff import backoff
-from aismixer.net.sockets import Address, describe, numeric
+from aismixer.net.sockets import Address, describe, is_loopback, numeric
 from aismixer.net.threads import in_thread
 
 log = logging.getLogger(__name__)
@@ -38,9 +38,17 @@ class Resolver:
     def current(self) -> Address | None:
         return self._addresses[0] if self._addresses else None
 
-    def rotate(self) -> None:
-        """The current address has failed: go on to the name's next one."""
-        self._addresses = self._addresses[1:] + self._addresses[:1]
+    def rotate(self, refused: bool = False) -> None:
+        """The current address has failed: go on to the name's next one.
+
+        A host that refused is only restarting, and its address of the other family may swallow
+        datagrams without a word, for good. So a refusal keeps the family, except on loopback.
+        """
+        if (current := self.current) is None:
+            return
+        self._addresses = [*self._addresses[1:], current]
+        if refused and not is_loopback(current.sockaddr[0]):
+            self._addresses.sort(key=lambda address: address.family != current.family)
 
     async def run(self, on_answer: Callable[[], object]) -> None:
         """Calls `on_answer` after each try, good or bad."""
