@@ -1,22 +1,31 @@
 """Send a capture over UDP, a line a datagram."""
 
 import argparse
+import signal
 import socket
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing
-from pathlib import Path
-from typing import BinaryIO
+from contextlib import suppress
+from dataclasses import dataclass
 
-from aismixer.cli.common import Failure, host_port, positive
+from aismixer.cli.common import Failure, complain, host_port, positive
 from aismixer.config.forwarders import UdpForwarder
+from aismixer.core.nmea import SENTENCE
 from aismixer.core.text import counted
 from aismixer.net.resolver import look_up
 from aismixer.net.sockets import describe
 
 MAX_LINE = 60_000
 _MAX_BURST = 0.02  # seconds of traffic, after a pause
+_MAX_WAIT = 86400.0
+
+
+@dataclass
+class _Counts:
+    sent: int = 0
+    refused: int = 0
+    any_ais: bool = False
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,47 +37,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    remote = UdpForwarder(host=args.to[0], port=args.to[1])
+    remote, counts = UdpForwarder(host=args.to[0], port=args.to[1]), _Counts()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        file = sys.stdin.buffer if args.file == "-" else Path(args.file).open("rb")  # noqa: SIM115
-    except OSError as error:
-        raise Failure(f"cannot read {args.file}: {describe(error)}") from None
-    try:
-        address = look_up(remote)[0]
-        with closing(file), socket.socket(address.family, socket.SOCK_DGRAM) as sock:
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
-            sock.connect(address.sockaddr)
-            sent, refused = _send(sock, _paced(file, args.rate))
+        with suppress(KeyboardInterrupt):
+            _send(remote, _paced(_lines(args.file), args.rate), counts)
     except OSError as error:
         raise Failure(f"cannot send to {remote.address}: {describe(error)}") from None
-    _progress(f"sent {counted(sent, 'line')} to {remote.address}", last=True)
-    if refused:
-        raise Failure(f"nothing listened there for at least {refused:,} of them")
+    _progress(f"sent {counted(counts.sent, 'line')} to {remote.address}", last=True)
+    if counts.sent and not counts.any_ais:
+        complain("none held an AIS sentence; unpack the file, or save it as plain ASCII or UTF-8")
+    if counts.refused:
+        raise Failure(f"nothing listened there for at least {counts.refused:,} of them")
     return 0
 
 
-def _paced(file: BinaryIO, rate: float) -> Iterator[bytes]:
+def _lines(name: str) -> Iterator[bytes]:
+    """Latin-1 leaves every byte as it is, and text mode ends a line at CR, LF or both."""
+    try:
+        with open(0 if name == "-" else name, encoding="latin-1", newline="") as file:  # noqa: PTH123
+            while line := file.readline(MAX_LINE):
+                if line.strip():
+                    yield line.encode("latin-1")
+    except OSError as error:
+        raise Failure(f"cannot read {name}: {describe(error)}") from None
+
+
+def _paced(lines: Iterator[bytes], rate: float) -> Iterator[bytes]:
     due = time.monotonic()
-    while line := file.readline(MAX_LINE):
-        if line.strip():
-            wait = due - time.monotonic()
-            if wait > 0.001:
-                time.sleep(wait)
-            due += 1 / rate + max(0.0, -wait - _MAX_BURST)
-            yield line
-
-
-def _send(sock: socket.socket, lines: Iterator[bytes]) -> tuple[int, int]:
-    sent = refused = 0
-    shown = time.monotonic()
     for line in lines:
-        while not _try_send(sock, line):
-            refused += 1
-        sent += 1
-        if time.monotonic() - shown >= (0.2 if sys.stderr.isatty() else 5):
-            shown = time.monotonic()
-            _progress(f"sent {counted(sent, 'line')}")
-    return sent, refused + bool(sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
+        wait = due - time.monotonic()
+        if wait > 0.001:
+            time.sleep(min(wait, _MAX_WAIT))
+        due += 1 / rate + max(0.0, -wait - _MAX_BURST)
+        yield line
+
+
+def _send(remote: UdpForwarder, lines: Iterator[bytes], counts: _Counts) -> None:
+    address = look_up(remote)[0]
+    with socket.socket(address.family, socket.SOCK_DGRAM) as sock:
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+        sock.connect(address.sockaddr)
+        shown = time.monotonic()
+        for line in lines:
+            while not _try_send(sock, line):
+                counts.refused += 1
+            counts.sent += 1
+            counts.any_ais = counts.any_ais or bool(SENTENCE.search(line))
+            if time.monotonic() - shown >= (0.2 if sys.stderr.isatty() else 5):
+                shown = time.monotonic()
+                _progress(f"sent {counted(counts.sent, 'line')}")
+        counts.refused += bool(sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
 
 
 def _try_send(sock: socket.socket, line: bytes) -> bool:

@@ -1,0 +1,67 @@
+import gzip
+import subprocess
+
+import pytest
+
+from aismixer.cli import replay
+from tests.support.ais import numbered
+from tests.support.net import PATIENCE, free_port
+from tests.support.process import aismixer, command, environment
+
+
+@pytest.mark.parametrize("end", [b"\r\n", b"\n", b"\r"])
+def test_each_line_is_one_datagram_with_its_bytes_unchanged(write, sink, end):
+    out = sink()
+    lines = [numbered(1).strip() + end, b"\xff\x85 noise" + end, numbered(2).strip()]
+    result = aismixer("replay", write(end.join(lines), "capture"), "--to", f"127.0.0.1:{out.port}")
+    assert (result.returncode, result.stderr) == (0, f"sent 3 lines to 127.0.0.1:{out.port}\n")
+    assert out.wait(3) == lines
+
+
+def test_standard_input_is_sent_as_it_comes_until_sigterm(sink, cleanup):
+    out = sink()
+    argv = command("replay", "-", "--to", f"127.0.0.1:{out.port}")
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
+    process = cleanup.enter_context(subprocess.Popen(argv, env=environment(), **pipes))
+    process.stdin.write(numbered(1))
+    assert out.wait(1) == [numbered(1)]
+    process.terminate()
+    assert process.wait(PATIENCE) == 0
+    assert process.stderr.read().startswith(b"sent ")
+
+
+def test_the_rate_is_kept_and_a_pause_is_not_made_up_for(monkeypatch):
+    slept = []
+    monkeypatch.setattr(replay.time, "sleep", slept.append)
+    monkeypatch.setattr(replay.time, "monotonic", lambda: sum(slept))
+    times = []
+    for _ in replay._paced(iter([b"line"] * 5), rate=2):
+        times.append(sum(slept))
+        slept.append(10 if len(times) == 2 else 0)
+    assert times == pytest.approx([0, 0.5, 10.5, 11, 11.5], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "data", [gzip.compress(numbered(1) * 9, mtime=0), numbered(1).decode().encode("utf-16")]
+)
+def test_a_file_with_no_sentence_is_pointed_out(write, sink, data):
+    result = aismixer("replay", write(data, "capture"), "--to", f"127.0.0.1:{sink().port}")
+    assert "none held an AIS sentence" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("capture --to 127.0.0.1:{}", 1, "nothing listened there for at least 2 of them"),
+        ("absent --to 127.0.0.1:{}", 1, "cannot read absent: no such file"),
+        ("capture --to 127.0.0.1", 2, "write HOST:PORT"),
+        ("capture --to 127.0.0.1:70000", 2, "from 1 to 65535"),
+        ("capture --to 127.0.0.1:{} --rate 0", 2, "a number above 0"),
+    ],
+)
+def test_failures(write, words, status, message):
+    folder = write(numbered(1) * 2, "capture").parent
+    result = aismixer("replay", *words.format(free_port()).split(), cwd=folder)
+    assert result.returncode == status
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
