@@ -51,7 +51,7 @@ def test_a_refusal_is_counted_and_down_and_back_are_logged_once(sink, caplog):
     caplog.set_level(logging.INFO)
     port = free_port()
     with destination("127.0.0.1", port) as out:
-        assert all([second(out) for _ in range(20)])
+        assert [second(out) for _ in range(20)] == [True] * 20
         assert out.tally.drops == {"refused": 20}
         peer = sink(port)
         assert [second(out) for _ in range(20)].index(False) == PROBATION
