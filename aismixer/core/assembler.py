@@ -131,6 +131,8 @@ class AIVDMAssembler:
         total, ordinal, sequence_id, channel = fragment
         if self.max_fragments_per_group is not None and total > self.max_fragments_per_group:
             return self._outcome(AssemblyStatus.LIMIT_EXCEEDED)
+        if self.max_pending_bytes is not None and len(text) > self.max_pending_bytes:
+            return self._outcome(AssemblyStatus.LIMIT_EXCEEDED)
 
         now = self._clock()
         key = (peer, sequence_id, channel, total)

@@ -32,5 +32,6 @@ def as_frame(item: object) -> IngressFrame | None:
     if isinstance(item, IngressFrame):
         return item
     if isinstance(item, IngressEvent) and isinstance(item.raw_line, str):
-        return IngressFrame(item.raw_line.encode(errors="replace"), *item[1:])
+        # Replacing a lone surrogate would give "?", which a sentence may hold.
+        return IngressFrame(item.raw_line.encode(errors="surrogatepass"), *item[1:])
     return None

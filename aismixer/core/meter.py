@@ -29,9 +29,10 @@ class Meter:
         if now - self._samples[-1][0] >= _STEP:
             self._samples.append((now, total))
         began, total_then = self._minute
-        if now - began >= WINDOW:
-            self.history.append(total - total_then)
-            self._minute = (now - (now - began) % WINDOW, total)
+        if (minutes := int((now - began) // WINDOW)) > 0:
+            # More than one minute has passed if the process was stopped for a while.
+            self.history.extend([total - total_then, *[0] * (minutes - 1)])
+            self._minute = (began + minutes * WINDOW, total)
 
     def per_minute(self, now: float) -> float:
         then, total_then = self._samples[0]

@@ -7,6 +7,7 @@ datagram between its halves may have been lost.
 import re
 
 from aismixer.core.nmea import SENTENCE, checksum_is_right
+from aismixer.core.scanner import tag_before
 from aismixer.core.tally import Tally
 
 MAX_TAIL = 1024
@@ -49,9 +50,9 @@ class Stitcher:
         first = SENTENCE.search(joined)
         if first is None:
             return joined
-        # Only the TAG block came early, if the tail has no sentence of its own.
-        continues = first.start() < len(self.tail) or b"!" not in self.tail
-        if continues and checksum_is_right(first[0]):
+        tag = tag_before(joined, first.start())
+        begins = tag[0] - 1 if tag else first.start()
+        if begins < len(self.tail) and checksum_is_right(first[0]):
             return joined
         self.abandon()
         return data
