@@ -19,6 +19,8 @@ VERBS = {
     "check": "validate the config and the files that it names",
     "demo": "watch the mixer merge simulated receivers, on loopback",
     "replay": "send a capture file over UDP",
+    "feed": "pass a serial receiver's AIS on to a mixer or hub",
+    "keys": "manage this machine's key and its authorised stations",
 }
 
 

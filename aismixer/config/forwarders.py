@@ -1,12 +1,15 @@
 """The keys of each type of forwarder."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from aismixer.config.document import Node
 from aismixer.config.endpoints import Dialling, Endpoint
-from aismixer.config.section import choice
+from aismixer.config.secrets import PublicKey
+from aismixer.config.section import DERIVED, choice
+from aismixer.config.values import StationName
 from aismixer.core.targets import OwnShip
+from aismixer.udpsec.timing import Timing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +25,19 @@ class UdpForwarder(ForwarderSettings, Dialling):
     kind = "udp"
 
 
-_TYPES: dict[str, type[ForwarderSettings]] = {cls.kind: cls for cls in (UdpForwarder,)}
+@dataclass(frozen=True, kw_only=True)
+class UdpsecForwarder(ForwarderSettings, Dialling):
+    kind = "udpsec"
+
+    station_id: StationName
+    remote_public_key: PublicKey
+    private_key: bytes = field(default=b"", repr=False, metadata=DERIVED)
+    timing: Timing = field(default_factory=Timing, metadata=DERIVED)
+
+
+_TYPES: dict[str, type[ForwarderSettings]] = {
+    cls.kind: cls for cls in (UdpForwarder, UdpsecForwarder)
+}
 
 
 def _read(node: Node) -> ForwarderSettings:

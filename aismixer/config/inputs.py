@@ -9,3 +9,14 @@ from aismixer.config.endpoints import Listening
 class UdpInputSettings(Listening):
     kind = "udp"
     role = "input"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeederUdpSettings(UdpInputSettings):
+    dual_stack = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class UdpsecInputSettings(Listening):
+    kind = "udpsec"
+    role = "input"

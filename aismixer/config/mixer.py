@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from aismixer.config.endpoints import Endpoint, Listener
+from aismixer.config.feeder import FeederSection
 from aismixer.config.forwarders import AnyForwarder
-from aismixer.config.inputs import UdpInputSettings
+from aismixer.config.inputs import UdpInputSettings, UdpsecInputSettings
 from aismixer.config.routing import Routing
+from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
 from aismixer.config.section import Section
 from aismixer.config.values import Name, Seconds, integer
 
@@ -35,7 +37,10 @@ class Config(Section):
     debug: bool = False
 
     udp_inputs: tuple[UdpInputSettings, ...] = ()
+    sec_inputs: tuple[UdpsecInputSettings, ...] = ()
     udp_alias_map_file: Path = Path("udp_alias_map.yaml")
+    private_key_file: Path = DEFAULT_PRIVATE_KEY
+    authorized_keys_file: Path = DEFAULT_AUTHORIZED_KEYS
     forwarders: tuple[AnyForwarder, ...] = ()
 
     g_preserve_ingress_gid: bool = True
@@ -47,10 +52,11 @@ class Config(Section):
     limits: Limits = _LIMITS
 
     routing: Routing | None = None
+    feeder: FeederSection | None = None
 
     @property
     def inputs(self) -> Sequence[Endpoint]:
-        return self.udp_inputs
+        return [*self.udp_inputs, *self.sec_inputs]
 
     @property
     def endpoints(self) -> Sequence[Endpoint]:

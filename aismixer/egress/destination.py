@@ -1,10 +1,12 @@
 """What every destination does."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from aismixer.config.forwarders import ForwarderSettings
 from aismixer.core.condition import Condition, State
 from aismixer.core.nmea import ends_message
+from aismixer.core.reports import Report
 from aismixer.net.part import Part
 
 F = TypeVar("F", bound=ForwarderSettings, covariant=True)
@@ -32,6 +34,9 @@ class Destination(Part[F]):
     def send_message(self, message: bytes) -> None:
         """Send these lines as one, or drop them as one."""
         raise NotImplementedError
+
+    def report(self, inputs: Sequence[Report]) -> None:
+        """Once a second: how our inputs are, for a far end that can be told."""
 
     def working(self, now: float, detail: str | None = None) -> Condition:
         if self.meter.is_active(now):

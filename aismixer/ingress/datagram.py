@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from aismixer.config.endpoints import Listening
@@ -32,6 +33,7 @@ class DatagramInput(Input[Listening], Generic[Peer]):
     def __init__(self, settings: Listening, intake: Intake, listener: socket.socket) -> None:
         super().__init__(settings, intake)
         self.listener = listener
+        self.receive: Callable[[int], tuple[bytes, Any]] = listener.recvfrom
         self._lane = Lane(self.tally)
         self._peers: OrderedDict[Sockaddr, Peer] = OrderedDict()
         self._kernel_drops = 0
@@ -86,7 +88,7 @@ class DatagramInput(Input[Listening], Generic[Peer]):
 
     def _read_batch(self) -> bool:
         """Gives whether more may be waiting."""
-        receive, peers, accept = self.listener.recvfrom, self._peers, self.accept
+        receive, peers, accept = self.receive, self._peers, self.accept
         frames = []
         count = size = 0
         more = True

@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from aismixer.config.endpoints import Endpoint
 from aismixer.core.condition import Condition, State
 from aismixer.core.meter import WINDOW
 from aismixer.ingress.fan_in import FanIn
+from aismixer.ingress.feeders import Feeders
 from aismixer.net.part import Part
 from aismixer.net.watch import Watch
+
+if TYPE_CHECKING:
+    from aismixer.ingress.stations import Stations
 
 S = TypeVar("S", bound=Endpoint, covariant=True)
 
@@ -20,6 +24,8 @@ class Intake:
 
     fan_in: FanIn
     aliases: Mapping[str, str] = field(default_factory=dict)
+    feeders: Feeders = field(default_factory=Feeders)
+    stations: "Stations | None" = None
 
 
 class Input(Part[S]):
@@ -38,6 +44,9 @@ class Input(Part[S]):
         self._last_denied = ip
         self.tally.drop("denied")
 
+    def queued(self) -> int:
+        return self.intake.fan_in.depth(self.tally)
+
     def finish(self) -> None:
         """Queue what has already arrived, as the input is about to close."""
 
@@ -54,6 +63,8 @@ class Input(Part[S]):
         return Condition(State.QUIET, self.why_quiet())
 
     def why_quiet(self) -> str:
+        if feeders := self.intake.feeders.behind(self.tally):
+            return "its feeder is down" if State.DOWN in feeders else "its receiver hears no ships"
         return "nothing heard yet" if self.meter.active_at is None else "nothing heard lately"
 
     def _dropping(self, now: float) -> str | None:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from aismixer.config.endpoints import Listening, host_and_port
 from aismixer.core.frames import IngressFrame
+from aismixer.core.reports import parse_sentence
 from aismixer.core.stitcher import Stitcher
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
 from aismixer.ingress.input import Intake
+from aismixer.net.sockets import is_loopback
 
 MAX_TAILS = 4096
 
@@ -20,6 +22,7 @@ class _Peer:
     key: str
     ip: str
     alias: str | None
+    is_local: bool
 
 
 class UdpInput(DatagramInput[_Peer]):
@@ -30,9 +33,14 @@ class UdpInput(DatagramInput[_Peer]):
 
     def new_peer(self, sockaddr: Sockaddr, ip: str) -> _Peer:
         alias = self.alias_of(ip)
-        return _Peer(f"udp:{alias or ip}", host_and_port(ip, sockaddr[1]), ip, alias)
+        return _Peer(
+            f"udp:{alias or ip}", host_and_port(ip, sockaddr[1]), ip, alias, is_loopback(ip)
+        )
 
     def accept(self, data: bytes, peer: _Peer) -> IngressFrame | None:
+        if peer.is_local and data[:1] == b"$" and (report := parse_sentence(data)):
+            self.intake.feeders.hear(report, self.tally, time.monotonic())
+            return None
         if data[-1:] != b"\n" or peer.key in self._tails:
             data = self._stitch(data, peer)
             if not data.strip():

@@ -66,6 +66,10 @@ class Part(Generic[S]):
     def assess(self, now: float) -> Condition:
         raise NotImplementedError
 
+    def queued(self) -> int:
+        """How many frames or messages are waiting here."""
+        return 0
+
     def refresh(self) -> None:
         now = time.monotonic()
         self.meter.sample(now)

@@ -1,7 +1,7 @@
 """The mixer: every input, through the pipeline, to every destination."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 
 from aismixer.config.load import Setup
@@ -18,14 +18,20 @@ log = logging.getLogger(__name__)
 MAX_PENDING_BYTES = 16 << 20
 
 
-class Mixer(Service):
-    def __init__(self, setup: Setup) -> None:
-        self.setup = setup
+class Mixer(Service[Setup]):
+    def __init__(self, setup: Setup, load: Callable[[], Setup] | None = None) -> None:
         self.pipeline = Pipeline(PythonDataPlaneProcessor(), RoutingState(setup.table))
-        super().__init__(self.pipeline.run_batch)
+        super().__init__(self.pipeline.run_batch, setup, load)
 
     async def start(self, stack: AsyncExitStack) -> None:
-        await self._apply(self.setup)
+        await self.apply(self.setup)
+
+    async def apply(self, setup: Setup) -> list[str]:
+        await self.roster.change_to(setup.config.endpoints, lambda: self._switch(setup))
+        notes = [str(warning) for warning in setup.warnings]
+        for note in notes:
+            log.warning("%s", note)
+        return notes
 
     def tick(self, now: float) -> None:
         self.pipeline.processor.cleanup_expired()
@@ -33,15 +39,11 @@ class Mixer(Service):
         self.pipeline.sources.forget_idle(now)
         super().tick(now)
 
-    async def _apply(self, setup: Setup) -> None:
-        await self.roster.change_to(setup.config.endpoints, lambda: self._switch(setup))
-        for warning in setup.warnings:
-            log.warning("%s", warning)
-
     def _switch(self, setup: Setup) -> None:
         pipeline, destinations = self.pipeline, self.roster.destinations
         self.setup = setup
         self.intake.aliases = setup.aliases
+        self._admit_stations(setup)
         _tune(pipeline.processor, setup.config)
         pipeline.forwarder = Forwarder((d.settings.id and d.settings.name, d) for d in destinations)
         pipeline.processor.set_policies(
@@ -53,6 +55,17 @@ class Mixer(Service):
         pipeline.taps = [tap for tap in pipeline.taps if tap != self._log_traffic]
         if setup.config.debug:
             pipeline.taps.append(self._log_traffic)
+
+    def _admit_stations(self, setup: Setup) -> None:
+        sources = self.pipeline.sources
+        sources.pin([f"udpsec:{name}" for name in setup.stations])
+        if not setup.config.sec_inputs:
+            self.intake.stations = None
+            return
+        from aismixer.ingress.stations import Stations
+
+        stations = self.intake.stations = self.intake.stations or Stations(setup.private_key)
+        stations.configure(setup.private_key, setup.stations, lambda name: sources[name].tally)
 
     def _log_traffic(self, frame: IngressFrame, outputs: Sequence[ProcessorOutput]) -> None:
         traffic.debug("in  %s %s", frame.source_id, frame.payload.strip().decode(errors="replace"))

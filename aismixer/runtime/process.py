@@ -6,6 +6,7 @@ import gc
 import logging
 import signal
 from collections.abc import Callable
+from typing import Any
 
 from aismixer import __version__
 from aismixer.runtime.service import Service
@@ -13,13 +14,13 @@ from aismixer.runtime.service import Service
 log = logging.getLogger(__name__)
 
 
-def serve(make: Callable[[], Service]) -> None:
+def serve(make: Callable[[], Service[Any]]) -> None:
     """Returns after SIGTERM or SIGINT."""
     faulthandler.enable()  # A missed watchdog sends SIGABRT, and this then shows where we hung.
     asyncio.run(_serve(make))
 
 
-async def _serve(make: Callable[[], Service]) -> None:
+async def _serve(make: Callable[[], Service[Any]]) -> None:
     service = make()
     loop = asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):

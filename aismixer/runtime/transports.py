@@ -4,8 +4,9 @@ import socket
 from typing import Any
 
 from aismixer.config.endpoints import Endpoint
-from aismixer.config.forwarders import UdpForwarder
-from aismixer.config.inputs import UdpInputSettings
+from aismixer.config.feeder import SerialSettings
+from aismixer.config.forwarders import UdpForwarder, UdpsecForwarder
+from aismixer.config.inputs import UdpInputSettings, UdpsecInputSettings
 from aismixer.egress.udp import UdpDestination
 from aismixer.ingress.input import Intake
 from aismixer.ingress.udp import UdpInput
@@ -18,4 +19,16 @@ def make_part(settings: Endpoint, intake: Intake, listener: socket.socket | None
             return UdpInput(settings, intake, listener)
         case UdpForwarder():
             return UdpDestination(settings)
+        case UdpsecInputSettings() if listener:
+            from aismixer.ingress.udpsec import UdpsecInput
+
+            return UdpsecInput(settings, intake, listener)
+        case UdpsecForwarder():
+            from aismixer.egress.udpsec import UdpsecDestination
+
+            return UdpsecDestination(settings)
+        case SerialSettings():
+            from aismixer.ingress.serial_port import SerialInput
+
+            return SerialInput(settings, intake)
     raise TypeError(f"no transport for {settings.name}")

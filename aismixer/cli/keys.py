@@ -1,0 +1,196 @@
+"""Manage this machine's identity key, and the stations that may send to it."""
+
+import argparse
+import fcntl
+import os
+import pwd
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import get_args
+
+import yaml
+
+from aismixer.cli.common import EXIT_USAGE, Failure, typed
+from aismixer.config import DEFAULT_PATH, secrets, station_list, values
+from aismixer.config.document import parse_document, read_document, read_file
+from aismixer.config.faults import ConfigError, Place, suggest
+from aismixer.config.secrets import is_present
+from aismixer.files import write_atomically
+from aismixer.net.sockets import describe
+from aismixer.udpsec import keys
+
+SERVICE_USER = "aismixer"
+_APPLY = "It takes effect with: sudo systemctl reload aismixer"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+
+    def action(
+        name: str, act: Callable[[argparse.Namespace], None], summary: str
+    ) -> argparse.ArgumentParser:
+        sub = actions.add_parser(name, help=summary, description=summary)
+        sub.add_argument("--config", type=Path, default=argparse.SUPPRESS, metavar="FILE")
+        sub.set_defaults(act=act)
+        return sub
+
+    init = action("init", _init, "make this machine's key")
+    init.add_argument("--force", action="store_true", help="replace a key that is already there")
+    show = action("show", _show, "print this machine's public key")
+    show.add_argument("--pem", action="store_true", help="print it as PEM")
+    action("list", _list, "list the authorised stations")
+    authorize = action("authorize", _authorize, "let a station send to this hub")
+    authorize.add_argument("name", metavar="NAME", help="the station's station_id")
+    authorize.add_argument("key", metavar="KEY", help="its public key, or a file that holds it")
+    action("revoke", _revoke, "shut a station out").add_argument("name", metavar="NAME")
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        args.act(args)
+    except OSError as error:
+        mend = "; use sudo" if isinstance(error, PermissionError) else ""
+        raise Failure(
+            f"cannot write {error.filename or 'the file'}: {describe(error)}{mend}"
+        ) from None
+    return 0
+
+
+def _named(config: Path, default: Path, *names: str) -> Path:
+    """Only this one key is read, as the rest of a config may be waiting for what we do."""
+    given = read_document(config).entries() if is_present(config) else {}
+    nodes = [given[name] for name in names if name in given and given[name].value]
+    return values.path(nodes[0]) if nodes else config.parent / default
+
+
+def _private_key_file(config: Path) -> Path:
+    return _named(config, secrets.DEFAULT_PRIVATE_KEY, "private_key_file", "station_private_key")
+
+
+def _stations_file(config: Path) -> Path:
+    return _named(config, secrets.DEFAULT_AUTHORIZED_KEYS, "authorized_keys_file")
+
+
+def _reader_of(path: Path) -> tuple[int, int] | None:
+    """Who must be able to read a file that root makes: the service, or else the folder's owner."""
+    if os.geteuid() != 0:
+        return None
+    if path.resolve().is_relative_to(DEFAULT_PATH.parent.resolve()):
+        with suppress(KeyError):
+            service = pwd.getpwnam(SERVICE_USER)
+            return service.pw_uid, service.pw_gid
+    folder = next(parent for parent in path.absolute().parents if parent.exists()).stat()
+    return folder.st_uid, folder.st_gid
+
+
+@contextmanager
+def _locked_folder_of(path: Path) -> Iterator[None]:
+    """Two of us at once would each overwrite the other's work."""
+    if not path.parent.exists():
+        owner = _reader_of(path)
+        path.parent.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(0o750, exist_ok=True)
+        if owner:
+            os.chown(path.parent, *owner)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def _init(args: argparse.Namespace) -> None:
+    path = _private_key_file(args.config)
+    with _locked_folder_of(path):
+        if path.exists() and not args.force:
+            mend = "--force replaces it, and every peer then needs the new public key"
+            raise Failure(f"{path} already exists; {mend}")
+        key = keys.generate()
+        write_atomically(path, keys.private_pem(key), 0o600, _reader_of(path))
+    print(f"Wrote {path}. Its public key is:", file=sys.stderr)
+    _print_public(keys.point_of(key))
+
+
+def _show(args: argparse.Namespace) -> None:
+    try:
+        pem = secrets.read_private_key(_private_key_file(args.config), Place())
+    except ConfigError as error:
+        raise Failure(str(error)) from None
+    point = keys.point_of(keys.parse_private(pem))
+    if args.pem:
+        print(keys.public_pem(point).decode(), end="")
+    else:
+        _print_public(point)
+
+
+def _print_public(point: bytes) -> None:
+    """Standard output holds the key alone, for scripts."""
+    key = keys.as_text(point)
+    print(key, flush=True)
+    if sys.stdout.isatty():
+        print(
+            "\nIf this is a station, run on its hub, with the station_id for NAME:\n"
+            f"  sudo aismixer keys authorize NAME {key}\n"
+            "If this is a hub, put in each station's udpsec forwarder:\n"
+            f"  remote_public_key: {key}",
+            file=sys.stderr,
+        )
+
+
+def _list(args: argparse.Namespace) -> None:
+    path = _stations_file(args.config)
+    stations = secrets.read_stations(read_document(path)) if is_present(path) else {}
+    width = max(map(len, stations), default=0)
+    for name, point in stations.items():
+        print(f"{name:<{width}}  {keys.as_text(point)}")
+    if not stations:
+        print(f"{path} lists no station.", file=sys.stderr)
+
+
+def _authorize(args: argparse.Namespace) -> None:
+    try:
+        name = get_args(values.StationName)[1](typed(args.name, "NAME"))
+        point = secrets.public_key(typed(args.key, "KEY"))
+    except ConfigError as error:
+        raise Failure(str(error), EXIT_USAGE) from None
+
+    def add(text: str, stations: dict[str, bytes]) -> str:
+        if name in stations:
+            raise Failure(f"'{name}' is already authorised; revoke it first to change its key")
+        stations[name] = point
+        return station_list.with_station(text, name, keys.as_text(point))
+
+    _edit(_stations_file(args.config), add)
+    print(f"Authorised '{name}'. {_APPLY}")
+
+
+def _revoke(args: argparse.Namespace) -> None:
+    def remove(text: str, stations: dict[str, bytes]) -> str:
+        if stations.pop(args.name, None) is None:
+            mend = suggest(args.name, stations) if stations else "no station is"
+            raise Failure(f"'{args.name}' is not authorised; {mend}")
+        return station_list.without_station(text, args.name)
+
+    _edit(_stations_file(args.config), remove)
+    print(f"Revoked '{args.name}'. {_APPLY}")
+
+
+def _edit(path: Path, change: Callable[[str, dict[str, bytes]], str]) -> None:
+    """`change` alters both the text and the stations. The text must then read as those stations."""
+    with _locked_folder_of(path):
+        data, mode, owner = b"", 0o640, _reader_of(path)
+        if path.exists():
+            data, found = read_file(path), path.stat()
+            mode, owner = stat.S_IMODE(found.st_mode), (found.st_uid, found.st_gid)
+        stations = secrets.read_stations(parse_document(data, path))
+        encoding = yaml.reader.Reader(data).encoding or "utf-8"
+        edited = change(data.decode(encoding), stations).encode(encoding)
+        with suppress(ConfigError):
+            if secrets.read_stations(parse_document(edited, path)) == stations:
+                write_atomically(path, edited, mode, owner)
+                return
+    raise Failure(f"{path} is laid out in a way that cannot be edited safely; edit it by hand")

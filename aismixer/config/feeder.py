@@ -1,0 +1,101 @@
+"""The feeder's settings: the `feeder:` section, or a file of their own."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from aismixer.config import values
+from aismixer.config.document import Node
+from aismixer.config.endpoints import Endpoint
+from aismixer.config.faults import Faults
+from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
+from aismixer.config.section import DERIVED, Section
+from aismixer.config.values import Host, IpAddress, Network, Port, Seconds, StationName
+from aismixer.core.lines import MAX_LINE
+from aismixer.udpsec.timing import Timing
+
+_TIMING = Timing()
+
+
+def _baud_rate(node: Node) -> int | None:
+    if values.text(node).lower() == "auto":
+        return None
+    return values.integer(50, 4_000_000)(replace(node, name="baudrate, unless it is auto,"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SerialSettings(Endpoint):
+    kind = "serial"
+    role = "input"
+
+    id: str | None = field(default=None, metadata=DERIVED)
+    type: Literal["serial"] = "serial"
+    port: Path | None = None
+    baudrate: Annotated[int | None, _baud_rate] = None
+    bytesize: Annotated[int, values.integer(5, 8)] = 8
+    parity: Literal["N", "E", "O", "M", "S"] = "N"
+    stopbits: Literal["1", "1.0", "1.5", "2", "2.0"] = "1"
+    read_timeout: Seconds | None = None
+    """Accepted for the sake of older files. Reads never block, so it has no effect."""
+    reconnect_delay: Seconds = 1.0
+    max_line_bytes: Annotated[int, values.integer(16, 1 << 20)] = MAX_LINE
+
+    @property
+    def address(self) -> str:
+        return str(self.port)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output(Section):
+    type: Literal["udp", "udpsec"] = "udp"
+    host: Host = "127.0.0.1"
+    port: Port = 17778
+    source_ip: IpAddress | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeederSection(Section):
+    input: SerialSettings | None = None
+    listen_ip: IpAddress | None = None
+    listen_port: Port | None = None
+    allow_from: tuple[Network, ...] | None = None
+
+    output: Output | None = None
+    remote_host: Host | None = None
+    remote_port: Port = 19999
+    source_ip: IpAddress | None = None
+
+    station_id: StationName | None = None
+    station_private_key: Path = DEFAULT_PRIVATE_KEY
+    # These are read only for a udpsec output, as older files name keys that they do not use.
+    remote_public_key: Node | None = None
+    aismixer_public_key: Node | None = None
+    keepalive_interval: Seconds = _TIMING.keepalive_interval
+    peer_timeout: Seconds = _TIMING.peer_timeout
+    session_refresh_interval: Annotated[float, values.number(0, 31_536_000)] = (
+        _TIMING.session_refresh_interval
+    )
+    reconnect_delay: Seconds = _TIMING.reconnect_delay
+    max_age: Seconds = _TIMING.max_age
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"] = "INFO"
+
+    def check(self, faults: Faults) -> None:
+        if self.listen_ip and not (self.listen_port or self.input):
+            faults.add(self.place("listen_ip"), "listen_ip needs a listen_port; add one")
+        if self.gives("remote_port") and not (self.remote_host or self.output):
+            faults.add(self.place("remote_port"), "remote_port needs a remote_host; add one")
+
+    @property
+    def timing(self) -> Timing:
+        return Timing(*(getattr(self, key) for key in Timing._fields))
+
+    @property
+    def destination(self) -> Output:
+        if self.output is None and self.remote_host:
+            return Output(
+                type="udpsec",
+                host=self.remote_host,
+                port=self.remote_port,
+                source_ip=self.source_ip,
+            )
+        return self.output or Output(source_ip=self.source_ip)

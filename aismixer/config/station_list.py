@@ -1,0 +1,66 @@
+"""Edits the text of authorized_keys.yaml in place, so that its comments and layout survive."""
+
+import json
+import re
+
+import yaml
+
+_KEY = "authorized_clients"
+
+
+def with_station(text: str, name: str, key: str) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if text.strip("\ufeff") and not text.endswith("\n"):
+        text += newline
+    is_word = re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name) and yaml.safe_load(name) == name
+    typed = name if is_word else json.dumps(name, ensure_ascii=False)
+    entries = _entries(text)
+    indent = "  "
+    if entries is None:
+        text += f"{_KEY}:{newline}"
+        at = len(text)
+    elif not isinstance(entries, yaml.SequenceNode) or not entries.value:
+        before = text[: entries.start_mark.index].rstrip(" ")
+        text = before + text[entries.end_mark.index :]
+        at = _line_end(text, len(before))
+    elif entries.flow_style:
+        at = entries.start_mark.index + 1
+        return f"{text[:at]}{{name: {typed}, pubkey: {key}}}, {text[at:]}"
+    else:
+        indent = " " * entries.start_mark.column
+        at = _line_end(text, _last_character(entries.value[-1]))
+    entry = f"{indent}- name: {typed}{newline}{indent}  pubkey: {key}{newline}"
+    return text[:at] + entry + text[at:]
+
+
+def without_station(text: str, name: str) -> str:
+    entries = _entries(text)
+    for entry in entries.value if entries else ():
+        fields = entry.value if isinstance(entry, yaml.MappingNode) else []
+        if not any(key.value == "name" and value.value.strip() == name for key, value in fields):
+            continue
+        start = entry.start_mark.index
+        if isinstance(entries, yaml.SequenceNode) and entries.flow_style:
+            return text[:start] + re.sub(r"\A\s*,", "", text[entry.end_mark.index :])
+        start = text.rfind("\n", 0, text.rindex("-", 0, start)) + 1
+        end = _line_end(text, _last_character(entry))
+        lines = text[start:end].splitlines(keepends=True)
+        return text[:start] + "".join(x for x in lines if x.lstrip().startswith("#")) + text[end:]
+    return text
+
+
+def _entries(text: str) -> yaml.Node | None:
+    root = yaml.compose(text, yaml.SafeLoader)
+    pairs = root.value if isinstance(root, yaml.MappingNode) else []
+    return next((value for key, value in pairs if key.value == _KEY), None)
+
+
+def _last_character(node: yaml.Node) -> int:
+    """A block's own end lies at whatever comes next, beyond any comments."""
+    if isinstance(node, yaml.MappingNode) and not node.flow_style:
+        return _last_character(node.value[-1][1])
+    return int(node.end_mark.index) - 1
+
+
+def _line_end(text: str, index: int) -> int:
+    return text.find("\n", index) + 1 or len(text)

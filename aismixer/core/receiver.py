@@ -1,0 +1,73 @@
+"""Judges what comes out of a serial port: AIS, only GPS, garbage or nothing.
+
+Garbage is evidence of a wrong baud rate. Silence is not: a receiver with no ships near says nothing
+for hours. One right checksum settles the rate, which is then kept.
+"""
+
+import re
+
+from aismixer.core.condition import Condition, State
+from aismixer.core.lines import LineSplitter
+from aismixer.core.meter import WINDOW
+from aismixer.core.nmea import checksum_is_right
+from aismixer.core.tally import Tally
+
+BAUD_RATES = (38400, 115200, 9600, 4800)
+
+_ANY_SENTENCE = re.compile(
+    rb"[!$][^!$*,\x00-\x1f\x7f-\xff]{3,10},[^!$*\x00-\x1f\x7f-\xff]*\*[0-9A-Fa-f]{2}"
+)
+_TEXT = bytes(range(32, 127)) + b"\t\r\n"
+# Noise since the last sentence. A start-up banner is text, which weighs little.
+_NOISE_LIMIT = 1024
+_BINARY_WEIGHT = 32
+_ENOUGH_GPS = 3
+
+
+class Receiver:
+    """For one opening of a port. `baud` None means that the rate must be found."""
+
+    def __init__(self, baud: int | None, max_line: int, tally: Tally, first_try: int = 0) -> None:
+        self.baud = baud or first_try or BAUD_RATES[0]
+        self.is_settled = baud is not None
+        self._tally, self._max_line = tally, max_line
+        self._lines = LineSplitter(tally, max_line)
+        self._noise = self._other_sentences = 0
+        self._garbled = False
+        self._ais_at: float | None = None
+
+    def feed(self, data: bytes, now: float) -> list[bytes]:
+        """The finished lines. Afterwards `baud` may name another rate to try."""
+        lines = self._lines.feed(data)
+        self._noise += len(data) + _BINARY_WEIGHT * len(data.translate(None, _TEXT))
+        for line in lines:
+            for sentence in filter(checksum_is_right, _ANY_SENTENCE.findall(line)):
+                self._heard(sentence, now)
+        if self._noise >= _NOISE_LIMIT:
+            self._noise, self._garbled = 0, True
+            if not self.is_settled:
+                self.baud = BAUD_RATES[(BAUD_RATES.index(self.baud) + 1) % len(BAUD_RATES)]
+                self._lines = LineSplitter(self._tally, self._max_line)
+        return lines
+
+    def condition(self, now: float) -> Condition:
+        if self._garbled and self.is_settled:
+            mend = "check baudrate and the wiring"
+            return Condition(State.DOWN, f"only garbage is arriving at {self.baud} baud; {mend}")
+        if self._garbled:
+            mend = "check the wiring, and swap the pair of an RS-422 link"
+            return Condition(
+                State.DOWN, f"only garbage is arriving at the baud rates tried; {mend}"
+            )
+        if self._ais_at is not None and now - self._ais_at < WINDOW:
+            return Condition(State.RECEIVING, f"{self.baud} baud")
+        if self._other_sentences >= _ENOUGH_GPS:
+            return Condition(State.QUIET, "only GPS or other NMEA is arriving, and no AIS")
+        return Condition(State.QUIET, "the receiver is attached, and hears no ships")
+
+    def _heard(self, sentence: bytes, now: float) -> None:
+        self.is_settled, self._garbled, self._noise = True, False, 0
+        if sentence[3:6] in (b"VDM", b"VDO"):
+            self._ais_at, self._other_sentences = now, 0
+        else:
+            self._other_sentences += 1

@@ -1,0 +1,92 @@
+"""Stations' traffic: a socket around the hub's state machine."""
+
+import logging
+import socket
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from aismixer.config.endpoints import Listening, host_and_port
+from aismixer.core.frames import IngressFrame
+from aismixer.core.reports import parse_status
+from aismixer.ingress.datagram import DatagramInput, Sockaddr
+from aismixer.ingress.input import Intake
+from aismixer.udpsec.wire import Refused
+
+log = logging.getLogger(__name__)
+_IP_PKTINFO = 8
+
+
+@dataclass(slots=True)
+class _Peer:
+    sockaddr: Sockaddr
+    key: str
+    ip: str
+    alias: str | None
+
+
+class UdpsecInput(DatagramInput[_Peer]):
+    def __init__(self, settings: Listening, intake: Intake, listener: socket.socket) -> None:
+        super().__init__(settings, intake, listener)
+        # On a host with several addresses, a reply must come from the one that was dialled, or
+        # the station's router drops it. So we ask which that was.
+        self._dialled: list[tuple[int, int, bytes]] = []
+        if settings.listen_ip == "0.0.0.0":
+            listener.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
+            self.receive = self._receive_with_address
+        elif settings.listen_ip == "::":
+            listener.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
+            self.receive = self._receive_with_address
+
+    def new_peer(self, sockaddr: Sockaddr, ip: str) -> _Peer:
+        return _Peer(sockaddr, host_and_port(ip, sockaddr[1]), ip, self.alias_of(ip))
+
+    def accept(self, data: bytes, peer: _Peer) -> IngressFrame | None:
+        stations, now = self.intake.stations, time.monotonic()
+        assert stations, "a secure input runs only with its stations"
+        try:
+            name, payload, reply, status, in_session = stations.hub.receive(
+                data, peer.sockaddr, now, time.time()
+            )
+        except Refused as refusal:
+            stations.refused(refusal, peer.key, self.tally, now)
+            self._reply(refusal.reply, peer)
+            return None
+
+        station = stations.known[name]
+        if in_session:
+            if station.address != peer.key:
+                log.info("station %s has connected from %s", name, peer.key)
+            station.heard_at, station.address = now, peer.key
+        if payload is not None:
+            return IngressFrame(payload, station.source_id, peer.key, peer.ip, peer.alias or name)
+        if status is not None:
+            station.inputs = parse_status(status)
+        if reply is None:
+            self.tally.drop("not_ais")
+        self._reply(reply, peer)
+        return None
+
+    def why_quiet(self) -> str:
+        return "no station is sending"
+
+    def _receive_with_address(self, size: int) -> tuple[bytes, Any]:
+        data, self._dialled, _, sockaddr = self.listener.recvmsg(size, 64)
+        return data, sockaddr
+
+    def _reply(self, reply: bytes | None, peer: _Peer) -> None:
+        if reply is None:
+            return
+        # Keep the address, but blank the interface so that routing picks the way back.
+        source = [
+            (
+                level,
+                kind,
+                bytes(4) + info[4:] if level == socket.IPPROTO_IP else info[:16] + bytes(4),
+            )
+            for level, kind, info in self._dialled
+        ]
+        try:
+            self.listener.sendmsg([reply], source, 0, peer.sockaddr)
+        except OSError:
+            self.tally.drop("reply_failed")

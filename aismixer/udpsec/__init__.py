@@ -1,0 +1,1 @@
+"""UDPSEC, the authenticated and encrypted uplink. Bytes and time go in, and bytes come out."""

@@ -1,0 +1,60 @@
+"""What a station holds while it has no session."""
+
+from collections import deque
+
+from aismixer.core.nmea import SENTENCE, checksum
+from aismixer.core.scanner import tag_before
+from aismixer.core.tags import parse_tag
+from aismixer.core.tally import Tally
+
+MAX_MESSAGES = 10_000
+MAX_BYTES = 2 << 20
+
+
+class Backlog:
+    """The oldest goes first, for age or for room."""
+
+    def __init__(self, max_age: float, tally: Tally) -> None:
+        self._max_age, self._tally = max_age, tally
+        self._held: deque[tuple[float, bytes]] = deque()
+        self._bytes = 0
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def hold(self, payload: bytes, now: float) -> None:
+        self.expire(now)
+        self._held.append((now, payload))
+        self._bytes += len(payload)
+        while len(self._held) > MAX_MESSAGES or self._bytes > MAX_BYTES:
+            self._pop()
+            self._tally.drop("backlog_full")
+
+    def expire(self, now: float) -> None:
+        while self._held and now - self._held[0][0] >= self._max_age:
+            self._pop()
+            self._tally.drop("too_old")
+
+    def release(self, most: int, now: float, wall: float) -> list[bytes]:
+        """The time of hearing is worked back from now, as the clock may have been wrong then."""
+        self.expire(now)
+        taken = [self._pop() for _ in range(min(most, len(self._held)))]
+        return [stamped(payload, int(wall - (now - heard))) for heard, payload in taken]
+
+    def _pop(self) -> tuple[float, bytes]:
+        heard, payload = self._held.popleft()
+        self._bytes -= len(payload)
+        return heard, payload
+
+
+def stamped(payload: bytes, seconds: int) -> bytes:
+    """The payload with a TAG `c` before its first sentence, unless it has one there."""
+    sentence = SENTENCE.search(payload)
+    if sentence is None:
+        return payload
+    span = tag_before(payload, sentence.start())
+    block = payload[span[0] : span[1]] if span else b""
+    if parse_tag(block).timestamp is not None:
+        return payload
+    fields = b",".join(filter(None, [block.partition(b"*")[0], b"c:%d" % seconds]))
+    return b"\\%b*%02X\\%b" % (fields, checksum(fields), payload[sentence.start() :])

@@ -1,0 +1,164 @@
+"""The mixer's end of UDPSEC.
+
+Cheap checks come first, and nothing is remembered of a packet until all have passed. A refusal is
+silent on the wire, but for the hint that tells a station to start afresh.
+"""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import NamedTuple
+
+from aismixer.udpsec import handshake, keys, wire
+from aismixer.udpsec.budget import Budget
+from aismixer.udpsec.handshake import Secrets
+from aismixer.udpsec.state import SecureState, Session
+from aismixer.udpsec.wire import ClientHello, Message, Refused
+
+HELLO_WINDOW = 30
+# Together these span a nonce's life, so a packet is too old by the time its nonce is forgotten.
+MAX_BEHIND = 240
+MAX_AHEAD = 60
+
+
+class Accepted(NamedTuple):
+    station: str
+    payload: bytes | None = None
+    reply: bytes | None = None
+    status: object = None
+    """What a ping says of the station's inputs, unchecked."""
+    in_session: bool = True
+
+
+class Hub:
+    def __init__(
+        self,
+        identity: keys.PrivateKey,
+        stations: Mapping[str, bytes],
+        state: SecureState | None = None,
+        draw: Callable[[], Secrets] = Secrets.draw,
+    ) -> None:
+        self.identity = identity
+        self.state = state or SecureState()
+        self._stations = stations
+        self._draw = draw
+        self._failed_hellos = Budget(each=4, together=50)
+        self._hints = Budget(each=1, together=250)
+
+    def authorize(self, stations: Mapping[str, bytes]) -> None:
+        """A station that is gone, or has another key, loses its sessions."""
+        before, self._stations = self._stations, stations
+        self.state.revoke(lambda name: stations.get(name) != before.get(name))
+
+    def receive(self, packet: bytes, address: Hashable, now: float, wall: float) -> Accepted:
+        """Raises Refused, and nothing else."""
+        self.state.expire(now)
+        if packet.startswith(wire.CLIENT_HELLO):
+            return self._hello(ClientHello.decode(packet), address, now, wall)
+
+        nonce, body = wire.split_data(packet)
+        pending, active = self.state.pending.get(address), self.state.active.get(address)
+        if pending and (message := self._open(pending, nonce, body, now)):
+            return self._confirm(pending, message, nonce, address, now, wall)
+        if active and (message := self._open(active, nonce, body, now)):
+            return self._deliver(active, message, nonce, address, now, wall)
+        if pending or active:
+            raise Refused("undecryptable")
+        raise Refused("no_session", reply=self._hint(address, now))
+
+    def _hello(self, hello: ClientHello, address: Hashable, now: float, wall: float) -> Accepted:
+        name = hello.station
+        ahead = hello.timestamp - wall
+        if abs(ahead) > HELLO_WINDOW:
+            raise Refused("clock", f"its clock is {_off_by(ahead)} ours", name)
+        if name not in self._stations:
+            raise Refused("unknown_station", "add it with `aismixer keys authorize`", name)
+        if not self._failed_hellos.allows(address, now, trusted=address in self.state.active):
+            raise Refused("hello_flood", "too many bad hellos are arriving", name)
+        try:
+            peer = self._authenticate(hello, now)
+        except Refused:
+            self._failed_hellos.spend(address)
+            raise
+        own = self._draw()
+        answer = handshake.make_answer(hello, self.identity, own)
+        session = Session(name, handshake.derive(own, peer, hello, answer))
+        self.state.install_pending(address, session, now)
+        return Accepted(name, reply=answer.encode(), in_session=False)
+
+    def _authenticate(self, hello: ClientHello, now: float) -> keys.PublicKey:
+        name, digest = hello.station, handshake.client_digest(hello)
+        if not handshake.is_signed(keys.from_point(self._stations[name]), digest, hello.signature):
+            raise Refused("bad_signature", "its key is not the authorised one", name)
+        peer = handshake.peer_ephemeral(hello.ephemeral)
+        replay_key = handshake.build_handshake_replay_key(digest, hello.signature)
+        if not self.state.admit_hello(replay_key, now):
+            raise Refused("replayed_hello", "it repeats its hello, so our answer may be lost", name)
+        return peer
+
+    def _open(self, session: Session, nonce: bytes, body: bytes, now: float) -> Message | None:
+        if self.state.has_nonce(session, nonce, now):
+            raise Refused("replayed_data", station=session.station)
+        return wire.unseal(session.keys.to_hub, nonce, body, session.station)
+
+    def _confirm(
+        self,
+        session: Session,
+        ping: Message,
+        nonce: bytes,
+        address: Hashable,
+        now: float,
+        wall: float,
+    ) -> Accepted:
+        if wire.sequence_of(ping, "ping") != 0:
+            raise Refused("bad_message", "its session is not confirmed yet", session.station)
+        session.clock_offset = ping["timestamp"] - now
+        self.state.admit_nonce(session, nonce, ping["timestamp"], now)
+        self.state.promote(address, now)
+        return _pong(session, ping, wall)
+
+    def _deliver(
+        self,
+        session: Session,
+        message: Message,
+        nonce: bytes,
+        address: Hashable,
+        now: float,
+        wall: float,
+    ) -> Accepted:
+        is_nmea = message.get("type") == "nmea" and "payload" in message
+        if not is_nmea and not wire.sequence_of(message, "ping"):
+            raise Refused("bad_message", "it is neither nmea nor a ping", session.station)
+        timestamp = message["timestamp"]
+        ahead = timestamp - (now + session.clock_offset)
+        if not -MAX_BEHIND < ahead < MAX_AHEAD or timestamp <= session.nonces.floor:
+            detail = f"it is stamped {_off_by(ahead)} its session's clock"
+            raise Refused("stale_data", detail, session.station, self._hint(address, now))
+
+        self.state.admit_nonce(session, nonce, timestamp, now)
+        self.state.touch(address, now)
+        if not is_nmea:
+            return _pong(session, message, wall)
+        text = message["payload"]
+        return Accepted(
+            session.station, text.encode(errors="replace") if type(text) is str else None
+        )
+
+    def _hint(self, address: Hashable, now: float) -> bytes | None:
+        if not self._hints.allows(address, now):
+            return None
+        self._hints.spend(address)
+        return wire.NO_SESSION
+
+
+def _pong(session: Session, ping: Message, wall: float) -> Accepted:
+    pong = {
+        "type": "pong",
+        "seq": ping["seq"],
+        "timestamp": int(wall),
+        "source_id": session.station,
+    }
+    reply = wire.seal(session.keys.to_station, pong)
+    return Accepted(session.station, reply=reply, status=ping.get("status"))
+
+
+def _off_by(ahead: float) -> str:
+    return f"{abs(ahead):.0f} s {'ahead of' if ahead > 0 else 'behind'}"

@@ -1,0 +1,72 @@
+"""Identity keys. Outside this package a public key is its 33-byte compressed P-256 point."""
+
+import base64
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+PrivateKey = ec.EllipticCurvePrivateKey
+PublicKey = ec.EllipticCurvePublicKey
+POINT_SIZE = 33
+
+
+def generate() -> PrivateKey:
+    return ec.generate_private_key(ec.SECP256R1())
+
+
+def point_of(key: PrivateKey | PublicKey) -> bytes:
+    public = key.public_key() if isinstance(key, PrivateKey) else key
+    return public.public_bytes(Encoding.X962, PublicFormat.CompressedPoint)
+
+
+def from_point(point: bytes) -> PublicKey:
+    """Raises ValueError if the point is not on the curve."""
+    if len(point) != POINT_SIZE:
+        raise ValueError("not a compressed point")
+    return PublicKey.from_encoded_point(ec.SECP256R1(), point)
+
+
+def as_text(point: bytes) -> str:
+    return base64.b64encode(point).decode()
+
+
+def public_pem(point: bytes) -> bytes:
+    return from_point(point).public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+
+
+def private_pem(key: PrivateKey) -> bytes:
+    return key.private_bytes(
+        Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+    )
+
+
+def parse_private(pem: bytes) -> PrivateKey:
+    """Reads SEC1 and PKCS#8. A ValueError says what else it is."""
+    try:
+        key = serialization.load_pem_private_key(pem.removeprefix(b"\xef\xbb\xbf"), None)
+    except TypeError:
+        raise ValueError("it has a passphrase, which a service cannot type") from None
+    except (ValueError, UnsupportedAlgorithm):
+        found = "a public key" if b"PUBLIC KEY" in pem else "not a private key in PEM form"
+        raise ValueError(f"it is {found}") from None
+    if not isinstance(key, PrivateKey) or not isinstance(key.curve, ec.SECP256R1):
+        raise ValueError("it is not a P-256 key")
+    return key
+
+
+def parse_public(data: bytes) -> bytes:
+    """The point of a key in PEM or base64 form. A ValueError says what else it is."""
+    data = data.removeprefix(b"\xef\xbb\xbf").strip()
+    if b"PRIVATE KEY" in data:
+        raise ValueError("it is a private key, which must never leave its machine")
+    try:
+        if b"-----BEGIN" not in data:
+            return point_of(from_point(base64.b64decode(data, validate=True)))
+        key = serialization.load_pem_public_key(data)
+    except (ValueError, UnsupportedAlgorithm):
+        raise ValueError("it is neither a PEM public key nor the 44 characters of one") from None
+    if not isinstance(key, PublicKey) or not isinstance(key.curve, ec.SECP256R1):
+        raise ValueError("it is not a P-256 key")
+    return point_of(key)

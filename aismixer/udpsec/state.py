@@ -1,0 +1,211 @@
+"""All that a hub remembers: answered hellos, pending and active sessions, and their nonces.
+
+- Everything lives while its age on the monotonic clock is under its TTL, and a repeat refreshes
+  nothing. Only valid traffic keeps an active session alive.
+- What has expired goes before anything live is evicted, and each removal has one reason.
+- A pending session never disturbs the active one at its address, until it is promoted.
+"""
+
+import math
+from collections import Counter, OrderedDict, deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+from aismixer.udpsec.handshake import TrafficKeys
+
+
+@dataclass(frozen=True)
+class SecureLimits:
+    replay_ttl: float = 60.0
+    pending_ttl: float = 30.0
+    active_ttl: float = 300.0
+    nonce_ttl: float = 300.0
+    max_replay_records: int = 100_000
+    max_pending: int = 100_000
+    max_active: int = 100_000
+    max_nonces: int = 100_000
+
+
+@dataclass(frozen=True)
+class SecureStats:
+    current_replay_records: int = 0
+    peak_replay_records: int = 0
+    replay_accepted: int = 0
+    replay_rejected: int = 0
+    replay_expired: int = 0
+    replay_capacity_evicted: int = 0
+    current_pending: int = 0
+    peak_pending: int = 0
+    pending_created: int = 0
+    pending_expired: int = 0
+    pending_capacity_evicted: int = 0
+    pending_replaced: int = 0
+    pending_promoted: int = 0
+    pending_revoked: int = 0
+    current_active: int = 0
+    peak_active: int = 0
+    active_expired: int = 0
+    active_capacity_evicted: int = 0
+    active_replaced: int = 0
+    active_revoked: int = 0
+    current_nonces: int = 0
+    peak_nonces: int = 0
+    nonces_accepted: int = 0
+    nonces_expired: int = 0
+    nonces_capacity_evicted: int = 0
+    nonces_discarded: int = 0
+
+
+class Recent:
+    """Values in order of arrival, each with the timestamp that its sender gave it."""
+
+    __slots__ = ("_order", "floor", "values")
+
+    def __init__(self) -> None:
+        self.values: set[bytes] = set()
+        self._order: deque[tuple[float, bytes, int]] = deque()
+        self.floor = -1
+        """The newest timestamp that was evicted alive. Up to it, a repeat could go unnoticed."""
+
+    def expire(self, now: float, ttl: float) -> int:
+        order, count = self._order, 0
+        while order and now - order[0][0] >= ttl:
+            self.values.remove(order.popleft()[1])
+            count += 1
+        return count
+
+    def add(self, value: bytes, now: float, capacity: int, timestamp: int = 0) -> bool:
+        """Gives whether the oldest was evicted for it."""
+        is_full = len(self._order) >= capacity
+        if is_full:
+            _, oldest, stamped = self._order.popleft()
+            self.values.remove(oldest)
+            self.floor = max(self.floor, stamped)
+        self._order.append((now, value, timestamp))
+        self.values.add(value)
+        return is_full
+
+
+@dataclass(slots=True)
+class Session:
+    station: str
+    keys: TrafficKeys
+    touched: float = 0.0
+    """When a pending session was made, or an active one last had valid traffic."""
+    clock_offset: float = 0.0
+    """The station's clock at confirmation, less our monotonic one."""
+    nonces: Recent = field(default_factory=Recent)
+
+
+Sessions = OrderedDict[Hashable, Session]
+
+
+class SecureState:
+    """Sessions are kept by the peer's whole socket address. Call `expire` first for a packet."""
+
+    def __init__(self, limits: SecureLimits | None = None) -> None:
+        self.limits = limits or SecureLimits()
+        self.pending: Sessions = OrderedDict()
+        self.active: Sessions = OrderedDict()
+        self._hellos = Recent()
+        self._counts: Counter[str] = Counter()
+        self._nonces = self._peak_nonces = self._nonces_accepted = 0
+        self._next_expiry = math.inf  # No session expires before this.
+
+    def expire(self, now: float) -> None:
+        if self._hellos.values:
+            self._counts["replay_expired"] += self._hellos.expire(now, self.limits.replay_ttl)
+        if now >= self._next_expiry:
+            self._next_expiry = math.inf
+            self._expire(self.pending, now, self.limits.pending_ttl, "pending_expired")
+            self._expire(self.active, now, self.limits.active_ttl, "active_expired")
+
+    def admit_hello(self, replay_key: bytes, now: float) -> bool:
+        if replay_key in self._hellos.values:
+            self._counts["replay_rejected"] += 1
+            return False
+        evicted = self._hellos.add(replay_key, now, self.limits.max_replay_records)
+        self._counts.update(replay_accepted=1, replay_capacity_evicted=int(evicted))
+        self._note_peak("peak_replay_records", len(self._hellos.values))
+        return True
+
+    def install_pending(self, address: Hashable, session: Session, now: float) -> None:
+        self._counts["pending_created"] += 1
+        self._install("pending", self.pending, self.limits.max_pending, address, session)
+        self._start_life(session, now, self.limits.pending_ttl)
+
+    def promote(self, address: Hashable, now: float) -> None:
+        self._counts["pending_promoted"] += 1
+        session = self.pending.pop(address)
+        self._install("active", self.active, self.limits.max_active, address, session)
+        self._start_life(session, now, self.limits.active_ttl)
+
+    def touch(self, address: Hashable, now: float) -> None:
+        self.active[address].touched = now
+        self.active.move_to_end(address)
+
+    def has_nonce(self, session: Session, nonce: bytes, now: float) -> bool:
+        if expired := session.nonces.expire(now, self.limits.nonce_ttl):
+            self._lose_nonces(expired, "nonces_expired")
+        return nonce in session.nonces.values
+
+    def admit_nonce(self, session: Session, nonce: bytes, timestamp: int, now: float) -> None:
+        """For a nonce that `has_nonce` has just denied."""
+        if session.nonces.add(nonce, now, self.limits.max_nonces, timestamp):
+            self._lose_nonces(1, "nonces_capacity_evicted")
+        self._nonces_accepted += 1
+        self._nonces += 1
+        if self._nonces > self._peak_nonces:
+            self._peak_nonces = self._nonces
+
+    def revoke(self, is_revoked: Callable[[str], bool]) -> None:
+        for name, table in (("pending", self.pending), ("active", self.active)):
+            for address in [a for a, session in table.items() if is_revoked(session.station)]:
+                self._remove(table, address, f"{name}_revoked")
+
+    def stats(self) -> SecureStats:
+        return SecureStats(
+            current_replay_records=len(self._hellos.values),
+            current_pending=len(self.pending),
+            current_active=len(self.active),
+            current_nonces=self._nonces,
+            peak_nonces=self._peak_nonces,
+            nonces_accepted=self._nonces_accepted,
+            **self._counts,
+        )
+
+    def _install(
+        self, name: str, table: Sessions, capacity: int, address: Hashable, session: Session
+    ) -> None:
+        if address in table:
+            self._remove(table, address, f"{name}_replaced")
+        elif len(table) >= capacity:
+            self._remove(table, next(iter(table)), f"{name}_capacity_evicted")
+        table[address] = session
+        self._note_peak(f"peak_{name}", len(table))
+
+    def _start_life(self, session: Session, now: float, ttl: float) -> None:
+        session.touched = now
+        self._look_again_by(now + ttl)
+
+    def _look_again_by(self, when: float) -> None:
+        self._next_expiry = min(self._next_expiry, when - 0.001)  # Early, for rounding's sake.
+
+    def _expire(self, table: Sessions, now: float, ttl: float, reason: str) -> None:
+        while table:
+            address, oldest = next(iter(table.items()))
+            if now - oldest.touched < ttl:
+                self._look_again_by(oldest.touched + ttl)
+                break
+            self._remove(table, address, reason)
+
+    def _remove(self, table: Sessions, address: Hashable, reason: str) -> None:
+        self._counts[reason] += 1
+        self._lose_nonces(len(table.pop(address).nonces.values), "nonces_discarded")
+
+    def _lose_nonces(self, count: int, reason: str) -> None:
+        self._nonces -= count
+        self._counts[reason] += count
+
+    def _note_peak(self, name: str, size: int) -> None:
+        self._counts[name] = max(self._counts[name], size)

@@ -1,0 +1,233 @@
+"""The station's end of UDPSEC. Each call gives the packets to send; `deadline` says when to `poll`.
+
+- Traffic uses the old session until the new one's confirmation leaves, and then waits in the
+  backlog for the pong, because promotion discards the old keys.
+- Nothing unauthenticated ends a session. A hint only starts a handshake beside it.
+- Messages are stamped from the session's own clock, which a step of the wall clock does not touch.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from aismixer.core.backoff import backoff
+from aismixer.core.tally import Tally
+from aismixer.udpsec import handshake, keys, wire
+from aismixer.udpsec.backlog import Backlog
+from aismixer.udpsec.handshake import Secrets, TrafficKeys
+from aismixer.udpsec.timing import Timing
+from aismixer.udpsec.wire import ClientHello, Message, Refused, ServerHello
+
+REKEY_PACKETS = 50_000
+MAX_PAYLOAD = 30_000
+MIN_INTERVAL = 1.0
+"""Between two hellos, and between two pings that only bring news."""
+PING_RETRY = 2.0
+SILENT_AFTER = 4 * PING_RETRY
+# The backlog leaves in bursts that a send buffer can take.
+_BURST = 50
+_BURST_INTERVAL = 0.02
+
+
+@dataclass
+class _Session:
+    keys: TrafficKeys
+    clock_offset: float
+    heard: float
+    pinged: float
+    packets: int = 0
+    last_ping: int = 0
+    last_pong: int = -1
+    waiting_since: float | None = None
+
+
+@dataclass
+class _Attempt:
+    own: Secrets
+    hello: ClientHello
+    began: float
+    sent: float
+    session: _Session | None = None
+    """Set once the hub has answered and our confirmation has left."""
+
+
+class Station:
+    def __init__(
+        self,
+        name: str,
+        identity: keys.PrivateKey,
+        hub_key: bytes,
+        timing: Timing,
+        tally: Tally,
+        draw: Callable[[], Secrets] = Secrets.draw,
+    ) -> None:
+        self.backlog = Backlog(timing.max_age, tally)
+        self.wrong_hub_key = False
+        self._name, self._identity, self._hub_key = name, identity, keys.from_point(hub_key)
+        self._timing, self._tally, self._draw = timing, tally, draw
+        self._session: _Session | None = None
+        self._attempt: _Attempt | None = None
+        self._waits = self._new_waits()
+        self._next_hello = self._last_hello = self._last_traffic = self._last_burst = -math.inf
+        self._status: list[dict[str, str]] = []
+        self._has_news = False
+
+    @property
+    def is_connected(self) -> bool:
+        return self._session is not None
+
+    def is_unanswered(self, now: float) -> bool:
+        """Whether there is a session whose pings have gone unanswered for a while."""
+        since = self._session.waiting_since if self._session else None
+        return since is not None and now - since >= SILENT_AFTER
+
+    def send(self, payload: bytes, now: float, wall: float) -> list[bytes]:
+        self._last_traffic = now
+        session = self._session
+        if len(payload) > MAX_PAYLOAD:
+            self._tally.drop("too_large")
+            return []
+        if session and not self.backlog:
+            return [self._nmea(session, payload, now)]
+        self.backlog.hold(payload, now)
+        return self._release(2, now, wall)  # More than comes in, so that it empties at any rate.
+
+    def receive(self, packet: bytes, now: float, wall: float) -> list[bytes]:
+        try:
+            if packet.startswith(wire.SERVER_HELLO):
+                return self._confirm(ServerHello.decode(packet), now, wall)
+            if wire.is_no_session(packet):
+                self._hurry()
+            else:
+                self._pong(packet, now)
+        except Refused:
+            self._tally.totals["ignored_replies"] += 1
+        return self.poll(now, wall)
+
+    def poll(self, now: float, wall: float) -> list[bytes]:
+        packets = []
+        self.backlog.expire(now)
+        if self._session and now >= self._session.heard + self._timing.peer_timeout:
+            self.restart()
+        if now >= self._next_hello:
+            packets.append(self._hello(now, wall))
+        elif self._attempt and now >= self._repeat_due():
+            self._attempt.sent = now
+            packets.append(self._attempt.hello.encode())
+        if self._session and now >= self._ping_due(self._session):
+            packets.append(self._ping(self._session, now))
+        if self.backlog and now >= self._last_burst + _BURST_INTERVAL and self._session:
+            self._last_burst = now
+            packets += self._release(_BURST, now, wall)
+        return packets
+
+    def deadline(self) -> float:
+        times = [self._next_hello, self._repeat_due()]
+        if session := self._session:
+            times += [self._ping_due(session), session.heard + self._timing.peer_timeout]
+            if self.backlog:
+                times.append(self._last_burst + _BURST_INTERVAL)
+        return min(times)
+
+    def restart(self, *, moved: bool = False) -> None:
+        """Hold traffic until a new session. `moved` says that our address has changed."""
+        self._session = None
+        if moved:
+            self._attempt = None
+        self._hurry()
+
+    def report(self, status: list[dict[str, str]]) -> None:
+        """What our pings should say of this station's inputs."""
+        self._has_news |= status != self._status
+        self._status = status
+
+    def _new_waits(self) -> Iterator[float]:
+        return backoff(1.25 * MIN_INTERVAL, max(self._timing.reconnect_delay, 1.25 * MIN_INTERVAL))
+
+    def _hurry(self) -> None:
+        if self._attempt is None:
+            self._next_hello = min(self._next_hello, self._last_hello + MIN_INTERVAL)
+
+    def _hello(self, now: float, wall: float) -> bytes:
+        own = self._draw()
+        hello = handshake.make_hello(self._name, max(0, int(wall)), self._identity, own)
+        self._attempt = _Attempt(own, hello, began=now, sent=now)
+        self._last_hello, self._next_hello = now, now + next(self._waits)
+        return hello.encode()
+
+    def _repeat_due(self) -> float:
+        """While there is traffic, the same hello goes again and finds a hub soon after its start.
+
+        Fresh ones could not go so often: each voids an answer still on its way over a slow link.
+        """
+        attempt = self._attempt
+        if (
+            not attempt
+            or attempt.session
+            or attempt.sent - self._last_traffic > self._timing.max_age
+        ):
+            return math.inf
+        return attempt.sent + MIN_INTERVAL
+
+    def _confirm(self, answer: ServerHello, now: float, wall: float) -> list[bytes]:
+        attempt = self._attempt
+        if attempt is None or attempt.session:
+            raise Refused("unexpected")
+        digest = handshake.server_digest(attempt.hello, answer)
+        self.wrong_hub_key = not handshake.is_signed(self._hub_key, digest, answer.signature)
+        if self.wrong_hub_key:
+            raise Refused("bad_signature")
+        peer = handshake.peer_ephemeral(answer.ephemeral)
+        traffic_keys = handshake.derive(attempt.own, peer, attempt.hello, answer)
+        attempt.session = _Session(traffic_keys, wall - now, heard=now, pinged=now)
+        self._session = None
+        self._next_hello = now + MIN_INTERVAL + 2 * min(now - attempt.began, 2.0)
+        return [self._seal(attempt.session, {"type": "ping", "seq": 0}, now)]
+
+    def _pong(self, packet: bytes, now: float) -> None:
+        session = self._session or (self._attempt.session if self._attempt else None)
+        if session is None:
+            raise Refused("unexpected")
+        message = wire.unseal(session.keys.to_station, *wire.split_data(packet), self._name)
+        seq = wire.sequence_of(message or {}, "pong")
+        if seq is None or not session.last_pong < seq <= session.last_ping:
+            raise Refused("unexpected")
+        session.last_pong, session.heard, session.waiting_since = seq, now, None
+        if session is not self._session:
+            self._session, self._attempt, self._waits = session, None, self._new_waits()
+            self._next_hello = now + (self._timing.session_refresh_interval or math.inf)
+            self._has_news = bool(self._status)
+            self._tally.totals["sessions"] += 1
+
+    def _ping_due(self, session: _Session) -> float:
+        interval = min(self._timing.keepalive_interval, self._timing.peer_timeout / 2)
+        if self._has_news:
+            interval = min(interval, MIN_INTERVAL)
+        elif session.waiting_since is not None:
+            interval = min(interval, PING_RETRY)
+        return session.pinged + interval
+
+    def _ping(self, session: _Session, now: float) -> bytes:
+        session.last_ping += 1
+        session.pinged, self._has_news = now, False
+        if session.waiting_since is None:
+            session.waiting_since = now
+        ping: Message = {"type": "ping", "seq": session.last_ping}
+        return self._seal(session, ping | {"status": self._status} if self._status else ping, now)
+
+    def _release(self, most: int, now: float, wall: float) -> list[bytes]:
+        if (session := self._session) is None:
+            return []
+        return [self._nmea(session, held, now) for held in self.backlog.release(most, now, wall)]
+
+    def _nmea(self, session: _Session, payload: bytes, now: float) -> bytes:
+        self._tally.totals["sent"] += 1
+        text = payload.rstrip().decode(errors="replace")
+        return self._seal(session, {"type": "nmea", "payload": text}, now)
+
+    def _seal(self, session: _Session, message: Message, now: float) -> bytes:
+        session.packets += 1
+        if session.packets == REKEY_PACKETS:
+            self._hurry()
+        message["timestamp"], message["source_id"] = int(now + session.clock_offset), self._name
+        return wire.seal(session.keys.to_hub, message)
