@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import sys
 from pathlib import Path
 
@@ -28,6 +29,11 @@ def complain(message: str) -> None:
     priority = "<3>" if stderr_is_journal() else ""
     for line in message.splitlines():
         print(priority + printable(line), file=sys.stderr)
+
+
+def silence_stdout() -> None:
+    """After its reader has gone, or else Python complains as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def typed(value: str, name: str) -> Node:

@@ -3,7 +3,6 @@
 import argparse
 import fcntl
 import os
-import pwd
 import stat
 import sys
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from typing import get_args
 import yaml
 
 from aismixer.cli.common import EXIT_USAGE, Failure, typed
-from aismixer.config import DEFAULT_PATH, secrets, station_list, values
+from aismixer.config import secrets, service_account, station_list, values
 from aismixer.config.document import parse_document, read_document, read_file
 from aismixer.config.faults import ConfigError, Place, suggest
 from aismixer.config.secrets import is_present
@@ -22,7 +21,6 @@ from aismixer.files import write_atomically
 from aismixer.net.sockets import describe
 from aismixer.udpsec import keys
 
-SERVICE_USER = "aismixer"
 _APPLY = "It takes effect with: sudo systemctl reload aismixer"
 
 
@@ -78,10 +76,8 @@ def _reader_of(path: Path) -> tuple[int, int] | None:
     """Who must be able to read a file that root makes: the service, or else the folder's owner."""
     if os.geteuid() != 0:
         return None
-    if path.resolve().is_relative_to(DEFAULT_PATH.parent.resolve()):
-        with suppress(KeyError):
-            service = pwd.getpwnam(SERVICE_USER)
-            return service.pw_uid, service.pw_gid
+    if service := service_account(path):
+        return service.pw_uid, service.pw_gid
     folder = next(parent for parent in path.absolute().parents if parent.exists()).stat()
     return folder.st_uid, folder.st_gid
 

@@ -1,14 +1,14 @@
 """`aismixer`: picks the verb, and turns its failures into messages and exit codes."""
 
 import argparse
-import os
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
 from aismixer import __version__
-from aismixer.cli.common import EXIT_CONFIG, EXIT_FAILURE, Failure, complain
+from aismixer.cli.common import EXIT_CONFIG, EXIT_FAILURE, Failure, complain, silence_stdout
 from aismixer.config import DEFAULT_PATH
 from aismixer.config.faults import ConfigError
 from aismixer.net.sockets import BindError
@@ -21,10 +21,13 @@ VERBS = {
     "replay": "send a capture file over UDP",
     "feed": "pass a serial receiver's AIS on to a mixer or hub",
     "keys": "manage this machine's key and its authorised stations",
+    "doctor": "find why nothing is flowing",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = list(sys.argv[1:] if argv is None else argv)
     args = _parser(words[0] if words else "").parse_args(words)
     try:
@@ -38,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return EXIT_FAILURE
     except BrokenPipeError:  # As in `aismixer demo | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        silence_stdout()
         return 0
 
 

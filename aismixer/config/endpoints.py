@@ -104,8 +104,12 @@ class Dialling(Endpoint):
     def address(self) -> str:
         return host_and_port(self.host, self.port)
 
+    @property
+    def is_named(self) -> bool:
+        """Whether the host is a name, and not an address."""
+        return ":" not in self.host and not self.host.replace(".", "").isdigit()
+
     def check(self, faults: Faults) -> None:
-        is_address = ":" in self.host or self.host.replace(".", "").isdigit()
-        if self.source_ip and is_address and (":" in self.source_ip) != (":" in self.host):
+        if self.source_ip and not self.is_named and (":" in self.source_ip) != (":" in self.host):
             message = "source_ip and host must both be IPv4 or both be IPv6; change one"
             faults.add(self.place("source_ip"), message)

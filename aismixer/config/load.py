@@ -1,6 +1,7 @@
 """Reads config.yaml and every file that it names."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -29,6 +30,8 @@ class Setup:
     stations: Mapping[str, bytes] = field(default_factory=dict)
     feeders: Sequence[FeederSetup] = ()
     warnings: Sequence[Fault] = ()
+    modified: float = 0.0
+    """When config.yaml was last written, to tell whether it has changed since."""
 
     @property
     def listeners(self) -> list[Listener]:
@@ -41,6 +44,8 @@ def load(path: Path) -> Setup:
     """Raises ConfigError with every fault found."""
     config = Config.read(read_document(path))
     setup, faults, warnings = Setup(config), Faults(), Faults()
+    with suppress(OSError):
+        setup = replace(setup, modified=path.stat().st_mtime)
     with faults.gathering():
         check_ids(config.inputs, faults)
         check_ids(config.forwarders, faults)

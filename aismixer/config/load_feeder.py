@@ -23,6 +23,7 @@ class FeederSetup:
     input: Endpoint | None
     output: UdpForwarder | UdpsecForwarder
     log_level: str = "INFO"
+    private_key_file: Path | None = None
 
 
 def is_feeder_file(root: Node) -> bool:
@@ -50,9 +51,9 @@ def prepare(
     to: tuple[str, int] | None = None,
 ) -> FeederSetup:
     """`device` and `to` come from the command line, and win."""
-    setup = FeederSetup(
-        name, input_of(section, name, device), _output(section, to), section.log_level
-    )
+    output = _output(section, to)
+    key_file = section.station_private_key if output.kind == "udpsec" else None
+    setup = FeederSetup(name, input_of(section, name, device), output, section.log_level, key_file)
     if setup.input and setup.input.listener:
         faults = Faults()
         check_loops([setup.output], [setup.input.listener], faults)

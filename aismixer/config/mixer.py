@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
+from aismixer.config.control import Control
 from aismixer.config.endpoints import Endpoint, Listener
 from aismixer.config.feeder import FeederSection
 from aismixer.config.forwarders import AnyForwarder
@@ -28,7 +29,7 @@ class Limits(Section):
     max_fragments_per_group: Annotated[int, integer(1, 99)] = 9
 
 
-_DEDUP, _LIMITS = Dedup(), Limits()
+_DEDUP, _LIMITS, _CONTROL = Dedup(), Limits(), Control()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,7 @@ class Config(Section):
     limits: Limits = _LIMITS
 
     routing: Routing | None = None
+    control: Control = _CONTROL
     feeder: FeederSection | None = None
 
     @property

@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 S = TypeVar("S", bound=Endpoint, covariant=True)
 
+# Drops that lose good messages, and so are worth a word even while others get through.
+_LOSSES = {
+    "kernel": "overloaded: the kernel is dropping datagrams",
+    "no_route": "some of its traffic matches no route, and is dropped",
+}
+
 
 @dataclass
 class Intake:
@@ -54,8 +60,7 @@ class Input(Part[S]):
         """Silence may only mean no ships, so it is never called a fault."""
         dropping = self._dropping(now)
         if self.meter.is_active(now):
-            losing = "overloaded: the kernel is dropping datagrams" if dropping == "kernel" else ""
-            return Condition(State.RECEIVING, losing)
+            return Condition(State.RECEIVING, _LOSSES.get(dropping or "", ""))
         if dropping == "denied":
             return Condition(State.QUIET, f"{self._last_denied} sends, but is not in allow_from")
         if dropping:

@@ -9,7 +9,7 @@ from aismixer.config.mixer import Config
 from aismixer.core import IngressFrame, ProcessorOptions, ProcessorOutput, PythonDataPlaneProcessor
 from aismixer.core.targets import TargetPolicy
 from aismixer.egress import Forwarder
-from aismixer.routing import RoutingState
+from aismixer.routing import RoutingState, RoutingTable
 from aismixer.runtime.logs import traffic
 from aismixer.runtime.pipeline import Pipeline
 from aismixer.runtime.service import Service
@@ -22,22 +22,58 @@ class Mixer(Service[Setup]):
     def __init__(self, setup: Setup, load: Callable[[], Setup] | None = None) -> None:
         self.pipeline = Pipeline(PythonDataPlaneProcessor(), RoutingState(setup.table))
         super().__init__(self.pipeline.run_batch, setup, load)
+        self.reload_checks: list[Callable[[Setup], str | None]] = []
+        """Each may have a note for the user about a setup that is being reloaded."""
+        self._control = setup.config.control
+        self._routing_was_replaced = False
 
     async def start(self, stack: AsyncExitStack) -> None:
-        await self.apply(self.setup)
+        await self.roster.change_to(self.setup.config.endpoints, lambda: self._switch(self.setup))
+        for warning in self.setup.warnings:
+            log.warning("%s", warning)
 
     async def apply(self, setup: Setup) -> list[str]:
-        await self.roster.change_to(setup.config.endpoints, lambda: self._switch(setup))
         notes = [str(warning) for warning in setup.warnings]
+        if setup.config.control != self._control:
+            place = setup.config.place("control")
+            notes.append(f"{place}: a change under 'control' needs a restart")
+        notes += filter(None, (check(setup) for check in self.reload_checks))
+        if self._routing_was_replaced:
+            notes.append("the config's routing has replaced the routing that was set at run time")
+
+        def switch() -> None:
+            self._switch(setup)
+            self.pipeline.routing.replace(setup.table)
+            self._routing_was_replaced = False
+
+        await self.roster.change_to(setup.config.endpoints, switch)
         for note in notes:
             log.warning("%s", note)
         return notes
 
+    def replace_routing(self, table: RoutingTable | None, expected_generation: int | None) -> None:
+        """Until the next reload or restart."""
+        generation, _ = self.pipeline.routing.replace(table, expected_generation)
+        self._routing_was_replaced = True
+        log.info(
+            "routing was %s, at generation %d", "replaced" if table else "disabled", generation
+        )
+
+    def target_names(self, targets: Sequence[int]) -> list[str]:
+        return [self.roster.destinations[target].settings.name for target in targets]
+
     def tick(self, now: float) -> None:
         self.pipeline.processor.cleanup_expired()
-        self.pipeline.sources.sample(now)
-        self.pipeline.sources.forget_idle(now)
         super().tick(now)
+        self.pipeline.sources.forget_idle(now)
+
+    def refresh(self, now: float) -> None:
+        super().refresh(now)
+        sources = self.pipeline.sources
+        sources.sample(now)
+        for station in self.intake.stations.known.values() if self.intake.stations else ():
+            condition = station.assess(now, sources[station.source_id].meter.is_active(now))
+            station.status.update(f"station {station.source_id}", condition, now)
 
     def _switch(self, setup: Setup) -> None:
         pipeline, destinations = self.pipeline, self.roster.destinations
@@ -70,7 +106,7 @@ class Mixer(Service[Setup]):
     def _log_traffic(self, frame: IngressFrame, outputs: Sequence[ProcessorOutput]) -> None:
         traffic.debug("in  %s %s", frame.source_id, frame.payload.strip().decode(errors="replace"))
         for message, targets in outputs:
-            names = ",".join(self.roster.destinations[t].settings.name for t in targets)
+            names = ",".join(self.target_names(targets))
             traffic.debug("out %s %s", names or "nowhere", message.strip().decode())
 
 

@@ -15,8 +15,6 @@ class Notifier:
     def __init__(self) -> None:
         self._systemd: sdnotify.SystemdNotifier | None = None
         self._status = ""
-
-    def connect(self) -> None:
         if "NOTIFY_SOCKET" in os.environ:
             self._systemd = sdnotify.SystemdNotifier()
             if self._systemd.socket:

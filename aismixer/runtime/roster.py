@@ -42,11 +42,6 @@ class Roster:
         self._commit(plan)
         switch()
 
-    def tick(self) -> None:
-        for part in self.parts:
-            part.tick(time.monotonic())
-            part.refresh()
-
     def finish(self) -> None:
         """Relay what has already arrived."""
         for part in self.inputs:

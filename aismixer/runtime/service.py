@@ -34,7 +34,7 @@ class Service(Generic[S]):
         self.notifier = Notifier()
         self.reload_error: str | None = None
         """Why the file on disk is not the config in force."""
-        self._reloading = asyncio.Lock()
+        self.changing = asyncio.Lock()
 
     async def start(self, stack: AsyncExitStack) -> None:
         """Bind everything. Leave on `stack` what must be undone at the end."""
@@ -45,17 +45,24 @@ class Service(Generic[S]):
         raise NotImplementedError
 
     def tick(self, now: float) -> None:
-        self.roster.tick()
-        self.intake.feeders.refresh(now)
+        for part in self.roster.parts:
+            part.tick(now)
+        self.refresh(now)
         inputs = [(part.settings.name, part.status) for part in self.roster.inputs]
         inputs += [(name, feeder.status) for name, feeder in self.intake.feeders.items()]
         reports = [Report(name, *status.condition) for name, status in inputs]
         for destination in self.roster.destinations:
             destination.report(reports)
 
+    def refresh(self, now: float) -> None:
+        """Bring every rate and state up to date."""
+        self.intake.feeders.refresh(now)
+        for part in self.roster.parts:
+            part.refresh()
+
     async def reload(self) -> list[str]:
         """Gives notes for the user, or raises ConfigError with nothing changed."""
-        async with self._reloading:
+        async with self.changing:
             self.notifier.send("RELOADING=1")
             try:
                 notes = await self.apply(await in_thread(self.load) if self.load else self.setup)

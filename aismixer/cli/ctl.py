@@ -1,0 +1,142 @@
+"""Ask or steer a running aismixer. Prints tables on a terminal, and the JSON response otherwise."""
+
+import argparse
+import json
+import sys
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from aismixer import __version__
+from aismixer.cli import ctl_views
+from aismixer.cli.common import EXIT_USAGE, complain, silence_stdout
+from aismixer.config.control import DEFAULT_SOCKET
+from aismixer.config.document import Node, read_document
+from aismixer.config.faults import ConfigError
+from aismixer.config.mixer import Config
+from aismixer.control.client import Unreachable, converse
+from aismixer.control.protocol import MAX_REQUEST_ID, Json, Request
+
+EXIT_REFUSED = 3
+EXIT_UNREACHABLE = 4
+
+
+class _Verb(NamedTuple):
+    method: str
+    view: Callable[[Json], Iterator[str]]
+    summary: str
+
+
+_VERBS = {
+    "stats": _Verb("mixer.stats", ctl_views.stats, "show the health of everything (the default)"),
+    "tail": _Verb("mixer.tail", lambda _: iter(()), "watch the sentences go out"),
+    "reload": _Verb("mixer.reload", ctl_views.reloaded, "read the config again"),
+    "status": _Verb("routing.status", ctl_views.routing, "show the routing in force"),
+    "replace": _Verb("routing.replace", ctl_views.routing, "replace the routing, until a reload"),
+    "disable": _Verb("routing.disable", ctl_views.routing, "turn routing off, until a reload"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    defaults = argparse.Namespace(socket=DEFAULT_SOCKET, json=False, pretty=False, request_id=None)
+    args = _parser().parse_args(argv, defaults)
+    try:
+        return _run(args)
+    except ConfigError as error:
+        complain(str(error))
+        return EXIT_USAGE
+    except Unreachable as error:
+        complain(str(error))
+        return EXIT_UNREACHABLE
+    except KeyboardInterrupt:
+        return 0 if args.verb == "tail" else 1
+    except BrokenPipeError:
+        silence_stdout()
+        return 0
+
+
+def _run(args: argparse.Namespace) -> int:
+    verb = _VERBS[args.verb or "stats"]
+    params: Json = {"routing": _routing_in(args.file)} if args.verb == "replace" else {}
+    if getattr(args, "expected_generation", None) is not None:
+        params["expected_generation"] = args.expected_generation
+    request = Request(args.request_id or uuid.uuid4().hex, verb.method, params)
+    as_json = args.json or args.pretty or not sys.stdout.isatty()
+
+    dropped = 0
+    for response in converse(args.socket, request):
+        if as_json:
+            print(json.dumps(response, indent=2 if args.pretty else None), flush=True)
+        if response.get("ok") is False:
+            complain(response["error"]["message"])
+            return EXIT_REFUSED
+        if not as_json and (event := response.get("event")):
+            if event["dropped"] > dropped:
+                print(f"({event['dropped'] - dropped:,} lines skipped, as we read too slowly)")
+            dropped = event["dropped"]
+            print(ctl_views.sentence(event))
+        elif not as_json:
+            print(*verb.view(response["result"]), sep="\n")
+        if args.verb != "tail":
+            break
+    return 0
+
+
+def _routing_in(path: Path) -> object:
+    """From a whole config, or a bare routing section."""
+    root = read_document(path)
+    entries = root.entries()
+    section = entries.get("routing", root)
+    if not section.entries() or (section is root and entries.keys() & Config.keys()):
+        root.refuse("this holds no routing; `aismixerctl disable` turns routing off")
+    return _plain(section)
+
+
+def _plain(node: Node) -> object:
+    if isinstance(node.value, dict):
+        return {key: _plain(child) for key, child in node.value.items()}
+    return [_plain(child) for child in node.value] if isinstance(node.value, list) else node.value
+
+
+def _generation(word: str) -> int:
+    if not word.isdecimal():
+        raise argparse.ArgumentTypeError("must be a whole number, 0 or more")
+    return int(word)
+
+
+def _request_id(word: str) -> str:
+    if not 0 < len(word) <= MAX_REQUEST_ID:
+        raise argparse.ArgumentTypeError(f"must be 1 to {MAX_REQUEST_ID} characters")
+    return word
+
+
+def _parser() -> argparse.ArgumentParser:
+    # These work both before the verb and after it.
+    shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    shared.add_argument("--socket", type=Path, metavar="PATH", help=f"({DEFAULT_SOCKET})")
+    shared.add_argument("--json", action="store_true", help="print JSON, even on a terminal")
+    shared.add_argument("--pretty", action="store_true", help="print indented JSON")
+    shared.add_argument("--request-id", type=_request_id, metavar="ID", help="for the response")
+
+    parser = argparse.ArgumentParser(prog="aismixerctl", description=__doc__, parents=[shared])
+    parser.add_argument("--version", action="version", version=f"aismixerctl {__version__}")
+    verbs = parser.add_subparsers(dest="verb", metavar="VERB")
+    for name, verb in _VERBS.items():
+        sub = verbs.add_parser(name, help=verb.summary, description=verb.summary, parents=[shared])
+        if name == "replace":
+            sub.add_argument(
+                "--file", type=Path, required=True, help="a whole config, or a routing section"
+            )
+        if name in ("replace", "disable"):
+            sub.add_argument(
+                "--expected-generation",
+                type=_generation,
+                metavar="N",
+                help="refuse if someone else has changed the routing since",
+            )
+    return parser
+
+
+if __name__ == "__main__":
+    sys.exit(main())

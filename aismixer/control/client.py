@@ -1,0 +1,45 @@
+"""Asks a running mixer."""
+
+import json
+import socket
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+
+from aismixer.control.protocol import Json, Request
+
+TIMEOUT = 30.0
+MAX_RESPONSE = 64 << 20
+
+
+class Unreachable(Exception):
+    def __init__(self, problem: str, mend: str) -> None:
+        super().__init__(f"{problem}; {mend}")
+        self.problem, self.mend = problem, mend
+
+
+def converse(path: Path, request: Request, timeout: float = TIMEOUT) -> Generator[Json, None, None]:
+    """The response, and then any events, until the mixer hangs up. Raises Unreachable."""
+    status = "see `systemctl status aismixer`"
+    try:
+        with socket.socket(socket.AF_UNIX) as sock, sock.makefile("rb") as lines:
+            sock.settimeout(timeout)
+            sock.connect(str(path))
+            sock.sendall(request.encode())
+            while data := lines.readline(MAX_RESPONSE):
+                sock.settimeout(None)
+                yield json.loads(data)
+    except PermissionError:
+        mend = "use sudo, or join the socket's group"
+        raise Unreachable(f"no permission to use {path}", mend) from None
+    except (FileNotFoundError, ConnectionRefusedError):
+        mend = f"{status}, and that control.unix.enabled is true"
+        raise Unreachable(f"no mixer listens at {path}", mend) from None
+    except (OSError, ValueError) as error:
+        raise Unreachable(f"the mixer at {path} does not answer ({error})", status) from None
+    raise Unreachable(f"the mixer at {path} has closed the connection", status)
+
+
+def ask(path: Path, request: Request, timeout: float = TIMEOUT) -> Json:
+    with closing(converse(path, request, timeout)) as responses:
+        return next(responses)

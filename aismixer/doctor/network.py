@@ -1,0 +1,58 @@
+"""The clock, the addresses that we listen on, and the names that we send to."""
+
+import asyncio
+from collections.abc import Iterator
+from ipaddress import ip_address
+
+from aismixer.config.conflicts import is_local
+from aismixer.config.endpoints import Dialling
+from aismixer.config.load import Setup
+from aismixer.doctor.finding import Finding, fault, note, ok
+from aismixer.net import clock
+from aismixer.net.resolver import look_up
+from aismixer.net.sockets import describe
+from aismixer.net.threads import in_thread
+
+LOOKUP_TIMEOUT = 8.0
+
+
+def check_clock(setup: Setup) -> Iterator[Finding]:
+    if clock.is_synchronised():
+        yield ok("the clock is synchronised")
+        return
+    secure = setup.private_key or any(feeder.private_key_file for feeder in setup.feeders)
+    effect = "UDPSEC needs it within 30 s" if secure else "TAG timestamps may be wrong"
+    yield note(
+        f"the clock is not known to be synchronised; {effect}",
+        "sudo timedatectl set-ntp true, and let UDP port 123 out",
+    )
+
+
+def check_listeners(setup: Setup) -> Iterator[Finding]:
+    for listener in setup.listeners:
+        if not ip_address(listener.ip).is_unspecified and not is_local(listener.ip):
+            yield fault(
+                f"{listener.owner} listens on {listener.ip}, which this machine does not have",
+                "bring that interface up, or set listen_ip to 0.0.0.0",
+            )
+
+
+def check_names(setup: Setup) -> Iterator[Finding]:
+    endpoints = [*setup.config.endpoints, *(feeder.output for feeder in setup.feeders)]
+    named = {e.host: e for e in endpoints if isinstance(e, Dialling) and e.is_named}
+
+    async def resolve_all() -> list[Finding]:
+        return await asyncio.gather(*map(_resolve, named.values()))
+
+    yield from asyncio.run(resolve_all())
+
+
+async def _resolve(remote: Dialling) -> Finding:
+    try:
+        addresses = await asyncio.wait_for(in_thread(lambda: look_up(remote)), LOOKUP_TIMEOUT)
+    except OSError as error:
+        return fault(
+            f"cannot resolve {remote.host}, for {remote.name}: {describe(error)}",
+            "check its spelling, then the network and /etc/resolv.conf",
+        )
+    return ok(f"{remote.host} resolves to {addresses[0].sockaddr[0]}")
