@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from tests.support.net import Sink, udp_socket
 from tests.support.process import Process, command
+from tests.support.rig import Rig
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -56,3 +57,9 @@ def start(tmp_path, cleanup):
         return process
 
     return launch
+
+
+@pytest.fixture
+def rig(write, start, sender):
+    """rig(config) starts a mixer with that config, a UDP input and a control socket."""
+    return lambda config: Rig(write, start, sender, config)

@@ -7,7 +7,10 @@ import socket
 from contextlib import ExitStack
 
 from aismixer.cli.common import positive
+from aismixer.config.extras import missing_packages
+from aismixer.config.filters import Antenna
 from aismixer.config.forwarders import UdpForwarder
+from aismixer.config.http import HttpSettings
 from aismixer.config.inputs import UdpInputSettings
 from aismixer.config.load import Setup
 from aismixer.config.mixer import Config
@@ -37,6 +40,11 @@ async def _demo(seconds: float | None) -> None:
             loop.add_signal_handler(number, mixer.supervisor.stop)
         async with mixer.running():
             print(f"Three receivers hear the same ships: {', '.join(sea.RECEIVERS)}.")
+            for part in mixer.roster.parts:
+                if part.settings.kind == "http" and part.listener:
+                    print(
+                        f"The status page is at http://{_LOOPBACK}:{part.listener.getsockname()[1]}/"
+                    )
             print("This is the mixed stream, as a plotter gets it. Ctrl-C stops.\n", flush=True)
             if seconds:
                 loop.call_later(seconds, mixer.supervisor.stop)
@@ -49,6 +57,8 @@ def _config(plotter_port: int) -> Config:
     return Config(
         station_id=None,
         verify_checksums=True,
+        position=Antenna(lat=sea.CENTRE[0], lon=sea.CENTRE[1]),
+        http=None if missing_packages("web") else HttpSettings(listen_ip=_LOOPBACK, listen_port=0),
         udp_inputs=tuple(
             UdpInputSettings(id=name, listen_ip=_LOOPBACK, listen_port=0) for name in sea.RECEIVERS
         ),

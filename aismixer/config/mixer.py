@@ -7,9 +7,12 @@ from typing import Annotated, Literal
 
 from aismixer.config.control import Control
 from aismixer.config.endpoints import Endpoint, Listener
+from aismixer.config.faults import Faults
 from aismixer.config.feeder import FeederSection
+from aismixer.config.filters import Antenna
 from aismixer.config.forwarders import AnyForwarder
-from aismixer.config.inputs import UdpInputSettings, UdpsecInputSettings
+from aismixer.config.http import HttpSettings
+from aismixer.config.inputs import AnyTcpInput, UdpInputSettings, UdpsecInputSettings
 from aismixer.config.routing import Routing
 from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
 from aismixer.config.section import Section
@@ -39,6 +42,7 @@ class Config(Section):
 
     udp_inputs: tuple[UdpInputSettings, ...] = ()
     sec_inputs: tuple[UdpsecInputSettings, ...] = ()
+    tcp_inputs: tuple[AnyTcpInput, ...] = ()
     udp_alias_map_file: Path = Path("udp_alias_map.yaml")
     private_key_file: Path = DEFAULT_PRIVATE_KEY
     authorized_keys_file: Path = DEFAULT_AUTHORIZED_KEYS
@@ -54,15 +58,24 @@ class Config(Section):
 
     routing: Routing | None = None
     control: Control = _CONTROL
+    position: Antenna | None = None
+    http: HttpSettings | None = None
     feeder: FeederSection | None = None
+
+    def check(self, faults: Faults) -> None:
+        for forwarder in self.forwarders:
+            if forwarder.filter and forwarder.filter.within_nm and not self.position:
+                mend = "add a line such as 'position: {lat: 54.3, lon: 10.1}' at the top level"
+                place = forwarder.filter.place("within_nm")
+                faults.add(place, f"within_nm needs the antenna's position; {mend}")
 
     @property
     def inputs(self) -> Sequence[Endpoint]:
-        return [*self.udp_inputs, *self.sec_inputs]
+        return [*self.udp_inputs, *self.sec_inputs, *self.tcp_inputs]
 
     @property
     def endpoints(self) -> Sequence[Endpoint]:
-        return [*self.inputs, *self.forwarders]
+        return [*self.inputs, *self.forwarders, *filter(None, [self.http])]
 
     @property
     def listeners(self) -> list[Listener]:

@@ -5,7 +5,7 @@
 """
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -36,7 +36,8 @@ from aismixer.core.output_builder import (
 from aismixer.core.scanner import scan
 from aismixer.core.tags import NO_TAG, Tag, opening_source
 from aismixer.core.tally import Tally
-from aismixer.core.targets import TargetPolicy, choose_forms
+from aismixer.core.targets import Form, TargetPolicy, choose_forms
+from aismixer.core.vessels import Vessels
 
 _GLOBAL = DeduplicationMode.GLOBAL
 _NOTHING = OutputBatch(())
@@ -108,11 +109,18 @@ class PythonDataPlaneProcessor:
         self._contexts: dict[AssemblyKey, _GroupContext] = {}
         self._policies: Sequence[TargetPolicy] = ()
         self._all_plain = True
+        self._vessels: Vessels | None = None
         self._unattributed = Tally()
         self._opening: tuple[IngressFrame | None, str] = (None, "")
 
-    def set_policies(self, policies: Sequence[TargetPolicy]) -> None:
-        """One policy for each target id. Without any, every target gets everything, tagged."""
+    def set_policies(
+        self, policies: Sequence[TargetPolicy], vessels: Vessels | None = None
+    ) -> None:
+        """One policy for each target id. Without any, every target gets everything, tagged.
+
+        Messages are decoded only if there are `vessels` to keep, which any filter needs.
+        """
+        self._vessels = vessels
         self._policies = policies
         self._all_plain = all(policy.is_plain for policy in policies)
 
@@ -218,27 +226,14 @@ class PythonDataPlaneProcessor:
         targets: tuple[EgressTargetId, ...],
     ) -> tuple[ProcessorOutput, ...]:
         blocks = self._tag_blocks(len(sentences), tag, frame)
+        sighting = self._vessels.observe(sentences) if self._vessels else None
         if not self._all_plain and targets:
-            return tuple(self._write_forms(sentences, blocks, targets))
+            forms = choose_forms(sentences, targets, self._policies, sighting)
+            return tuple(_write_forms(sentences, blocks, forms))
         if len(blocks) == 1:
             return (ProcessorOutput(build_output_bytes(sentences[0], blocks[0]), targets),)
         lines = map(build_output_bytes, sentences, blocks)
         return tuple([ProcessorOutput(line, targets) for line in lines])
-
-    def _write_forms(
-        self, sentences: tuple[str, ...], blocks: list[str], targets: tuple[EgressTargetId, ...]
-    ) -> list[ProcessorOutput]:
-        return [
-            ProcessorOutput(
-                build_output_bytes(
-                    as_vdm(text) if form.as_vdm and is_own_ship(text) else text,
-                    block if form.tagged else "",
-                ),
-                tuple(takers),
-            )
-            for form, takers in choose_forms(sentences, targets, self._policies).items()
-            for text, block in zip(sentences, blocks, strict=True)
-        ]
 
     def _tag_blocks(self, total: int, tag: Tag, frame: IngressFrame) -> list[str]:
         options = self.options
@@ -263,3 +258,13 @@ class PythonDataPlaneProcessor:
             source = opening_source(frame.payload)
             self._opening = frame, clean_label(source) if source else _known_label(frame.remote_ip)
         return self._opening[1]
+
+
+def _write_forms(
+    sentences: tuple[str, ...], blocks: list[str], forms: dict[Form, list[EgressTargetId]]
+) -> Iterator[ProcessorOutput]:
+    for form, takers in forms.items():
+        for text, block in zip(sentences, blocks, strict=True):
+            written = as_vdm(text) if form.as_vdm and is_own_ship(text) else text
+            line = build_output_bytes(written, block if form.tagged else "")
+            yield ProcessorOutput(line, tuple(takers))

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from aismixer.core.contract import EgressTargetId
+from aismixer.core.filters import MessageFilter
 from aismixer.core.nmea import is_own_ship
 from aismixer.core.tally import Tally
+from aismixer.core.vessels import Sighting
 
 OwnShip = Literal["keep", "drop", "as_vdm"]
 
@@ -26,14 +28,18 @@ class TargetPolicy:
     tags: bool = True
     own_ship: OwnShip = "keep"
     tally: Tally = field(default_factory=Tally)
+    filter: MessageFilter | None = None
 
     @property
     def is_plain(self) -> bool:
-        return self.tags and self.own_ship == "keep"
+        return self.tags and self.own_ship == "keep" and self.filter is None
 
 
 def choose_forms(
-    sentences: Sequence[str], targets: Iterable[EgressTargetId], policies: Sequence[TargetPolicy]
+    sentences: Sequence[str],
+    targets: Iterable[EgressTargetId],
+    policies: Sequence[TargetPolicy],
+    sighting: Sighting | None,
 ) -> dict[Form, list[EgressTargetId]]:
     """The targets that take this message, grouped by the form they take it in."""
     own_ship = is_own_ship(sentences[0])
@@ -42,6 +48,8 @@ def choose_forms(
         policy = policies[target]
         if own_ship and policy.own_ship == "drop":
             policy.tally.drop("own_ship")
+        elif policy.filter and sighting and (reason := policy.filter.reason_to_drop(sighting)):
+            policy.tally.drop(reason)
         else:
             form = Form(policy.tags, own_ship and policy.own_ship == "as_vdm")
             forms.setdefault(form, []).append(target)

@@ -1,7 +1,8 @@
 """Runs event-loop callbacks so that a bug in one fails the task that owns it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 
 class Watch:
@@ -14,6 +15,12 @@ class Watch:
 
     async def failure(self) -> None:
         await self._failure
+
+    async def beside(self, work: Coroutine[Any, Any, None]) -> None:
+        """Do `work`, until either it or a callback fails."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(work)
+            await self.failure()
 
     def call(self, callback: Callable[[], object]) -> None:
         try:

@@ -1,18 +1,27 @@
 """The mixer: every input, through the pipeline, to every destination."""
 
 import logging
+import socket
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
+from typing import Any
 
+from aismixer.config.endpoints import Endpoint
+from aismixer.config.http import HttpSettings
 from aismixer.config.load import Setup
 from aismixer.config.mixer import Config
 from aismixer.core import IngressFrame, ProcessorOptions, ProcessorOutput, PythonDataPlaneProcessor
 from aismixer.core.targets import TargetPolicy
+from aismixer.core.vessels import Vessels
 from aismixer.egress import Forwarder
+from aismixer.ingress.input import Intake
+from aismixer.net.part import Part
 from aismixer.routing import RoutingState, RoutingTable
 from aismixer.runtime.logs import traffic
 from aismixer.runtime.pipeline import Pipeline
+from aismixer.runtime.policies import policies_for
 from aismixer.runtime.service import Service
+from aismixer.runtime.transports import make_part
 
 log = logging.getLogger(__name__)
 MAX_PENDING_BYTES = 16 << 20
@@ -24,6 +33,9 @@ class Mixer(Service[Setup]):
         super().__init__(self.pipeline.run_batch, setup, load)
         self.reload_checks: list[Callable[[Setup], str | None]] = []
         """Each may have a note for the user about a setup that is being reloaded."""
+        self.roster.make_part = self._make_part
+        self.vessels = Vessels()
+        self._policies: list[TargetPolicy] = []
         self._control = setup.config.control
         self._routing_was_replaced = False
 
@@ -75,6 +87,15 @@ class Mixer(Service[Setup]):
             condition = station.assess(now, sources[station.source_id].meter.is_active(now))
             station.status.update(f"station {station.source_id}", condition, now)
 
+    def _make_part(
+        self, settings: Endpoint, intake: Intake, listener: socket.socket | None
+    ) -> Part[Any]:
+        if isinstance(settings, HttpSettings) and listener:
+            from aismixer.web.server import StatusPage
+
+            return StatusPage(settings, listener, self)
+        return make_part(settings, intake, listener)
+
     def _switch(self, setup: Setup) -> None:
         pipeline, destinations = self.pipeline, self.roster.destinations
         self.setup = setup
@@ -82,12 +103,9 @@ class Mixer(Service[Setup]):
         self._admit_stations(setup)
         _tune(pipeline.processor, setup.config)
         pipeline.forwarder = Forwarder((d.settings.id and d.settings.name, d) for d in destinations)
-        pipeline.processor.set_policies(
-            [
-                TargetPolicy(d.history_key, d.settings.tags, d.settings.own_ship, d.tally)
-                for d in destinations
-            ]
-        )
+        self._policies = policies_for(destinations, setup.config.position, self._policies)
+        decodes = setup.config.http or any(policy.filter for policy in self._policies)
+        pipeline.processor.set_policies(self._policies, self.vessels if decodes else None)
         pipeline.taps = [tap for tap in pipeline.taps if tap != self._log_traffic]
         if setup.config.debug:
             pipeline.taps.append(self._log_traffic)

@@ -28,6 +28,7 @@ class Roster:
         self.parts: list[Part[Endpoint]] = []
         self.inputs: list[Input[Endpoint]] = []
         self.destinations: list[Destination[Any]] = []
+        self.make_part: Callable[[Endpoint, Intake, socket.socket | None], Part[Any]] = make_part
         self._supervisor, self._intake = supervisor, intake
         self._tasks: dict[Part[Any], asyncio.Task[None]] = {}
 
@@ -63,7 +64,9 @@ class Roster:
         plan: Plan = []
         try:
             for index, settings in enumerate(wanted):
-                part = kept.get(index) or make_part(settings, self._intake, _bind(settings, spare))
+                part = kept.get(index) or self.make_part(
+                    settings, self._intake, _bind(settings, spare)
+                )
                 plan.append((part, settings))
         except BaseException:
             self._remove([part for part, _ in plan if part not in self.parts])

@@ -28,9 +28,11 @@ def free_port():
 def wait_for(condition, what="the condition"):
     """The first true value of `condition()`. `what` may be a function, for a fresh message."""
     deadline = time.monotonic() + PATIENCE
+    pause = 0.001
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up on {what() if callable(what) else what}"
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(0.02, 1.5 * pause)
     return value
 
 

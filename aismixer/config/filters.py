@@ -1,0 +1,61 @@
+"""The keys of a forwarder's `filter`, and of `position`."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from aismixer.config.faults import Faults
+from aismixer.config.section import Section
+from aismixer.config.values import Latitude, Longitude, integer, number
+from aismixer.core.filters import Rules
+from aismixer.core.geography import Box, Position
+
+Mmsi = Annotated[int, integer(0, 2**30 - 1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Antenna(Section):
+    lat: Latitude
+    lon: Longitude
+
+    @property
+    def position(self) -> Position:
+        return self.lat, self.lon
+
+
+@dataclass(frozen=True, kw_only=True)
+class Area(Section):
+    south: Latitude
+    west: Longitude
+    north: Latitude
+    east: Longitude
+
+    def check(self, faults: Faults) -> None:
+        if self.south > self.north:
+            faults.add(self.place("south"), "south lies north of north; swap the two")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter(Section):
+    types: tuple[Annotated[int, integer(0, 63)], ...] | None = None
+    mmsi: tuple[Mmsi, ...] | None = None
+    exclude_mmsi: tuple[Mmsi, ...] = ()
+    area: Area | None = None
+    within_nm: Annotated[float, number(0.01, 11_000)] | None = None
+    min_interval: Annotated[float, number(0, 86_400)] = 0.0
+
+    def check(self, faults: Faults) -> None:
+        for key in ("types", "mmsi"):
+            if getattr(self, key) == ():
+                message = f"an empty {key} list lets nothing through; fill it or remove it"
+                faults.add(self.place(key), message)
+
+    def rules(self, antenna: Antenna | None) -> Rules:
+        area = self.area
+        return Rules(
+            None if self.types is None else frozenset(self.types),
+            None if self.mmsi is None else frozenset(self.mmsi),
+            frozenset(self.exclude_mmsi),
+            Box(area.south, area.west, area.north, area.east) if area else None,
+            (antenna.position, self.within_nm) if antenna and self.within_nm else None,
+            self.min_interval,
+        )

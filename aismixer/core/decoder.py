@@ -1,0 +1,56 @@
+"""Reads a message's type, MMSI and position (ITU-R M.1371), and nothing else."""
+
+from binascii import Error, a2b_base64
+from typing import NamedTuple
+
+from aismixer.core.geography import Position
+
+# AIS packs six bits a character just as base64 does, only with another alphabet.
+_ARMOUR = bytes([*range(48, 88), *range(96, 120)])
+_BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_AS_BASE64 = bytes(_BASE64[_ARMOUR.index(n)] if n in _ARMOUR else ord("!") for n in range(256))
+_CHARACTERS = 40  # The last position of any type ends before this.
+_BITS = 6 * _CHARACTERS
+
+# By type: the bit at which the longitude starts, its width, and the units in a degree. The latitude
+# follows it, one bit narrower.
+_POSITIONS = {
+    **dict.fromkeys((1, 2, 3, 9), (61, 28, 600_000)),
+    **dict.fromkeys((4, 11), (79, 28, 600_000)),
+    **dict.fromkeys((18, 19), (57, 28, 600_000)),
+    21: (164, 28, 600_000),
+    27: (44, 18, 600),
+}
+
+
+class Decoded(NamedTuple):
+    """A field is None if the payload ends before it, or says that it is not available."""
+
+    type: int | None = None
+    mmsi: int | None = None
+    position: Position | None = None
+
+
+def decode(payload: str) -> Decoded:
+    head = payload[:_CHARACTERS].encode().translate(_AS_BASE64)
+    try:
+        bits = int.from_bytes(a2b_base64(head.ljust(_CHARACTERS, b"A"), strict_mode=True))
+    except Error:
+        return Decoded()
+    length, message_type = 6 * len(head), bits >> (_BITS - 6)
+    if length < 38:
+        return Decoded(message_type if length else None)
+    mmsi = bits >> (_BITS - 38) & 0x3FFFFFFF
+    if layout := _POSITIONS.get(message_type):
+        start, width, units = layout
+        if length >= start + 2 * width - 1:
+            lon = _signed(bits, start, width) / units
+            lat = _signed(bits, start + width, width - 1) / units
+            if -90 <= lat <= 90 and -180 <= lon <= 180:
+                return Decoded(message_type, mmsi, (lat, lon))
+    return Decoded(message_type, mmsi)
+
+
+def _signed(bits: int, start: int, width: int) -> int:
+    value = bits >> (_BITS - start - width) & ((1 << width) - 1)
+    return value - (value >> (width - 1) << width)

@@ -1,0 +1,85 @@
+"""What each URL answers. Everything is read-only."""
+
+import asyncio
+import html
+import json
+import time
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from aismixer.core.text import printable
+from aismixer.runtime import health
+from aismixer.web import metrics
+from aismixer.web.plot import plot
+
+if TYPE_CHECKING:
+    from aismixer.runtime.mixer import Mixer
+
+Answer = tuple[int, bytes]
+_CPU_SHARE = 0.02
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def application(mixer: "Mixer") -> web.Application:
+    page, style, script = (
+        (files(__package__) / "static" / name).read_bytes()
+        for name in ("index.html", "style.css", "page.js")
+    )
+
+    def verdict() -> Answer:
+        mixer.refresh(time.monotonic())
+        status = 503 if health.problems(mixer) else 200
+        return status, f"{printable(health.summary(mixer))}\n".encode()
+
+    def front() -> Answer:
+        return 200, page.replace(b"{{summary}}", html.escape(verdict()[1].decode()).encode())
+
+    def vessels() -> Answer:
+        antenna = mixer.setup.config.position
+        return 200, json.dumps(plot(mixer.vessels, antenna.position if antenna else None)).encode()
+
+    routes: dict[str, tuple[str, Callable[[], Answer]]] = {
+        "/": ("text/html", front),
+        "/style.css": ("text/css", lambda: (200, style)),
+        "/page.js": ("text/javascript", lambda: (200, script)),
+        "/healthz": ("text/plain", verdict),
+        "/metrics": (
+            "text/plain; version=0.0.4",
+            lambda: (200, metrics.render(health.report(mixer))),
+        ),
+        "/api/status": (
+            "application/json",
+            lambda: (200, json.dumps(health.report(mixer)).encode()),
+        ),
+        "/api/vessels": ("application/json", vessels),
+    }
+    app = web.Application()
+    for path, (content_type, answer) in routes.items():
+        app.router.add_get(path, _handler(content_type, answer))
+    return app
+
+
+def _handler(
+    content_type: str, answer: Callable[[], Answer]
+) -> Callable[[web.Request], Awaitable[web.Response]]:
+    """The dearer an answer is, the longer it is reused, so no one can keep the relay busy."""
+    headers = {**_HEADERS, "Content-Type": f"{content_type}; charset=utf-8"}
+    status, body, good_until = 0, b"", 0.0
+
+    async def handle(_: web.Request) -> web.Response:
+        nonlocal status, body, good_until
+        now, cpu = time.monotonic(), time.thread_time()
+        if now >= good_until:
+            status, body = answer()
+            good_until = now + (time.thread_time() - cpu) / _CPU_SHARE
+        await asyncio.sleep(0)  # Requests that are already buffered would never yield.
+        return web.Response(status=status, body=body, headers=headers)
+
+    return handle

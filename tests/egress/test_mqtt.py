@@ -1,0 +1,145 @@
+"""Against a real mosquitto."""
+
+import getpass
+import os
+import shutil
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from tests.support.ais import numbered, sentence
+from tests.support.net import free_port, wait_for
+from tests.support.process import Process
+
+paho = pytest.importorskip("paho.mqtt.client")
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
+
+NAME = "mqtt:bus"
+GROUP = b"".join(sentence(f"2,{n},1,A,5{n},0") + b"\r\n" for n in (1, 2))
+
+
+@pytest.fixture
+def broker(write, cleanup, tmp_path):
+    def launch(port, more=""):
+        config = write(
+            f"user {getpass.getuser()}\nper_listener_settings true\n"
+            f"listener {port} 127.0.0.1\nallow_anonymous true\n{more}",
+            "mosquitto.conf",
+        )
+        process = Process([MOSQUITTO, "-c", config], tmp_path / "mosquitto.log")
+        cleanup.callback(process.wait)
+        cleanup.callback(process.kill)
+        process.wait_for_log(" running")
+        return process
+
+    return launch
+
+
+@pytest.fixture
+def subscribe(cleanup):
+    def connect(port):
+        versions = getattr(paho, "CallbackAPIVersion", None)
+        client, got, ready = paho.Client(*[versions.VERSION2] if versions else []), [], []
+        client.on_message = lambda _, __, message: got.append((message.topic, message.payload))
+        client.on_subscribe = lambda *_: ready.append(True)
+        client.connect("127.0.0.1", port)
+        client.subscribe("#")
+        client.loop_start()
+        cleanup.callback(client.loop_stop)
+        cleanup.callback(client.disconnect)
+        wait_for(lambda: ready)
+        return got
+
+    return connect
+
+
+def forwarder(port, more="host: 127.0.0.1"):
+    return f"forwarders: [{{id: bus, type: mqtt, port: {port}, topic: ais/in, tags: no, {more}}}]"
+
+
+def is_connected(row):
+    return row["reason"].startswith("connected")
+
+
+def test_whole_messages_are_published_and_nothing_stale_after_a_restart(rig, broker, subscribe):
+    port = free_port()
+    mixer = rig(forwarder(port))
+    for round_, message in enumerate([GROUP, numbered(2)], 1):
+        mixer.wait(NAME, lambda row: row["state"] == "down")
+        mixer.send(numbered(-round_))
+        mixer.process.send_signal(signal.SIGSTOP)  # So that the subscriber is there first.
+        process, got = broker(port), subscribe(port)
+        mixer.process.send_signal(signal.SIGCONT)
+        mixer.wait(NAME, is_connected)
+        mixer.send(*message.splitlines(keepends=True))
+        assert wait_for(lambda got=got: got) == [("ais/in", message)]
+        process.kill()
+        process.wait()
+    row = mixer.row(NAME)
+    assert (row["totals"]["sent"], row["drops"]) == (2, {"not_connected": 2})
+    assert mixer.process.stop() == 0
+    assert "Traceback" not in mixer.process.log
+
+
+def test_a_frozen_broker_fills_a_bounded_buffer(rig, broker):
+    port = free_port()
+    process, mixer = broker(port), rig(forwarder(port))
+    mixer.wait(NAME, is_connected)
+    process.send_signal(signal.SIGSTOP)
+    for n in range(400):
+        mixer.send(sentence(f"1,1,,A,{n}{'0' * 40_000},0") + b"\n")
+    assert mixer.row(NAME)["drops"].keys() & {"buffer_full", "connection_lost"}
+    process.kill()
+    row = mixer.wait(NAME, lambda row: row["state"] == "down")
+    assert row["totals"]["sent"] + sum(row["drops"].values()) == 400
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_tls_and_a_password_file(rig, broker, subscribe, write, tmp_path):
+    def run(command):
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+
+    run(
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem "
+        "-out ca.pem -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    )
+    run("mosquitto_passwd -b -c users pier sésame")
+    plain, secure = free_port(), free_port()
+    broker(
+        plain,
+        f"listener {secure} 127.0.0.1\ncertfile {tmp_path}/ca.pem\nkeyfile {tmp_path}/key.pem\n"
+        f"password_file {tmp_path}/users\n",
+    )
+    got = subscribe(plain)
+    keys = "tls: true, username: pier, password_file: secret"
+    write("wrong", "secret")
+
+    mixer = rig(forwarder(secure, f"host: localhost, {keys}"))
+    mixer.process.wait_for_log("certificate verify failed")
+    mixer.reload(forwarder(secure, f"host: 127.0.0.1, ca_file: ca.pem, {keys}"))
+    mixer.wait(NAME, lambda row: "mismatch" in row["reason"])
+    good = forwarder(secure, f"host: localhost, ca_file: ca.pem, {keys}")
+    mixer.reload(good)
+    mixer.wait(NAME, lambda row: "the broker refuses us: not authori" in row["reason"].lower())
+    write("\ufeffsésame\r\n".encode(), "secret")
+    mixer.reload(good)
+    mixer.wait(NAME, is_connected)
+    mixer.send(numbered(1))
+    assert wait_for(lambda: got) == [("ais/in", numbered(1))]
+    assert "sésame" not in mixer.process.log
+
+
+@pytest.mark.parametrize("answer", [b"HTTP/1.1 400 Bad\r\n\r\n" * 9, b"\x20\x01\x00", b"\x30\x00"])
+def test_a_server_that_is_no_broker_is_only_a_fault(rig, answer):
+    with socket.create_server(("127.0.0.1", free_port())) as impostor:
+        impostor.settimeout(30)
+        mixer = rig(forwarder(impostor.getsockname()[1]))
+        for _ in range(2):
+            with impostor.accept()[0] as link:
+                link.recv(1000)
+                link.sendall(answer)
+    mixer.wait(NAME, lambda row: row["state"] == "down")
+    assert mixer.process.stop() == 0
