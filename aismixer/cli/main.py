@@ -21,7 +21,9 @@ VERBS = {
     "replay": "send a capture file over UDP",
     "feed": "pass a serial receiver's AIS on to a mixer or hub",
     "keys": "manage this machine's key and its authorised stations",
+    "firewall": "print the nftables rules that the config implies",
     "doctor": "find why nothing is flowing",
+    "unit": "take a step for the systemd units",
 }
 
 

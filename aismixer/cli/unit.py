@@ -1,0 +1,140 @@
+"""The steps of the systemd units. Use systemctl, and not these."""
+
+import argparse
+import os
+import subprocess
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from aismixer.cli import firewall
+from aismixer.cli.common import EXIT_CONFIG, Failure
+from aismixer.config import load_feeder, service_account
+from aismixer.config.endpoints import Listener
+from aismixer.config.load import load
+from aismixer.config.load_feeder import DEFAULT_NAME, FeederSetup
+from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
+from aismixer.files import write_atomically
+from aismixer.firewall import kernel
+from aismixer.net.sockets import describe
+from aismixer.units import feeders
+
+EXIT_NOT_WANTED = 3
+"""The feeders' units take this as a success, and do not restart after it."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    steps = parser.add_subparsers(required=True, metavar="STEP")
+
+    def step(name: str, act: Callable[[argparse.Namespace], int | None]) -> argparse.ArgumentParser:
+        sub = steps.add_parser(name, help=act.__doc__)
+        sub.set_defaults(act=act)
+        return sub
+
+    firewall.add_arguments(step("prepare", _prepare))
+    firewall.add_arguments(step("follow", _follow))
+    firewall.add_arguments(step("reload", _reload))
+    step("feed", _feed).add_argument("instance", nargs="?", default=DEFAULT_NAME)
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        return args.act(args) or 0
+    except OSError as error:
+        raise Failure(f"cannot use {error.filename or 'a file'}: {describe(error)}") from None
+
+
+def _prepare(args: argparse.Namespace) -> None:
+    """Before the mixer starts: make a missing key, and close an appliance's ports."""
+    try:
+        _make_missing_key(args.config.parent / DEFAULT_PRIVATE_KEY)
+    finally:
+        if args.default_deny and kernel.recorded() is None:  # Even if the config proves bad.
+            _load_rules(args, [])
+
+
+def _follow(args: argparse.Namespace) -> None:
+    """Once the mixer has its ports: bring the feeders and the firewall in line with the config."""
+    setup = load(args.config)
+    units = [feeders.unit_of(name) for name in feeders.wanted(args.config, feeders.plugged_in())]
+    try:
+        _load_rules(args, setup.listeners)
+    finally:
+        _systemctl("try-reload-or-restart", "aismixer-feeder*.service")  # The unwanted retire.
+        if units:
+            _systemctl("start", *units)
+
+
+def _reload(args: argparse.Namespace) -> None:
+    """Have the mixer reload, and if it does, follow."""
+    from aismixer.units import reload
+
+    try:
+        accepted = reload.ask()
+    except OSError as error:
+        raise Failure(f"the mixer does not answer: {describe(error)}; restart it") from None
+    if not accepted:
+        raise Failure("the mixer keeps its old config; mend the fault above", EXIT_CONFIG)
+    _follow(args)
+
+
+def _feed(args: argparse.Namespace) -> int:
+    """Run the feeder of this name, for as long as it has an input of its own."""
+    from aismixer.runtime.feeder import Feeder
+    from aismixer.runtime.logs import start_logging
+    from aismixer.runtime.notify import Notifier
+    from aismixer.runtime.process import serve
+
+    name = feeders.name_of(args.instance)
+    own: dict[str, Path] = {}
+
+    def settings() -> FeederSetup:
+        # A feeder outlives an unplugging, so that it can go on saying that its receiver is gone.
+        plugged = feeders.plugged_in() | own
+        if name in plugged:
+            own[name] = plugged[name]
+        section = load_feeder.read_section(args.config, name)
+        setup = load_feeder.prepare(section, name, own.get(name))
+        return setup if name in feeders.wanted(args.config, plugged) else replace(setup, input=None)
+
+    first = settings()
+    if first.input:
+        start_logging()
+        serve(lambda: Feeder(first, settings))
+        return 0 if settings().input else EXIT_NOT_WANTED
+    print(f"feeder {name} stays off: it has no input, or another feeder has that port")
+    Notifier().send("READY=1")
+    return EXIT_NOT_WANTED
+
+
+def _make_missing_key(path: Path) -> None:
+    """Only at the usual path. A key missing elsewhere is a mistake, which a new one would hide."""
+    if os.path.lexists(path):
+        return
+    from aismixer.udpsec import keys
+
+    account = service_account(path)
+    owner = (account.pw_uid, account.pw_gid) if account else None
+    path.parent.mkdir(0o750, exist_ok=True)
+    if owner:
+        os.chown(path.parent, *owner)
+    key = keys.generate()
+    write_atomically(path, keys.private_pem(key), 0o600, owner)
+    print(f"Made {path}. Its public key is {keys.as_text(keys.point_of(key))}")
+
+
+def _load_rules(args: argparse.Namespace, listeners: list[Listener]) -> None:
+    try:
+        if args.off:
+            kernel.remove()
+        else:
+            kernel.apply(listeners, args.default_deny)
+    except kernel.FirewallError as error:
+        mend = 'to do without it, set FIREWALL_OPTIONS="--off" in /etc/default/aismixer'
+        raise Failure(f"the firewall is not in force ({error}); {mend}") from None
+
+
+def _systemctl(verb: str, *units: str) -> None:
+    """The feeders wait for the job that we are part of, so we cannot wait for them."""
+    if subprocess.run(["systemctl", "--no-block", verb, *units]).returncode:
+        raise Failure(f"systemctl could not {verb} the feeders")

@@ -1,0 +1,1 @@
+"""What the systemd units need beyond a mixer and a feeder."""
