@@ -6,7 +6,7 @@ from pathlib import Path
 from aismixer.config.conflicts import check_loops
 from aismixer.config.document import Node, read_document
 from aismixer.config.endpoints import Endpoint
-from aismixer.config.faults import ConfigError, Fault, Faults
+from aismixer.config.faults import ConfigError, Fault, Faults, quoted, suggest
 from aismixer.config.feeder import FeederSection, SerialSettings
 from aismixer.config.forwarders import UdpForwarder, UdpsecForwarder
 from aismixer.config.inputs import FeederUdpSettings
@@ -35,13 +35,22 @@ def is_feeder_file(root: Node) -> bool:
 def read_section(path: Path, name: str = DEFAULT_NAME) -> FeederSection:
     """`feeders/NAME.yaml` stands in for the section, so its paths too start beside config.yaml."""
     own_file = path.parent / FOLDER / f"{name}.yaml"
-    if is_present(own_file):
-        root = read_document(own_file, path.parent)
-    else:
-        root = read_document(path)
-        if not is_feeder_file(root) and "feeder" not in root.entries():
-            return FeederSection(node=replace(root, value=None))
-    return FeederSection.read(root.entries().get("feeder", root))
+    has_own = is_present(own_file)
+    root = read_document(own_file if has_own else path, path.parent)
+    if is_feeder_file(root) or (has_own and "feeder" not in root.entries()):
+        return FeederSection.read(root)
+    _refuse_strays(root)
+    return FeederSection.read(root.entries().get("feeder", replace(root, value=None)))
+
+
+def _refuse_strays(root: Node) -> None:
+    """The mixer's keys are not ours to judge, but any other was probably meant for us."""
+    mixer, feeder, faults = Config.keys(), FeederSection.keys(), Faults()
+    for key, node in root.entries().items():
+        if key not in mixer:
+            mend = "indent it under 'feeder:'" if key in feeder else suggest(key, [*mixer, *feeder])
+            faults.add(node.place, f"unknown key {quoted(key)}; {mend}")
+    faults.raise_any()
 
 
 def prepare(

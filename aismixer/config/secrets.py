@@ -1,5 +1,6 @@
 """Keys, and the files that hold them. `cryptography` is imported only if one is read."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,7 @@ from aismixer.config.section import Section
 
 DEFAULT_PRIVATE_KEY = Path("keys/aismixer_private.pem")
 DEFAULT_AUTHORIZED_KEYS = Path("authorized_keys.yaml")
+_BASE64_KEY = re.compile(r"A[A-Za-z0-9+/]{43}")
 _SHOW = "use what `aismixer keys show` prints on the other machine"
 
 
@@ -28,7 +30,7 @@ def public_key(node: Node) -> bytes:
 
     typed = node.value if isinstance(node.value, str) else values.text(node)
     data = typed.encode(errors="replace")
-    if "-----BEGIN" not in typed:
+    if "-----BEGIN" not in typed and not _BASE64_KEY.fullmatch(typed):
         path = values.path(node)
         if is_present(path) or "." in typed:  # Base64 has no dots.
             data = read_file(path, node.place)

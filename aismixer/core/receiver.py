@@ -4,6 +4,7 @@ Garbage is evidence of a wrong baud rate. Silence is not: a receiver with no shi
 for hours. One right checksum settles the rate, which is then kept.
 """
 
+import math
 import re
 
 from aismixer.core.condition import Condition, State
@@ -22,6 +23,8 @@ _TEXT = bytes(range(32, 127)) + b"\t\r\n"
 _NOISE_LIMIT = 1024
 _BINARY_WEIGHT = 32
 _ENOUGH_GPS = 3
+_SWITCH_TIME = 0.1
+"""After a change of rate, a USB adapter still holds what it read at the old one."""
 
 
 class Receiver:
@@ -34,12 +37,13 @@ class Receiver:
         self._lines = LineSplitter(tally, max_line)
         self._noise = self._other_sentences = 0
         self._garbled = False
-        self._ais_at: float | None = None
+        self._ais_at = self._other_at = self._switched_at = -math.inf
 
     def feed(self, data: bytes, now: float) -> list[bytes]:
         """The finished lines. Afterwards `baud` may name another rate to try."""
         lines = self._lines.feed(data)
-        self._noise += len(data) + _BINARY_WEIGHT * len(data.translate(None, _TEXT))
+        if now - self._switched_at >= _SWITCH_TIME:
+            self._noise += len(data) + _BINARY_WEIGHT * len(data.translate(None, _TEXT))
         for line in lines:
             for sentence in filter(checksum_is_right, _ANY_SENTENCE.findall(line)):
                 self._heard(sentence, now)
@@ -47,7 +51,7 @@ class Receiver:
             self._noise, self._garbled = 0, True
             if not self.is_settled:
                 self.baud = BAUD_RATES[(BAUD_RATES.index(self.baud) + 1) % len(BAUD_RATES)]
-                self._lines = LineSplitter(self._tally, self._max_line)
+                self._lines, self._switched_at = LineSplitter(self._tally, self._max_line), now
         return lines
 
     def condition(self, now: float) -> Condition:
@@ -59,9 +63,9 @@ class Receiver:
             return Condition(
                 State.DOWN, f"only garbage is arriving at the baud rates tried; {mend}"
             )
-        if self._ais_at is not None and now - self._ais_at < WINDOW:
+        if now - self._ais_at < WINDOW:
             return Condition(State.RECEIVING, f"{self.baud} baud")
-        if self._other_sentences >= _ENOUGH_GPS:
+        if self._other_sentences >= _ENOUGH_GPS and now - self._other_at < WINDOW:
             return Condition(State.QUIET, "only GPS or other NMEA is arriving, and no AIS")
         return Condition(State.QUIET, "the receiver is attached, and hears no ships")
 
@@ -70,4 +74,4 @@ class Receiver:
         if sentence[3:6] in (b"VDM", b"VDO"):
             self._ais_at, self._other_sentences = now, 0
         else:
-            self._other_sentences += 1
+            self._other_at, self._other_sentences = now, self._other_sentences + 1

@@ -1,16 +1,19 @@
 """How one process tells another about its inputs: a feeder its mixer, a station its hub."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from aismixer.core.condition import State
 from aismixer.core.nmea import checksum_is_right, with_checksum
+from aismixer.core.text import printable
 
 FEEDER_REPORT = b"$PAMXS,"
 RETIRED = "retired"
 """The last word of a feeder that is no longer configured."""
 MAX_REPORTS = 6
+MAX_STATUS_BYTES = 1000
 _MAX_NAME, _MAX_REASON = 64, 120
 
 _REPORT = re.compile(rb"\$PAMXS,([^,*]{1,200}),([a-z]{1,16}),([^*]{0,400})\*[0-9A-Fa-f]{2}")
@@ -39,12 +42,18 @@ def parse_sentence(data: bytes) -> Report | None:
 
 def as_status(reports: Iterable[Report]) -> list[dict[str, str]]:
     """A ping's `status`. It must fit one packet, so what is down comes first."""
-    worst_first = sorted(reports, key=lambda report: report.state != State.DOWN)
-    return [report.shortened()._asdict() for report in worst_first[:MAX_REPORTS]]
+    known = [report for report in reports if report.state != State.STARTING]
+    known.sort(key=lambda report: report.state != State.DOWN)
+    status = [report.shortened()._asdict() for report in known[:MAX_REPORTS]]
+    while status[1:] and len(json.dumps(status)) > MAX_STATUS_BYTES:
+        status.pop()
+    return status
 
 
 def parse_status(status: object) -> list[Report]:
     """Whatever is well formed in a ping's `status`."""
     entries = status[: 2 * MAX_REPORTS] if isinstance(status, list) else []
     rows = [[e.get(key, "") for key in Report._fields] for e in entries if isinstance(e, dict)]
-    return [Report(*row).shortened() for row in rows if all(isinstance(x, str) for x in row)]
+    reports = [Report(*row) for row in rows if all(isinstance(x, str) for x in row)]
+    # JSON can spell half a surrogate pair, which no page or log could encode.
+    return [Report(*map(printable, report.shortened())).shortened() for report in reports]

@@ -30,7 +30,9 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
         self._station = Station(
             settings.station_id, identity, settings.remote_public_key, settings.timing, self.tally
         )
-        self._link = DatagramLink(settings, self.tally, self._socket_changed)
+        self._link = DatagramLink(
+            settings, self.tally, self._socket_changed, self._station.is_traffic
+        )
         self._watch = Watch()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due = math.inf
@@ -128,7 +130,7 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
     def _transmit(self, packets: list[bytes]) -> None:
         """Send these, and make sure that the timer fires by the station's next deadline."""
         for packet in packets:
-            if reason := self._link.send(packet):
+            if (reason := self._link.send(packet)) and self._station.is_traffic(packet):
                 self.tally.drop(reason)
         if self._station.is_connected and self._link.problem:
             # The network says that our packets get nowhere, so hold them while we start afresh.

@@ -50,6 +50,7 @@ class Stations:
     def __init__(self, private_key: bytes) -> None:
         self.hub = Hub(keys.parse_private(private_key), {})
         self.known: dict[str, KnownStation] = {}
+        self._keys: Mapping[str, bytes] = {}
         self._logged: set[tuple[str, str | None]] = set()
         self._logged_since = 0.0
 
@@ -59,8 +60,10 @@ class Stations:
         now = time.monotonic()
         self.hub.identity = keys.parse_private(private_key)
         self.hub.authorize(stations)
+        same = {name: s for name, s in self.known.items() if stations.get(name) == self._keys[name]}
+        self._keys = stations
         self.known = {
-            name: self.known.get(name)
+            name: same.get(name)
             or KnownStation(f"udpsec:{name}", tally_of(f"udpsec:{name}"), now, Status(now))
             for name in stations
         }

@@ -55,15 +55,16 @@ class UdpsecInput(DatagramInput[_Peer]):
 
         station = stations.known[name]
         if in_session:
-            if station.address != peer.key:
-                log.info("station %s has connected from %s", name, peer.key)
-            station.heard_at, station.address = now, peer.key
+            station.heard_at = now
         if payload is not None:
             return IngressFrame(payload, station.source_id, peer.key, peer.ip, peer.alias or name)
         if status is not None:
             station.inputs = parse_status(status)
-        if reply is None:
+        elif reply is None:
             self.tally.drop("not_ais")
+        elif in_session and station.address != peer.key:
+            log.info("station %s has connected from %s", name, peer.key)
+            station.address = peer.key
         self._reply(reply, peer)
         return None
 

@@ -30,17 +30,22 @@ _PASSING: dict[int | None, str] = {
 
 
 class DatagramLink:
-    """`on_change` is told the old socket and the new, before the old one closes."""
+    """`on_change` is told the old socket and the new, before the old one closes.
+
+    `is_traffic` tells from its first bytes whether a datagram that bounced was a message.
+    """
 
     def __init__(
         self,
         remote: Dialling,
         tally: Tally,
         on_change: Callable[[socket.socket | None, socket.socket | None], None] | None = None,
+        is_traffic: Callable[[bytes], bool] = lambda _: True,
     ) -> None:
         self.resolver = Resolver(remote)
         self.sock: socket.socket | None = None
         self._remote, self._tally, self._on_change = remote, tally, on_change
+        self._is_traffic = is_traffic
         self._address: Address | None = None
         self._open_problem: str | None = None
         self._send_problem: str | None = None
@@ -144,10 +149,9 @@ class DatagramLink:
         return None
 
     def _take_bounces(self) -> int:
-        """Empty the queue of datagrams that ICMP has reported as lost."""
+        """Empty the queue of datagrams that ICMP has reported as lost, and count the messages."""
         count = 0
         with suppress(OSError):
             while self.sock:
-                self.sock.recv(1, socket.MSG_ERRQUEUE)
-                count += 1
+                count += self._is_traffic(self.sock.recv(64, socket.MSG_ERRQUEUE))
         return count

@@ -24,7 +24,7 @@ class Accepted(NamedTuple):
     payload: bytes | None = None
     reply: bytes | None = None
     status: object = None
-    """What a ping says of the station's inputs, unchecked."""
+    """What a keepalive says of the station's inputs, unchecked. None for any other packet."""
     in_session: bool = True
 
 
@@ -113,7 +113,7 @@ class Hub:
         session.clock_offset = ping["timestamp"] - now
         self.state.admit_nonce(session, nonce, ping["timestamp"], now)
         self.state.promote(address, now)
-        return _pong(session, ping, wall)
+        return Accepted(session.station, reply=_pong(session, ping, wall))
 
     def _deliver(
         self,
@@ -136,7 +136,8 @@ class Hub:
         self.state.admit_nonce(session, nonce, timestamp, now)
         self.state.touch(address, now)
         if not is_nmea:
-            return _pong(session, message, wall)
+            reply = _pong(session, message, wall)
+            return Accepted(session.station, reply=reply, status=message.get("status") or [])
         text = message["payload"]
         return Accepted(
             session.station, text.encode(errors="replace") if type(text) is str else None
@@ -149,15 +150,14 @@ class Hub:
         return wire.NO_SESSION
 
 
-def _pong(session: Session, ping: Message, wall: float) -> Accepted:
+def _pong(session: Session, ping: Message, wall: float) -> bytes:
     pong = {
         "type": "pong",
         "seq": ping["seq"],
         "timestamp": int(wall),
         "source_id": session.station,
     }
-    reply = wire.seal(session.keys.to_station, pong)
-    return Accepted(session.station, reply=reply, status=ping.get("status"))
+    return wire.seal(session.keys.to_station, pong)
 
 
 def _off_by(ahead: float) -> str:

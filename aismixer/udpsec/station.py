@@ -7,6 +7,7 @@
 """
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -24,6 +25,8 @@ MIN_INTERVAL = 1.0
 """Between two hellos, and between two pings that only bring news."""
 PING_RETRY = 2.0
 SILENT_AFTER = 4 * PING_RETRY
+_REPEAT_FOR = 15.0
+"""A hello is not repeated for longer, as the hub would soon find it stale."""
 # The backlog leaves in bursts that a send buffer can take.
 _BURST = 50
 _BURST_INTERVAL = 0.02
@@ -47,6 +50,7 @@ class _Attempt:
     hello: ClientHello
     began: float
     sent: float
+    had_wrong_key: bool = False
     session: _Session | None = None
     """Set once the hub has answered and our confirmation has left."""
 
@@ -71,6 +75,7 @@ class Station:
         self._next_hello = self._last_hello = self._last_traffic = self._last_burst = -math.inf
         self._status: list[dict[str, str]] = []
         self._has_news = False
+        self._recent_pings: deque[bytes] = deque(maxlen=16)
 
     @property
     def is_connected(self) -> bool:
@@ -80,6 +85,10 @@ class Station:
         """Whether there is a session whose pings have gone unanswered for a while."""
         since = self._session.waiting_since if self._session else None
         return since is not None and now - since >= SILENT_AFTER
+
+    def is_traffic(self, packet: bytes) -> bool:
+        """Whether a packet that we sent lately held a message. Its head is enough to tell."""
+        return packet.startswith(wire.DATA) and packet[: wire.HEAD_SIZE] not in self._recent_pings
 
     def send(self, payload: bytes, now: float, wall: float) -> list[bytes]:
         self._last_traffic = now
@@ -111,9 +120,10 @@ class Station:
             self.restart()
         if now >= self._next_hello:
             packets.append(self._hello(now, wall))
-        elif self._attempt and now >= self._repeat_due():
-            self._attempt.sent = now
-            packets.append(self._attempt.hello.encode())
+        elif (attempt := self._attempt) and now >= self._repeat_due():
+            attempt.sent = now
+            is_fresh = now - attempt.began < _REPEAT_FOR
+            packets.append(attempt.hello.encode() if is_fresh else self._hello(now, wall))
         if self._session and now >= self._ping_due(self._session):
             packets.append(self._ping(self._session, now))
         if self.backlog and now >= self._last_burst + _BURST_INTERVAL and self._session:
@@ -149,6 +159,7 @@ class Station:
             self._next_hello = min(self._next_hello, self._last_hello + MIN_INTERVAL)
 
     def _hello(self, now: float, wall: float) -> bytes:
+        self.wrong_hub_key = bool(self._attempt and self._attempt.had_wrong_key)
         own = self._draw()
         hello = handshake.make_hello(self._name, max(0, int(wall)), self._identity, own)
         self._attempt = _Attempt(own, hello, began=now, sent=now)
@@ -174,8 +185,9 @@ class Station:
         if attempt is None or attempt.session:
             raise Refused("unexpected")
         digest = handshake.server_digest(attempt.hello, answer)
-        self.wrong_hub_key = not handshake.is_signed(self._hub_key, digest, answer.signature)
-        if self.wrong_hub_key:
+        is_hub = handshake.is_signed(self._hub_key, digest, answer.signature)
+        self.wrong_hub_key = attempt.had_wrong_key = not is_hub
+        if not is_hub:
             raise Refused("bad_signature")
         peer = handshake.peer_ephemeral(answer.ephemeral)
         traffic_keys = handshake.derive(attempt.own, peer, attempt.hello, answer)
@@ -230,4 +242,7 @@ class Station:
         if session.packets == REKEY_PACKETS:
             self._hurry()
         message["timestamp"], message["source_id"] = int(now + session.clock_offset), self._name
-        return wire.seal(session.keys.to_hub, message)
+        packet = wire.seal(session.keys.to_hub, message)
+        if message["type"] == "ping":
+            self._recent_pings.append(packet[: wire.HEAD_SIZE])
+        return packet

@@ -18,9 +18,9 @@ NO_SESSION = b"NOSESSION"
 
 RANDOM_SIZE = 32
 NONCE_SIZE = 12
+HEAD_SIZE = len(DATA) + NONCE_SIZE
 _ASSOCIATED_DATA = b"NMEA"
 _TAG_SIZE = 16
-_BODY = len(DATA) + NONCE_SIZE
 _MAX_HELLO = 1024
 _UNIX_TIME = re.compile(rb"0|[1-9][0-9]{0,19}")
 
@@ -108,9 +108,9 @@ def seal(key: AESGCM, message: Message, nonce: bytes | None = None) -> bytes:
 
 def split_data(packet: bytes) -> tuple[bytes, bytes]:
     """The nonce and the sealed body of a DATA packet."""
-    if len(packet) < _BODY + _TAG_SIZE or not packet.startswith(DATA):
+    if len(packet) < HEAD_SIZE + _TAG_SIZE or not packet.startswith(DATA):
         raise Refused("malformed")
-    return packet[len(DATA) : _BODY], packet[_BODY:]
+    return packet[len(DATA) : HEAD_SIZE], packet[HEAD_SIZE:]
 
 
 def unseal(key: AESGCM, nonce: bytes, body: bytes, station: str) -> Message | None:
