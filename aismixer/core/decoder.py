@@ -12,15 +12,19 @@ _AS_BASE64 = bytes(_BASE64[_ARMOUR.index(n)] if n in _ARMOUR else ord("!") for n
 _CHARACTERS = 40  # The last position of any type ends before this.
 _BITS = 6 * _CHARACTERS
 
-# By type: the bit at which the longitude starts, its width, and the units in a degree. The latitude
-# follows it, one bit narrower.
-_POSITIONS = {
-    **dict.fromkeys((1, 2, 3, 9), (61, 28, 600_000)),
-    **dict.fromkeys((4, 11), (79, 28, 600_000)),
-    **dict.fromkeys((18, 19), (57, 28, 600_000)),
-    21: (164, 28, 600_000),
-    27: (44, 18, 600),
+BINARY_BROADCAST = 8
+
+# The bits at which the longitude and the latitude start, the longitude's width (the latitude is one
+# bit narrower), and the units in a degree.
+_BY_TYPE = {
+    **dict.fromkeys((1, 2, 3, 9), (61, 89, 28, 600_000)),
+    **dict.fromkeys((4, 11), (79, 107, 28, 600_000)),
+    **dict.fromkeys((18, 19), (57, 85, 28, 600_000)),
+    21: (164, 192, 28, 600_000),
+    27: (44, 62, 18, 600),
 }
+# IMO's two weather broadcasts, by area code and function. Their senders may send nothing else.
+_BY_APPLICATION = {1 << 6 | 11: (80, 56, 25, 60_000), 1 << 6 | 31: (56, 81, 25, 60_000)}
 
 
 class Decoded(NamedTuple):
@@ -41,11 +45,14 @@ def decode(payload: str) -> Decoded:
     if length < 38:
         return Decoded(message_type if length else None)
     mmsi = bits >> (_BITS - 38) & 0x3FFFFFFF
-    if layout := _POSITIONS.get(message_type):
-        start, width, units = layout
-        if length >= start + 2 * width - 1:
-            lon = _signed(bits, start, width) / units
-            lat = _signed(bits, start + width, width - 1) / units
+    layout = _BY_TYPE.get(message_type)
+    if message_type == BINARY_BROADCAST:
+        layout = _BY_APPLICATION.get(bits >> (_BITS - 56) & 0xFFFF)
+    if layout:
+        lon_at, lat_at, width, units = layout
+        if length >= min(lon_at, lat_at) + 2 * width - 1:
+            lon = _signed(bits, lon_at, width) / units
+            lat = _signed(bits, lat_at, width - 1) / units
             if -90 <= lat <= 90 and -180 <= lon <= 180:
                 return Decoded(message_type, mmsi, (lat, lon))
     return Decoded(message_type, mmsi)

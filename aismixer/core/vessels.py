@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from aismixer.core.decoder import decode
+from aismixer.core.decoder import BINARY_BROADCAST, decode
 from aismixer.core.geography import Position
 from aismixer.core.nmea import payload_of
 
@@ -33,8 +33,9 @@ class Vessels:
     def observe(self, sentences: Sequence[str]) -> Sighting:
         message_type, mmsi, position = decode("".join(map(payload_of, sentences)))
         now, fixes = self._clock(), self._fixes
-        if mmsi is None:
-            return Sighting(message_type, None, None, now)
+        # A weather broadcast gives its sensor's position, and one sender may have many sensors.
+        if mmsi is None or (position and message_type == BINARY_BROADCAST):
+            return Sighting(message_type, mmsi, position, now)
         if position:
             fixes[mmsi] = now, position
             fixes.move_to_end(mmsi)

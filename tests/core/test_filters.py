@@ -90,6 +90,17 @@ def test_a_message_without_a_position_follows_its_vessel_for_an_hour():
     ]
 
 
+@pytest.mark.parametrize(
+    ("function", "fields"), [(11, [(54, 24), (10, 25)]), (31, [(10, 25), (54, 24)])]
+)
+def test_a_weather_broadcast_is_judged_by_its_sensor_and_does_not_move_its_sender(function, fields):
+    bits = Bits(8, SHIP).add(0, 2).add(1, 10).add(function, 6)
+    for degrees, width in fields:
+        bits.add(degrees * 60_000, width)
+    weather = b"".join(bits.add(0, 247).sentences("A", 0))
+    assert verdicts(BALTIC, at(40, 10), weather, static()) == ["area", None, "area"]
+
+
 def test_safety_traffic_passes_with_no_known_position():
     assert verdicts(BALTIC, of_type(14), of_type(12), at(91, 181, SART)) == [None] * 3
 
