@@ -33,9 +33,9 @@ class UdpInput(DatagramInput[_Peer]):
 
     def new_peer(self, sockaddr: Sockaddr, ip: str) -> _Peer:
         alias = self.alias_of(ip)
-        return _Peer(
-            f"udp:{alias or ip}", host_and_port(ip, sockaddr[1]), ip, alias, is_loopback(ip)
-        )
+        # One socket may send the same fragments to two of our inputs, which must not mix them.
+        key = f"{host_and_port(ip, sockaddr[1])}>{self.listener.fileno()}"
+        return _Peer(f"udp:{alias or ip}", key, ip, alias, is_loopback(ip))
 
     def accept(self, data: bytes, peer: _Peer) -> IngressFrame | None:
         if peer.is_local and data[:1] == b"$" and (report := parse_sentence(data)):
