@@ -42,7 +42,7 @@ function row(part) {
   if (part.per_minute === null) {
     find(".hour", item).remove();
   } else {
-    put(".figures", `${number(part.per_minute)} a minute, ${number(part.total)} in all`);
+    put(".figures", `${number(part.per_minute)}/min, total ${number(part.total)}`);
     find(".hour path", item).setAttribute("d", bars([...part.history, part.per_minute]));
   }
   return item;
