@@ -1,6 +1,7 @@
 """Ask or steer a running aismixer. Prints tables on a terminal, and the JSON response otherwise."""
 
 import argparse
+import io
 import json
 import sys
 import uuid
@@ -30,7 +31,7 @@ class _Verb(NamedTuple):
 
 _VERBS = {
     "stats": _Verb("mixer.stats", ctl_views.stats, "show the health of everything (the default)"),
-    "tail": _Verb("mixer.tail", lambda _: iter(()), "watch the sentences go out"),
+    "tail": _Verb("mixer.tail", ctl_views.watching, "watch the sentences go out"),
     "reload": _Verb("mixer.reload", ctl_views.reloaded, "read the config again"),
     "status": _Verb("routing.status", ctl_views.routing, "show the routing in force"),
     "replace": _Verb("routing.replace", ctl_views.routing, "replace the routing, until a reload"),
@@ -39,6 +40,8 @@ _VERBS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     defaults = argparse.Namespace(socket=DEFAULT_SOCKET, json=False, pretty=False, request_id=None)
     args = _parser().parse_args(argv, defaults)
     try:

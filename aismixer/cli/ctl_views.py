@@ -15,12 +15,16 @@ def stats(report: Json) -> Iterator[str]:
         yield painted(wrapped(problem, "FAULT  "), RED)
     if more := report["problems"][5:]:
         yield painted(f"FAULT  and {len(more)} more, below", RED)
-    if report["ok"]:
-        yield painted(wrapped(report["summary"], "OK  "), GREEN)
+    if not report["ok"]:
+        yield "       `sudo aismixer doctor` says what to do"
+    elif report["losses"]:
+        yield painted(wrapped(report["summary"], "CHECK  "), YELLOW)
+    else:
+        yield painted(wrapped(report["summary"], "OK     "), GREEN)
     for line in (report["reload_error"] or "").splitlines():
-        yield painted(wrapped(f"the last reload was refused: {line}", "NOTE  "), YELLOW)
+        yield painted(wrapped(f"the last reload was refused: {line}", "NOTE   "), YELLOW)
     for warning in report["warnings"][:5]:
-        yield painted(wrapped(warning, "NOTE  "), YELLOW)
+        yield painted(wrapped(warning, "NOTE   "), YELLOW)
     for group in ("inputs", "stations", "destinations"):
         if report[group]:
             yield ""
@@ -47,7 +51,11 @@ def routing(result: Json) -> Iterator[str]:
 def reloaded(result: Json) -> Iterator[str]:
     yield "reloaded"
     for note in result["notes"]:
-        yield painted(wrapped(note, "NOTE  "), YELLOW)
+        yield painted(wrapped(note, "NOTE   "), YELLOW)
+
+
+def watching(_: Json) -> Iterator[str]:
+    yield "watching what goes out; Ctrl-C ends this"
 
 
 def sentence(event: Json) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
-from aismixer.control.protocol import Json, Request
+from aismixer.control.protocol import VERSION, Json, Request
 
 TIMEOUT = 30.0
 MAX_RESPONSE = 64 << 20
@@ -28,7 +28,7 @@ def converse(path: Path, request: Request, timeout: float = TIMEOUT) -> Generato
             sock.sendall(request.encode())
             while data := lines.readline(MAX_RESPONSE):
                 sock.settimeout(None)
-                yield json.loads(data)
+                yield _response(data)
     except PermissionError:
         mend = "use sudo, or join the socket's group"
         raise Unreachable(f"no permission to use {path}", mend) from None
@@ -38,6 +38,13 @@ def converse(path: Path, request: Request, timeout: float = TIMEOUT) -> Generato
     except (OSError, ValueError) as error:
         raise Unreachable(f"the mixer at {path} does not answer ({error})", status) from None
     raise Unreachable(f"the mixer at {path} has closed the connection", status)
+
+
+def _response(data: bytes) -> Json:
+    response = json.loads(data)
+    if not isinstance(response, dict) or response.get("version") != VERSION:
+        raise ValueError("something else is speaking there")
+    return response
 
 
 def ask(path: Path, request: Request, timeout: float = TIMEOUT) -> Json:

@@ -6,15 +6,17 @@ from aismixer.core.tally import Tally
 
 WINDOW = 60.0
 _STEP = 5.0
+_SHORTEST_SPAN = 10.0
+"""One burst, over less time than this, would pass for a huge rate."""
 
 
 class Meter:
     """Sampled about once a second, so that counting itself never reads a clock."""
 
-    __slots__ = ("_counter", "_minute", "_samples", "_seen", "_tally", "active_at", "history")
-
-    def __init__(self, tally: Tally, counter: str, now: float) -> None:
+    def __init__(self, tally: Tally, counter: str, now: float, silent_for: float = 0.0) -> None:
+        """`silent_for` is how long there is known to have been nothing to count."""
         self._tally, self._counter = tally, counter
+        self._began = now - silent_for
         self._seen = 0
         self._minute = (now, 0)
         self._samples = deque([(now, 0)], maxlen=int(WINDOW / _STEP) + 1)
@@ -36,7 +38,8 @@ class Meter:
 
     def per_minute(self, now: float) -> float:
         then, total_then = self._samples[0]
-        return (self._seen - total_then) * 60 / max(now - then, 1.0)
+        span = max(now - then, min(now - self._began, WINDOW), _SHORTEST_SPAN)
+        return (self._seen - total_then) * 60 / span
 
     def is_active(self, now: float) -> bool:
         return self.active_at is not None and now - self.active_at < WINDOW

@@ -10,6 +10,8 @@ from aismixer.config.feeder import SerialSettings
 from aismixer.config.load import Setup
 from aismixer.doctor.finding import Finding, fault, note, ok
 
+_PTY_MAJORS = range(136, 144)
+
 
 class Holder(NamedTuple):
     pid: str
@@ -52,17 +54,25 @@ def _judge(port: Path, is_wanted: bool, holders: list[Holder]) -> Finding:
 
 def _holders(devices: set[Path]) -> dict[Path, list[Holder]]:
     found: dict[Path, list[Holder]] = {}
+    known = {_identity(device): device for device in devices if device.is_char_device()}
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):  # It has ended, or it is not ours to see.
-            for device in devices.intersection(_open_files(process)):
+            for identity in known.keys() & _open_devices(process):
                 words = (process / "cmdline").read_bytes().split(b"\0")
                 is_feeder = b"feed" in words and any(w.endswith(b"aismixer") for w in words)
                 name = (process / "comm").read_text(errors="replace").strip()
-                found.setdefault(device, []).append(Holder(process.name, name, is_feeder))
+                found.setdefault(known[identity], []).append(Holder(process.name, name, is_feeder))
     return found
 
 
-def _open_files(process: Path) -> Iterator[Path]:
+def _open_devices(process: Path) -> Iterator[tuple[int, int]]:
     for descriptor in (process / "fd").iterdir():
         with suppress(OSError):
-            yield descriptor.readlink()
+            if descriptor.readlink().is_relative_to("/dev"):
+                yield _identity(descriptor)
+
+
+def _identity(device: Path) -> tuple[int, int]:
+    """A path proves nothing: a container has its own names for our ports, and its own ptys."""
+    found = device.stat()
+    return found.st_rdev, found.st_dev if os.major(found.st_rdev) in _PTY_MAJORS else 0

@@ -7,11 +7,21 @@ from aismixer.control.client import Unreachable, ask
 from aismixer.control.protocol import Json, Request
 from aismixer.doctor.finding import Finding, fault, note, ok
 
+_ROLES = {"inputs": "input", "stations": "station", "destinations": "forwarder"}
 _MENDS = {
-    "feeder": "check the receiver and its cable, then `journalctl -u 'aismixer-feeder*'`",
+    "feeder": "check the receiver, then `systemctl status 'aismixer-feeder*'`",
     "stations": "run `sudo aismixer doctor` on that station",
     "inputs": "check that the receiver is on, and its address and port",
-    "destinations": "check its host and port, that the far end is running, and this network",
+    "destinations": "check its host and port, the far end, and this machine's network",
+}
+# For an input that is up, by words in its reason.
+_INPUT_MENDS = {
+    "allow_from": "add that address to the input's allow_from, and reload",
+    "no route": "include the source in a zone that has a route; `aismixerctl` lists the sources",
+    "all is dropped": "set the sender to AIS NMEA; `debug: true` logs what arrives",
+    "no AIS": "check that this port is the AIS receiver's, and that its AIS output is on",
+    "attached": "if ships are near, check the antenna and its cable",
+    "nothing heard": "if ships are near, check that the receiver sends to this address and port",
 }
 
 
@@ -34,22 +44,20 @@ def check_service(setup: Setup) -> Iterator[Finding]:
         yield note(f"the last reload was refused: {report['reload_error']}", "mend it, and reload")
     elif report["config_modified"] != setup.modified:
         yield note("the config has changed since it was loaded", "sudo systemctl reload aismixer")
-    for group in ("inputs", "stations", "destinations"):
+    for group in _ROLES:
         for row in report[group]:
             yield from _about(group, row)
-    if report["ok"]:
+    if report["ok"] and not report["losses"]:
         yield ok(f"the mixer is {report['summary']}")
 
 
 def _about(group: str, row: Json) -> Iterator[Finding]:
-    name = row["name"] if row["kind"] == "feeder" else f"{group[:-1]} {row['name']}"
+    name = row["name"] if row["kind"] == "feeder" else f"{_ROLES[group]} {row['name']}"
     text = f"{name} is {row['state']}: {row['reason']}"
     if row["state"] == "down":
         yield fault(text, _MENDS.get(row["kind"], _MENDS[group]))
-    elif row["state"] == "quiet" and group == "inputs" and "feeder is down" not in text:
-        yield note(
-            text, "if ships are near, check the antenna and what the receiver sends, and where"
-        )
+    elif group == "inputs":
+        yield from (note(text, m) for words, m in _INPUT_MENDS.items() if words in row["reason"])
     if lost := row["drops"].get("kernel"):
         mend = "raise net.core.rmem_max to 4194304, and look for a flood in `aismixerctl`"
         yield note(f"the kernel has dropped {lost:,} datagrams for {name}", mend)

@@ -41,7 +41,7 @@ class Input(Part[S]):
         self.watch = Watch()
         self._last_denied = ""
         self._drops_seen: dict[str, int] = {}
-        self._latest_drop: tuple[str, float] | None = None
+        self._dropped_at: dict[str, float] = {}
 
     def alias_of(self, ip: str) -> str | None:
         return self.settings.id or self.intake.aliases.get(ip)
@@ -58,25 +58,26 @@ class Input(Part[S]):
 
     def assess(self, now: float) -> Condition:
         """Silence may only mean no ships, so it is never called a fault."""
-        dropping = self._dropping(now)
         if self.meter.is_active(now):
-            return Condition(State.RECEIVING, _LOSSES.get(dropping or "", ""))
-        if dropping == "denied":
-            return Condition(State.QUIET, f"{self._last_denied} sends, but is not in allow_from")
-        if dropping:
-            return Condition(State.QUIET, f"data arrives, but all is dropped: {dropping}")
-        return Condition(State.QUIET, self.why_quiet())
+            return Condition(State.RECEIVING, self.loss(now))
+        return Condition(State.QUIET, self.loss(now) or self.why_quiet())
+
+    def loss(self, now: float) -> str:
+        """In words, what the last minute's drops mean, if they deserve a look."""
+        reasons = self._recent_drops(now)
+        if self.meter.is_active(now):
+            return next((words for reason, words in _LOSSES.items() if reason in reasons), "")
+        if "denied" in reasons:
+            return f"{self._last_denied} sends, but is not in allow_from"
+        return f"data arrives, but all is dropped: {', '.join(reasons)}" if reasons else ""
 
     def why_quiet(self) -> str:
         if feeders := self.intake.feeders.behind(self.tally):
             return "its feeder is down" if State.DOWN in feeders else "its receiver hears no ships"
         return "nothing heard yet" if self.meter.active_at is None else "nothing heard lately"
 
-    def _dropping(self, now: float) -> str | None:
-        """The commonest reason among the latest drops, if they are recent."""
-        drops, seen = self.tally.drops, self._drops_seen
-        if drops != seen:
-            self._latest_drop = max(drops, key=lambda r: drops[r] - seen.get(r, 0)), now
-            self._drops_seen = dict(drops)
-        reason, when = self._latest_drop or (None, now)
-        return reason if now - when < WINDOW else None
+    def _recent_drops(self, now: float) -> list[str]:
+        for reason, count in self.tally.drops.items():
+            if count != self._drops_seen.get(reason, 0):
+                self._drops_seen[reason], self._dropped_at[reason] = count, now
+        return sorted(reason for reason, when in self._dropped_at.items() if now - when < WINDOW)

@@ -42,14 +42,24 @@ def problems(service: Service[Any]) -> list[str]:
     ]
 
 
+def losses(service: Service[Any]) -> list[str]:
+    """Inputs that are up, yet drop what they get. They must not pass for an empty sea."""
+    now = time.monotonic()
+    found = ((part.title, part.loss(now)) for part in service.roster.inputs)
+    return [f"{title}: {loss}" for title, loss in found if loss]
+
+
 def summary(service: Service[Any]) -> str:
     """One line that answers "is it working?"."""
     now, roster = time.monotonic(), service.roster
     if found := problems(service):
         return found[0] + (f" (and {len(found) - 1} more down)" if found[1:] else "")
+    lost = losses(service)
     if any(part.meter.is_active(now) for part in roster.inputs):
         heard = sum(part.meter.per_minute(now) for part in roster.inputs)
         line = f"working: {heard:,.0f} messages a minute in"
+    elif lost:
+        line = "running, but nothing usable is arriving"
     else:
         line = "working, but quiet: no ships heard in the last minute"
     sending = sum(part.meter.is_active(now) for part in roster.destinations)
@@ -57,6 +67,7 @@ def summary(service: Service[Any]) -> str:
         line += "; no forwarder is configured"
     else:
         line += f"; sending to {sending} of {counted(len(roster.destinations), 'destination')}"
+    line += f"; {lost[0]}" if lost else ""
     return line + ("; the last reload was refused" if service.reload_error else "")
 
 
@@ -74,6 +85,7 @@ def report(mixer: "Mixer") -> Json:
         "ok": not found,
         "summary": summary(mixer),
         "problems": found,
+        "losses": losses(mixer),
         "warnings": [str(warning) for warning in mixer.setup.warnings],
         "reload_error": mixer.reload_error,
         "config_modified": mixer.setup.modified,

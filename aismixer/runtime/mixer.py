@@ -2,20 +2,25 @@
 
 import logging
 import socket
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
+from itertools import product
 from typing import Any
 
 from aismixer.config.endpoints import Endpoint
 from aismixer.config.http import HttpSettings
 from aismixer.config.load import Setup
+from aismixer.config.load_feeder import DEFAULT_NAME
 from aismixer.config.mixer import Config
 from aismixer.core import IngressFrame, ProcessorOptions, ProcessorOutput, PythonDataPlaneProcessor
+from aismixer.core.tally import Tally
 from aismixer.core.targets import TargetPolicy
 from aismixer.core.vessels import Vessels
 from aismixer.egress import Forwarder
 from aismixer.ingress.input import Intake
 from aismixer.net.part import Part
+from aismixer.net.sockets import is_loopback
 from aismixer.routing import RoutingState, RoutingTable
 from aismixer.runtime.logs import traffic
 from aismixer.runtime.pipeline import Pipeline
@@ -101,6 +106,7 @@ class Mixer(Service[Setup]):
         self.setup = setup
         self.intake.aliases = setup.aliases
         self._admit_stations(setup)
+        self.intake.feeders.expect_default(self._fed_input(setup), time.monotonic())
         _tune(pipeline.processor, setup.config)
         pipeline.forwarder = Forwarder((d.settings.id and d.settings.name, d) for d in destinations)
         self._policies = policies_for(destinations, setup.config.position, self._policies)
@@ -109,6 +115,21 @@ class Mixer(Service[Setup]):
         pipeline.taps = [tap for tap in pipeline.taps if tap != self._log_traffic]
         if setup.config.debug:
             pipeline.taps.append(self._log_traffic)
+
+    def _fed_input(self, setup: Setup) -> Tally | None:
+        """The tally of the input to which the config's own feeder should report."""
+        outputs = [f.output for f in setup.feeders if f.name == DEFAULT_NAME and f.input]
+        for output, part in product(outputs, self.roster.inputs):
+            ours = part.settings.listener
+            if (
+                ours
+                and output.kind == part.settings.kind == "udp"
+                and output.port == ours.port
+                and is_loopback(output.host)
+                and ours.hears(output.host)
+            ):
+                return part.tally
+        return None
 
     def _admit_stations(self, setup: Setup) -> None:
         sources = self.pipeline.sources

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from aismixer import __version__
 from aismixer.config.faults import ConfigError
+from aismixer.net.sockets import BindError
 from aismixer.runtime.health import summary
 from aismixer.runtime.service import TICK, Service
 
@@ -22,7 +23,13 @@ Attachment = Callable[[S], AbstractAsyncContextManager[object]]
 def serve(make: Callable[[], S], *attachments: Attachment[S]) -> None:
     """Returns after SIGTERM or SIGINT. Attachments, such as the control socket, live as long."""
     faulthandler.enable()  # A missed watchdog sends SIGABRT, and this then shows where we hung.
-    asyncio.run(_serve(make, attachments))
+    try:
+        asyncio.run(_serve(make, attachments))
+    except (BindError, ConfigError):
+        raise
+    except Exception:  # Python's own report would reach the journal as mere information.
+        log.critical("stopping, because of a bug", exc_info=True)
+        raise SystemExit(1) from None
 
 
 async def _serve(make: Callable[[], S], attachments: tuple[Attachment[S], ...]) -> None:

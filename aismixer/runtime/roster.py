@@ -8,6 +8,7 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from aismixer.config.endpoints import Endpoint
@@ -89,6 +90,7 @@ class Roster:
         leaving = [part for part in self.parts if part not in parts]
         for part in leaving:
             if isinstance(part, Input):
+                _stop_arrivals(part.listener)
                 part.finish()
         self._intake.fan_in.drain()
         self._remove(leaving)
@@ -109,6 +111,13 @@ class Roster:
             if task := self._tasks.pop(part, None):
                 self._supervisor.retire(task)
             part.close()
+
+
+def _stop_arrivals(listener: socket.socket | None) -> None:
+    """A UDP socket that is connected to itself keeps its queue, and leaves the rest to its heir."""
+    if listener and listener.type == socket.SOCK_DGRAM:
+        with suppress(OSError):
+            listener.connect(listener.getsockname())
 
 
 def _match(parts: list[Part[Endpoint]], settings: Endpoint, by_name: bool) -> Part[Any] | None:

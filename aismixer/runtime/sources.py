@@ -15,10 +15,11 @@ OTHERS = "others"
 class Source:
     __slots__ = ("meter", "name", "routing", "snapshot", "tally")
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, listening_since: float) -> None:
+        now = time.monotonic()
         self.name = name
         self.tally = Tally()
-        self.meter = Meter(self.tally, "messages", time.monotonic())
+        self.meter = Meter(self.tally, "messages", now, silent_for=now - listening_since)
         self.routing: RoutingSnapshot | None = None
         """What `snapshot` was derived from."""
         self.snapshot = ProcessingSnapshot(0, DeduplicationMode.GLOBAL, ())
@@ -29,18 +30,19 @@ class Sources(dict[str, Source]):
 
     def __init__(self) -> None:
         self._pinned: Collection[str] = ()
+        self._since = time.monotonic()
 
     def __missing__(self, name: str) -> Source:
         if self._is_full():
-            others = self.get(OTHERS) or self.setdefault(OTHERS, Source(OTHERS))
+            others = self.get(OTHERS) or self.setdefault(OTHERS, Source(OTHERS, self._since))
             others.routing = None
             return others
-        return self.setdefault(name, Source(name))
+        return self.setdefault(name, Source(name, self._since))
 
     def pin(self, names: Collection[str]) -> None:
         """These always have a place, beyond the limit."""
         self._pinned = frozenset(names)
-        self.update({name: Source(name) for name in names if name not in self})
+        self.update({name: Source(name, self._since) for name in names if name not in self})
 
     def sample(self, now: float) -> None:
         for source in self.values():
