@@ -1,0 +1,1 @@
+"""Programs that measure and stress aismixer. None of this is installed with it."""

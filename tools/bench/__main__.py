@@ -1,0 +1,34 @@
+"""Measure aismixer on loopback, and print the figures as Markdown tables."""
+
+import argparse
+import platform
+import resource
+
+from tools.bench.memory import memory
+from tools.bench.scaling import scaling
+from tools.bench.throughput import cpu, latency, rates
+
+PARTS = {part.__name__: part for part in (cpu, rates, latency, scaling, memory)}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (all)")
+    parser.add_argument("--rounds", type=int, default=5, help="for each CPU figure (%(default)s)")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - PARTS.keys():
+        parser.error(f"no such part: {', '.join(unknown)}")
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+    print(f"Python {platform.python_version()} on {platform.machine()}")
+    for name in args.parts or PARTS:
+        print()
+        for number, row in enumerate(PARTS[name](args.rounds)):
+            print(f"| {' | '.join(row)} |", flush=True)
+            if number == 0:
+                print("|---" * len(row) + "|")
+
+
+if __name__ == "__main__":
+    main()

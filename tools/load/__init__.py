@@ -1,0 +1,1 @@
+"""What the benchmark and the soak share: a relay to watch, and traffic to give it."""
