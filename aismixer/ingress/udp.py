@@ -6,7 +6,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 
 from aismixer.config.endpoints import Listening, host_and_port
-from aismixer.core.frames import IngressFrame
+from aismixer.core.frames import IngressFrame, build
 from aismixer.core.reports import parse_sentence
 from aismixer.core.stitcher import Stitcher
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
@@ -45,7 +45,7 @@ class UdpInput(DatagramInput[_Peer]):
             data = self._stitch(data, peer)
             if not data.strip():
                 return None
-        return IngressFrame(data, peer.source_id, peer.key, peer.ip, peer.alias)
+        return build(IngressFrame, (data, peer.source_id, peer.key, peer.ip, peer.alias))
 
     def tick(self, now: float) -> None:
         super().tick(now)

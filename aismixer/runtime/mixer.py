@@ -96,9 +96,9 @@ class Mixer(Service[Setup]):
         self, settings: Endpoint, intake: Intake, listener: socket.socket | None
     ) -> Part[Any]:
         if isinstance(settings, HttpSettings) and listener:
-            from aismixer.web.server import StatusPage
+            from aismixer.runtime.page import status_page
 
-            return StatusPage(settings, listener, self)
+            return status_page(settings, listener, self)
         return make_part(settings, intake, listener)
 
     def _switch(self, setup: Setup) -> None:

@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from aismixer.runtime.health import Json
+from aismixer.web.views import Json
 
 _GROUPS = {
     "inputs": "input",

@@ -5,7 +5,7 @@ from statistics import median_low
 
 from aismixer.core.geography import Position, bearing, distance_nm
 from aismixer.core.vessels import Vessels
-from aismixer.runtime.health import Json
+from aismixer.web.views import Json
 
 MAX_AGE = 3600.0
 MAX_PLOTTED = 2000

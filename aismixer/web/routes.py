@@ -6,17 +6,12 @@ import json
 import time
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 
 from aismixer.core.text import printable
-from aismixer.runtime import health
 from aismixer.web import metrics
-from aismixer.web.plot import plot
-
-if TYPE_CHECKING:
-    from aismixer.runtime.mixer import Mixer
+from aismixer.web.views import Views
 
 Answer = tuple[int, bytes]
 _CPU_SHARE = 0.02
@@ -27,7 +22,7 @@ _HEADERS = {
 }
 
 
-def application(mixer: "Mixer") -> web.Application:
+def application(views: Views) -> web.Application:
     page, style, script = (
         (files(__package__) / "static" / name).read_bytes()
         for name in ("index.html", "style.css", "page.js")

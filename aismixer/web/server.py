@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import socket
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -15,9 +14,7 @@ from aismixer.net.door import Door
 from aismixer.net.part import Part
 from aismixer.net.tcp import MAX_CLIENTS
 from aismixer.web.routes import application
-
-if TYPE_CHECKING:
-    from aismixer.runtime.mixer import Mixer
+from aismixer.web.views import Views
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +25,11 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 
 
 class StatusPage(Part[HttpSettings]):
-    def __init__(self, settings: HttpSettings, listener: socket.socket, mixer: "Mixer") -> None:
+    def __init__(self, settings: HttpSettings, listener: socket.socket, views: Views) -> None:
         super().__init__(settings)
         log.addFilter(_is_our_fault)
         self._door = Door(self, listener, self._admit)
-        self._runner = web.AppRunner(application(mixer), access_log=None, logger=log)
+        self._runner = web.AppRunner(application(views), access_log=None, logger=log)
         self._tasks = asyncio.TaskGroup()
         self._clients: dict[asyncio.Transport, str] = {}
 
