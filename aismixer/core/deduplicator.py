@@ -60,15 +60,17 @@ class Deduplicator:
             self._duplicates += 1
             return False
 
-        while self.max_entries and len(times) >= self.max_entries:
+        size = len(times)
+        while self.max_entries and size >= self.max_entries:
             self._forget_oldest()
             self._evicted += 1
+            size -= 1
         live.add(entry)
         self._entries.append(entry)
         times.append(now)
         self._accepted += 1
-        if len(times) > self._peak:
-            self._peak = len(times)
+        if size >= self._peak:
+            self._peak = size + 1
         return True
 
     def cleanup_expired(self) -> None:

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+build = tuple.__new__
+"""`build(Type, fields)` makes a named tuple in half the time, for where each datagram needs one."""
+
 
 class IngressFrame(NamedTuple):
     """Bytes from one peer, holding any number of sentences.

@@ -24,7 +24,7 @@ from aismixer.core.contract import (
     ProcessorOutput,
 )
 from aismixer.core.deduplicator import Deduplicator, MessageKey
-from aismixer.core.frames import IngressFrame
+from aismixer.core.frames import IngressFrame, build
 from aismixer.core.nmea import LONE_SINGLE, as_vdm, checksum_is_right, is_own_ship, payload_of
 from aismixer.core.output_builder import (
     build_output_bytes,
@@ -138,7 +138,7 @@ class PythonDataPlaneProcessor:
         targets = self._admit(sentences, snapshot, tally)
         if targets is None:
             return _NOTHING
-        return OutputBatch(self._write(sentences, NO_TAG, frame, targets))
+        return build(OutputBatch, (self._write(sentences, NO_TAG, frame, targets),))
 
     def cleanup_expired(self) -> None:
         """Let go of what has expired, so that losses are counted while no traffic comes."""
@@ -231,7 +231,7 @@ class PythonDataPlaneProcessor:
             forms = choose_forms(sentences, targets, self._policies, sighting)
             return tuple(_write_forms(sentences, blocks, forms))
         if len(blocks) == 1:
-            return (ProcessorOutput(build_output_bytes(sentences[0], blocks[0]), targets),)
+            return (build(ProcessorOutput, (build_output_bytes(sentences[0], blocks[0]), targets)),)
         lines = map(build_output_bytes, sentences, blocks)
         return tuple([ProcessorOutput(line, targets) for line in lines])
 
