@@ -34,7 +34,7 @@ class UdpInput(DatagramInput[_Peer]):
     def new_peer(self, sockaddr: Sockaddr, ip: str) -> _Peer:
         alias = self.alias_of(ip)
         # One socket may send the same fragments to two of our inputs, which must not mix them.
-        key = f"{host_and_port(ip, sockaddr[1])}>{self.listener.fileno()}"
+        key = f"{host_and_port(ip, sockaddr[1])}>{self.settings.address}"
         return _Peer(f"udp:{alias or ip}", key, ip, alias, is_loopback(ip))
 
     def accept(self, data: bytes, peer: _Peer) -> IngressFrame | None:

@@ -29,16 +29,11 @@ def application(views: Views) -> web.Application:
     )
 
     def verdict() -> Answer:
-        mixer.refresh(time.monotonic())
-        status = 503 if health.problems(mixer) else 200
-        return status, f"{printable(health.summary(mixer))}\n".encode()
+        is_well, line = views.verdict()
+        return 200 if is_well else 503, f"{printable(line)}\n".encode()
 
     def front() -> Answer:
         return 200, page.replace(b"{{summary}}", html.escape(verdict()[1].decode()).encode())
-
-    def vessels() -> Answer:
-        antenna = mixer.setup.config.position
-        return 200, json.dumps(plot(mixer.vessels, antenna.position if antenna else None)).encode()
 
     routes: dict[str, tuple[str, Callable[[], Answer]]] = {
         "/": ("text/html", front),
@@ -47,13 +42,13 @@ def application(views: Views) -> web.Application:
         "/healthz": ("text/plain", verdict),
         "/metrics": (
             "text/plain; version=0.0.4",
-            lambda: (200, metrics.render(health.report(mixer))),
+            lambda: (200, metrics.render(views.report())),
         ),
         "/api/status": (
             "application/json",
-            lambda: (200, json.dumps(health.report(mixer)).encode()),
+            lambda: (200, json.dumps(views.report()).encode()),
         ),
-        "/api/vessels": ("application/json", vessels),
+        "/api/vessels": ("application/json", lambda: (200, json.dumps(views.plot()).encode())),
     }
     app = web.Application()
     for path, (content_type, answer) in routes.items():

@@ -77,7 +77,8 @@ def patient(monkeypatch):
 def test_a_source_is_named_by_id_then_alias_then_address(rig, sender, name, ip, source, alias):
     rig, sock = rig(id=name), sender(ip)
     rig.hear(sock, numbered(1))
-    assert rig.frames == [(numbered(1), source, f"{ip}:{sock.getsockname()[1]}", ip, alias)]
+    key = f"{ip}:{sock.getsockname()[1]}>{rig.input.settings.address}"
+    assert rig.frames == [(numbered(1), source, key, ip, alias)]
 
 
 def test_a_sender_outside_allow_from_is_counted_and_named(rig, sender):

@@ -48,14 +48,15 @@ function row(part) {
   return item;
 }
 
-function showVerdict(isGood, text) {
-  find("#verdict").className = isGood ? "good" : "bad";
+function showVerdict(level, text) {
+  find("#verdict").className = level.toLowerCase();
   if (find("#summary").textContent !== text) find("#summary").textContent = text;
-  document.title = `${isGood ? "OK" : "FAULT"} - aismixer`;
+  document.title = `${level} - aismixer`;
 }
 
 function showStatus(status) {
-  showVerdict(status.ok, status.ok ? status.summary : `Needs attention: ${status.summary}`);
+  if (status.ok) showVerdict(status.losses.length ? "CHECK" : "OK", status.summary);
+  else showVerdict("FAULT", `Needs attention: ${status.summary}`);
   const about = [status.station_id, `aismixer ${status.version}`, `up ${age(status.uptime)}`];
   find("#about").textContent = about.filter(Boolean).join(" · ");
 
@@ -123,7 +124,7 @@ async function refresh() {
     showPlot(plot);
     find("main").className = "";
   } catch {
-    showVerdict(false, "No answer from aismixer. What is shown below is out of date.");
+    showVerdict("FAULT", "No answer from aismixer. What is shown below is out of date.");
     find("main").className = "stale";
   }
   setTimeout(refresh, REFRESH_MS);
