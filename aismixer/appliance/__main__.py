@@ -1,0 +1,21 @@
+"""Run by aismixer-setup.service. A refused file is a result, and not a failure of the unit."""
+
+import sys
+from pathlib import Path
+
+from aismixer.appliance.host import Host
+from aismixer.appliance.importer import Importer
+from aismixer.appliance.store import Store
+
+SOURCE = Path("/boot/firmware/aismixer")
+STORE = Store(Path("/data"))
+
+
+def main() -> None:
+    if not STORE.current.is_symlink():
+        sys.exit("This is for the aismixer appliance image only, which runs it at each boot.")
+    print(*Importer(SOURCE, STORE, Host()).run().lines(), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

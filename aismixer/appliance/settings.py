@@ -1,0 +1,175 @@
+"""settings.txt: lines of `key = value`.
+
+It is not YAML, because a password must be taken as typed, whatever punctuation it has.
+No message quotes a password, or a line that could be one.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from ipaddress import IPv4Interface, IPv6Interface, ip_address, ip_interface
+from pathlib import Path
+from typing import Annotated
+
+from aismixer.appliance import text
+from aismixer.config import values
+from aismixer.config.document import Node
+from aismixer.config.faults import Faults, Place
+from aismixer.config.section import Section
+
+STORED = "(stored)"
+"""Stands in for a password that has been imported, and means "keep it"."""
+
+Interface = IPv4Interface | IPv6Interface
+_SECRETS = ("wifi_password", "console_password")
+_ASSIGNMENT = re.compile(r"([A-Za-z][\w -]{0,39}?)\s*[=:]\s*(.*)")
+_MAX_LIST = 16
+
+
+def _exactly(pattern: str, what: str) -> Callable[[Node], str]:
+    """For names and passwords, whose spaces count."""
+
+    def read(node: Node) -> str:
+        typed = str(node.value)
+        if re.fullmatch("[“‘„].*[“”’]", typed):
+            node.refuse(f'{node.name} is in curly quotes; use straight ones (") or none')
+        if not typed.isprintable():
+            node.refuse(f"{node.name} has an invisible character; retype it")
+        if not re.fullmatch(pattern.encode(), typed.encode()):
+            node.refuse(f"{node.name} must be {what}")
+        return typed
+
+    return read
+
+
+def _list_of(read_one: Callable[[Node], str]) -> Callable[[Node], tuple[str, ...]]:
+    def read(node: Node) -> tuple[str, ...]:
+        words = re.findall(r"[^\s,;]+", str(node.value))
+        if len(words) > _MAX_LIST:
+            node.refuse(f"{node.name} takes at most {_MAX_LIST} values")
+        return tuple(read_one(replace(node, value=word)) for word in words)
+
+    return read
+
+
+def _hostname(node: Node) -> str:
+    what = "up to 63 letters, digits and hyphens, such as pier-4"
+    pattern = r"(?ai)(?!localhost$)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.local)?"
+    return values.matching(pattern, what)(node).lower().removesuffix(".local")
+
+
+def _country(node: Node) -> str:
+    code = values.matching("[A-Za-z]{2}", "two letters, such as DE or US")(node).upper()
+    return node.expected("GB, for the United Kingdom") if code == "UK" else code
+
+
+def _unscoped(read: Callable[[Node], str]) -> Callable[[Node], str]:
+    """What follows the % of an IPv6 address is free text, which no other file should get."""
+    return lambda node: node.expected("without a %") if "%" in str(node.value) else read(node)
+
+
+def _interface(node: Node) -> Interface:
+    what = "an address with the length of its network, such as 192.168.1.50/24"
+    try:
+        found = ip_interface(values.matching(r"[^%/]+/[0-9.]+", what)(node))
+    except ValueError:
+        node.expected(what)
+    ip, network = found.ip, found.network
+    is_edge = network.num_addresses > 2 and ip in (network[0], network[-1])
+    if is_edge or ip.is_loopback or ip.is_multicast or ip.is_unspecified:
+        node.expected("an address that one machine can have, such as 192.168.1.50/24")
+    return found
+
+
+def _usb_id(node: Node) -> str:
+    what = "a USB id as lsusb shows it, such as 12d1:1506"
+    return values.matching("[0-9A-Fa-f]{4}:[0-9A-Fa-f]{4}", what)(node).lower()
+
+
+_ip = _unscoped(values.ip_address)
+WifiName = Annotated[str, _exactly(".{1,32}", "at most 32 bytes long")]
+WifiPassword = Annotated[str, _exactly(".{8,63}|[0-9A-Fa-f]{64}", "8 to 63 characters long")]
+ConsolePassword = Annotated[str, _exactly(".{8,128}", "8 to 128 characters long")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Section):
+    hostname: Annotated[str, _hostname] = "aismixer"
+    wifi_name: WifiName | None = None
+    wifi_password: WifiPassword | None = field(default=None, repr=False)
+    wifi_country: Annotated[str, _country] | None = None
+    ethernet_address: Annotated[Interface, _interface] | None = None
+    wifi_address: Annotated[Interface, _interface] | None = None
+    gateway: Annotated[str, _ip] | None = None
+    dns: Annotated[tuple[str, ...], _list_of(_ip)] = ()
+    ntp_server: Annotated[tuple[str, ...], _list_of(_unscoped(values.host))] = ()
+    console_password: ConsolePassword | None = field(default=None, repr=False)
+    modems: Annotated[tuple[str, ...], _list_of(_usb_id)] = ()
+
+    def check(self, faults: Faults) -> None:
+        needs = [
+            ("wifi_name", "wifi_country"),
+            ("wifi_password", "wifi_name"),
+            ("wifi_address", "wifi_name"),
+        ]
+        for key, other in needs:
+            if getattr(self, key) and not getattr(self, other):
+                faults.add(self.place(key), f"{key} needs {other} too; give it a value")
+        if self.gateway and not any(map(self.reaches_gateway, self.addresses)):
+            message = "gateway must be another machine in the network of a fixed address"
+            faults.add(self.place("gateway"), f"{message}; check both, or leave them to DHCP")
+        if self.gateway and not self.dns:
+            message = f"without DHCP, names need a server; add a line such as dns = {self.gateway}"
+            faults.add(self.place("gateway"), message)
+
+    @property
+    def addresses(self) -> list[Interface]:
+        return [address for address in (self.ethernet_address, self.wifi_address) if address]
+
+    def reaches_gateway(self, address: Interface) -> bool:
+        if not self.gateway:
+            return False
+        gateway = ip_address(self.gateway)
+        return gateway != address.ip and (
+            gateway in address.network
+            or (gateway.is_link_local and gateway.version == address.version == 6)
+        )
+
+
+def read(data: bytes, name: str) -> Settings:
+    """Raises ConfigError."""
+    entries: dict[str, Node] = {}
+    faults = Faults()
+    for place, line in text.statements(data, name):
+        key, value = _parse(line)
+        if not key:
+            faults.add(place, "this line must read 'key = value', or start with # as a comment")
+        elif key not in entries or not entries[key].value:
+            entries[key] = Node(value, key, place, Path())
+        elif value:
+            first = entries[key].place.line
+            faults.add(place, f"{key} is given twice, first on line {first}; keep one")
+    with faults.gathering():
+        settings = Settings.read(Node(entries, name, Place(name), Path()))
+    faults.raise_any()
+    return settings
+
+
+def without_secrets(data: bytes, name: str) -> bytes:
+    """The same file, if it has none."""
+    lines = text.split(data, name)
+    cleaned = [
+        f"{key} = {STORED}" if key in _SECRETS and value not in ("", STORED) else line
+        for line, (key, value) in zip(lines, map(_parse, lines), strict=True)
+    ]
+    return data if cleaned == lines else "\r\n".join(cleaned).encode()
+
+
+def _parse(line: str) -> tuple[str, str]:
+    """One pair of straight quotes around a value is not part of it."""
+    found = _ASSIGNMENT.fullmatch(line.strip())
+    if not found:
+        return "", ""
+    key, value = re.sub("[ -]", "_", found[1].lower()), found[2]
+    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+    return key, value[1:-1] if is_quoted else value

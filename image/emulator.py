@@ -1,0 +1,198 @@
+"""An SD card in a file, and an emulated Pi 3 that boots it. image/test uses these."""
+
+import json
+import mmap
+import re
+import socket
+import struct
+import subprocess
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+PATIENCE = 600
+"""Seconds. A boot takes a fraction of this, even on a busy machine."""
+
+GUEST = "10.0.2.15"
+LISTENER = "10.0.2.100"
+LISTENER_PORTS = (10111, 10112)
+
+# The only ways in which the emulated boot differs from cmdline.txt.
+ARGUMENTS = (
+    "systemd.watchdog_sec=0",  # QEMU resets the board as soon as the watchdog is armed.
+    "modprobe.blacklist=vc4,hci_uart,snd_bcm2835,bcm2835_v4l2",  # Slow to find absent.
+    "systemd.default_device_timeout_sec=400",
+    # The log leaves by the Bluetooth chip's UART, so the header's stays free for a HAT.
+    "earlycon=pl011,0x3f201000 keep_bootcon loglevel=7 printk.devkmsg=on",
+    "systemd.journald.forward_to_kmsg=1 systemd.journald.max_level_kmsg=info",
+)
+
+
+def run(*words, data=None, allow=(0,)):
+    done = subprocess.run(list(map(str, words)), input=data, capture_output=True, timeout=PATIENCE)
+    if done.returncode not in allow:
+        output = (done.stdout + done.stderr).decode(errors="replace")
+        raise RuntimeError(f"{words[0]} ... {words[-1]} gave {done.returncode}:\n{output}")
+    return done.stdout.decode(errors="replace").strip()
+
+
+class Card:
+    def __init__(self, path):
+        self.path = path
+        with path.open("rb") as file:
+            table = file.read(512)[446:510]
+        rows = struct.iter_unpack("<4xB3xII", table)
+        self.partitions = [(kind, start * 512, size * 512) for kind, start, size in rows if kind]
+        self._fat = f"{path}@@{self.partitions[0][1]}"
+
+    def names(self, folder=""):
+        listing = run("mdir", "-b", "-i", self._fat, f"::/{folder}")
+        return {Path(line).name for line in listing.splitlines()}
+
+    def read(self, name):
+        return run("mcopy", "-i", self._fat, f"::/{name}", "-").replace("\r\n", "\n")
+
+    def fetch(self, name, target):
+        run("mcopy", "-n", "-i", self._fat, f"::/{name}", target)
+        return target
+
+    def drop(self, name, text):
+        """Saves a file in the set-up folder, as an older Notepad would."""
+        data = text.replace("\n", "\r\n").encode("utf-8-sig")
+        run("mcopy", "-o", "-i", self._fat, "-", f"::/aismixer/{name}", data=data)
+
+    def look(self, number, request):
+        """Asks debugfs about an ext4 partition, whose journal it does not replay."""
+        return run("debugfs", "-R", request, f"{self.path}?offset={self.partitions[number][1]}")
+
+    def holds(self, number, text):
+        """Whether these bytes have reached a partition, in a file or not."""
+        _, start, size = self.partitions[number]
+        with (
+            self.path.open("rb") as file,
+            mmap.mmap(file.fileno(), size, offset=start, prot=mmap.PROT_READ) as content,
+        ):
+            return content.find(text.encode()) >= 0
+
+
+class Pi:
+    """Leaving the `with` block cuts its power. Nothing can leave its network but to LISTENER."""
+
+    def __init__(self, card, folder, ssh_key):
+        self.folder, self._ssh_key, self._card = folder, ssh_key, card
+        self.ports = {port: _free_port() for port in (22, 8080, 9999)}
+        self._stack = ExitStack()
+        self._plugs = 0
+
+    def __enter__(self):
+        card, folder = self._card, self.folder
+        folder.mkdir()
+        config = card.read("config.txt")
+        kernel = re.search(r"(?m)^kernel=(.*)", config)[1]
+        initrd = re.search(r"(?m)^initramfs (\S*)", config)[1]
+        network = ["user,id=lan,restrict=on"]
+        network += [f"hostfwd=tcp:127.0.0.1:{ours}-{GUEST}:{p}" for p, ours in self.ports.items()]
+        for port in LISTENER_PORTS:
+            (folder / f"heard-{port}").touch()
+            network.append(f"guestfwd=tcp:{LISTENER}:{port}-cmd:sh -c 'cat >>heard-{port}'")
+        options = [
+            ("-machine", "raspi3b"),
+            ("-display", "none"),
+            ("-kernel", card.fetch(kernel, folder / "kernel")),
+            ("-initrd", card.fetch(initrd, folder / "initrd")),
+            ("-dtb", card.fetch("bcm2837-rpi-3-b.dtb", folder / "dtb")),
+            ("-append", " ".join([card.read("cmdline.txt"), *ARGUMENTS])),
+            ("-drive", f"if=sd,format=raw,cache=unsafe,file={card.path}"),
+            ("-serial", "file:console.log"),
+            ("-serial", "unix:hat,server=on,wait=off"),
+            ("-qmp", "unix:qmp,server=on,wait=off"),
+            ("-netdev", ",".join(network)),
+            ("-object", "filter-dump,id=dump,netdev=lan,file=lan.pcap"),
+            ("-device", "usb-hub,port=1"),
+            ("-device", "usb-net,netdev=lan,port=1.1,mac=00:00:5e:00:53:01"),
+        ]
+        words = ["qemu-system-aarch64", "-no-reboot", *(word for pair in options for word in pair)]
+        with (folder / "qemu.log").open("w") as log:
+            self._qemu = subprocess.Popen(words, cwd=folder, stdin=subprocess.DEVNULL, stderr=log)
+        return self
+
+    def __exit__(self, *_):
+        self._qemu.kill()
+        self._qemu.wait()
+        self._stack.close()
+
+    def wait(self, what, probe, pause=1.0):
+        """Gives the probe's first true answer."""
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline and self._qemu.poll() is None:
+            with suppress(OSError):
+                if answer := probe():
+                    return answer
+            time.sleep(pause)
+        raise RuntimeError(f"gave up waiting for {what}; the logs are in {self.folder}")
+
+    def log(self):
+        return (self.folder / "console.log").read_text(errors="replace")
+
+    def heard(self, port):
+        return (self.folder / f"heard-{port}").read_bytes()
+
+    def ssh(self, command, data=b"", allow=(0,)):
+        options = {
+            "Port": self.ports[22],
+            "IdentityFile": self._ssh_key,
+            "IdentitiesOnly": "yes",
+            "IdentityAgent": "none",
+            "BatchMode": "yes",
+            "StrictHostKeyChecking": "accept-new",
+            "UserKnownHostsFile": self.folder / "known_hosts",
+            "ControlMaster": "auto",
+            "ControlPath": self.folder / "ssh",
+            "ControlPersist": PATIENCE,
+        }
+        flags = [f"-o{key}={value}" for key, value in options.items()]
+        return run("ssh", "-F", "none", *flags, "admin@127.0.0.1", command, data=data, allow=allow)
+
+    def answers(self, port):
+        """Whether a server on one of the guest's ports speaks first, as SSH does."""
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.ports[port]), 5) as tcp:
+            return bool(tcp.recv(1))
+        return False
+
+    def hat(self):
+        return self._connect("hat")
+
+    def plug(self):
+        """Plugs in an FTDI adapter, and gives the far end of its serial line."""
+        self._plugs += 1
+        name = f"line{self._plugs}"
+        address = {"type": "unix", "data": {"path": name}}
+        backend = {"type": "socket", "data": {"addr": address, "server": True, "wait": False}}
+        self._ask("chardev-add", id=name, backend=backend)
+        line = self._connect(name)
+        self._ask("device_add", driver="usb-serial", id="adapter", chardev=name, port="1.2")
+        return line
+
+    def unplug(self):
+        self._ask("device_del", id="adapter")
+
+    def _connect(self, name):
+        link = self._stack.enter_context(socket.socket(socket.AF_UNIX))
+        link.settimeout(60)
+        link.connect(str(self.folder / name))
+        return link
+
+    def _ask(self, command, **arguments):
+        with self._connect("qmp") as link, link.makefile() as replies:
+            for request in ({"execute": "qmp_capabilities"}, {"execute": command}):
+                if request["execute"] == command:
+                    request["arguments"] = arguments
+                link.sendall(json.dumps(request).encode())
+                reply = next(r for r in map(json.loads, replies) if r.keys() & {"return", "error"})
+                if "error" in reply:
+                    raise RuntimeError(f"QEMU refused {command}: {reply['error']}")
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]

@@ -1,0 +1,111 @@
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from aismixer.appliance.host import Host
+from aismixer.appliance.importer import Importer
+from aismixer.appliance.store import Store
+
+
+class Box(Host):
+    """A card's partitions as folders, and a machine that only records what it is asked."""
+
+    def __init__(self, root):
+        self.root, self.data, self.folder = root, root / "data", root / "boot/aismixer"
+        self.current = self.data / "current"
+        self.lasting, self.opened, self.hostnames = True, [], []
+
+    def flash(self):
+        files = {
+            "data/layout": "1\n",
+            "data/settings.1/aismixer/config.yaml": "station_id: factory\n",
+            "data/settings.1/system/hostname": "aismixer\n",
+            "etc/shadow": "root:*:1::\nadmin:!:1::\n",
+        }
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_text(text)
+        (self.data / "identity").mkdir()
+        self.folder.mkdir(parents=True)
+        self.current.symlink_to("settings.1")
+        return self
+
+    def clone(self, root):
+        return Box(Path(shutil.copytree(self.root, root, symlinks=True)))
+
+    def drop(self, files):
+        for name, data in files.items():
+            (self.folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+
+    def boot(self, files=None):
+        """Gives the report, as it stands on the card."""
+        self.drop(files or {})
+        self.opened.clear()
+        Importer(self.folder, Store(self.data), self).run()
+        return (self.folder / "report.txt").read_text()
+
+    def read(self, name):
+        return (self.current / name).read_text()
+
+    def in_force(self):
+        paths = [*self.current.glob("aismixer/**/[!.]*"), *self.current.glob("system/*")]
+        return {str(p.relative_to(self.current)): p.read_bytes() for p in paths if p.is_file()}
+
+    def service_account(self):
+        return os.getuid(), os.getgid()
+
+    def is_lasting(self, path):
+        return self.lasting
+
+    @contextmanager
+    def writable(self, mount_point):
+        self.opened.append(mount_point)
+        yield
+
+    @contextmanager
+    def as_installed(self, config_folder):
+        yield config_folder
+
+    def hash_password(self, password):
+        return f"$6$\\1{password.encode().hex()}"
+
+    def follow(self, hostname):
+        self.hostnames.append(hostname)
+
+
+@pytest.fixture
+def box(tmp_path):
+    return Box(tmp_path / "box").flash()
+
+
+@pytest.fixture
+def ssh_key():
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+    public = Ed25519PrivateKey.generate().public_key()
+    return public.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+
+
+@pytest.fixture
+def everything(ssh_key):
+    """everything(name) is a full set-up folder, in which each file differs from another call's."""
+    from aismixer.udpsec import keys
+
+    def files(name):
+        hub, station = (keys.as_text(keys.point_of(keys.generate())) for _ in range(2))
+        return {
+            "config.yaml": f"forwarders: [{{type: udpsec, host: 192.0.2.1, port: 19999, "
+            f"station_id: {name}, remote_public_key: keys/hub.pem}}]\n",
+            "settings.txt": f"hostname = {name}\nwifi_name = Pier\nwifi_country = DE\n"
+            f"wifi_password = {name}-wifi-secret\nconsole_password = {name}-console-secret\n",
+            "ssh_keys.txt": f"{ssh_key} {name}\n",
+            "hub.pem": f"{hub}\n",
+            "authorized_keys.yaml": f"authorized_clients: [{{name: {name}, pubkey: {station}}}]\n",
+            "aismixer_private.pem": keys.private_pem(keys.generate()).decode(),
+        }
+
+    return files
