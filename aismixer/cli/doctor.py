@@ -10,13 +10,21 @@ from aismixer.config.load import Setup, load
 from aismixer.config.mixer import Config
 from aismixer.core.text import counted
 from aismixer.doctor.finding import Finding, Level, ok
+from aismixer.doctor.firewall import check_firewall
 from aismixer.doctor.keys import check_keys
 from aismixer.doctor.network import check_clock, check_listeners, check_names
 from aismixer.doctor.serial_ports import check_serial_ports
 from aismixer.doctor.service import check_service
 
 _WITHOUT_CONFIG = (check_clock, check_serial_ports)
-_CHECKS = (check_keys, *_WITHOUT_CONFIG, check_listeners, check_names, check_service)
+_CHECKS = (
+    check_keys,
+    *_WITHOUT_CONFIG,
+    check_listeners,
+    check_firewall,
+    check_names,
+    check_service,
+)
 _COLOURS = {Level.OK: GREEN, Level.NOTE: YELLOW, Level.FAULT: RED}
 
 

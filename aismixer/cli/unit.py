@@ -4,15 +4,14 @@ import argparse
 import os
 import subprocess
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from aismixer.cli import firewall
 from aismixer.cli.common import EXIT_CONFIG, Failure
-from aismixer.config import load_feeder, service_account
+from aismixer.config import service_account
 from aismixer.config.endpoints import Listener
 from aismixer.config.load import load
-from aismixer.config.load_feeder import DEFAULT_NAME, FeederSetup
+from aismixer.config.load_feeder import DEFAULT_NAME
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
 from aismixer.files import write_atomically
 from aismixer.firewall import kernel
@@ -86,25 +85,15 @@ def _feed(args: argparse.Namespace) -> int:
     from aismixer.runtime.process import serve
 
     name = feeders.name_of(args.instance)
-    own: dict[str, Path] = {}
-
-    def settings() -> FeederSetup:
-        # A feeder outlives an unplugging, so that it can go on saying that its receiver is gone.
-        plugged = feeders.plugged_in() | own
-        if name in plugged:
-            own[name] = plugged[name]
-        section = load_feeder.read_section(args.config, name)
-        setup = load_feeder.prepare(section, name, own.get(name))
-        return setup if name in feeders.wanted(args.config, plugged) else replace(setup, input=None)
-
-    first = settings()
-    if first.input:
+    post = feeders.Post(args.config, name)
+    first = post.load()
+    if post.is_wanted:
         start_logging()
-        serve(lambda: Feeder(first, settings))
-        return 0 if settings().input else EXIT_NOT_WANTED
-    print(f"feeder {name} stays off: it has no input, or another feeder has that port")
-    Notifier().send("READY=1")
-    return EXIT_NOT_WANTED
+        serve(lambda: Feeder(first, post.load))
+    else:
+        print(f"feeder {name} stays off: it has no input, or another feeder has that port")
+        Notifier().send("READY=1")  # Or else systemd takes the exit for a failure to start.
+    return 0 if post.is_wanted else EXIT_NOT_WANTED
 
 
 def _make_missing_key(path: Path) -> None:

@@ -2,11 +2,12 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from aismixer.config import load_feeder
 from aismixer.config.feeder import SerialSettings
-from aismixer.config.load_feeder import DEFAULT_NAME
+from aismixer.config.load_feeder import DEFAULT_NAME, FeederSetup
 
 DEVICES = Path("/dev/aismixer")
 """udev links each receiver here, under the name of its feeder."""
@@ -29,6 +30,27 @@ def wanted(config: Path, plugged: dict[str, Path]) -> list[str]:
         elif source:
             owners.setdefault(source.address, name)
     return list(owners.values())
+
+
+class Post:
+    """One feeder's share of the config and the receivers, as they change."""
+
+    def __init__(self, config: Path, name: str, devices: Path = DEVICES) -> None:
+        self._config, self._name, self._devices = config, name, devices
+        self._device: Path | None = None
+        self.is_wanted = False
+
+    def load(self) -> FeederSetup:
+        """It has no input once this feeder should retire."""
+        name, plugged = self._name, plugged_in(self._devices)
+        # A feeder keeps an unplugged device, so that it can go on saying that it is gone.
+        self._device = plugged.get(name, self._device)
+        if self._device:
+            plugged[name] = self._device
+        section = load_feeder.read_section(self._config, name)
+        setup = load_feeder.prepare(section, name, self._device)
+        self.is_wanted = name in wanted(self._config, plugged)
+        return setup if self.is_wanted else replace(setup, input=None)
 
 
 def unit_of(name: str) -> str:
