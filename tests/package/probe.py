@@ -1,0 +1,65 @@
+#!/usr/bin/python3
+"""Stands in for receivers and listeners. It uses nothing but the standard library.
+
+relay FROM PORT   put sentences in at udp:HOST:PORT or a fake receiver, until one comes out of PORT
+receiver PATH     be a serial receiver: what is written to PATH.in can be read from PATH
+listen PORT       take TCP connections, over IPv4 and IPv6
+"""
+
+import os
+import secrets
+import shutil
+import socket
+import sys
+import tty
+from contextlib import suppress
+from functools import reduce
+from operator import xor
+from pathlib import Path
+
+
+def relay(source, port):
+    mark = secrets.token_hex(6).upper()
+    with socket.socket(type=socket.SOCK_DGRAM) as out:
+        out.bind(("127.0.0.1", int(port)))
+        out.settimeout(0.2)
+        for attempt in range(150):
+            body = f"AIVDM,1,1,,A,1{mark}{attempt:015},0"
+            put(source, f"!{body}*{reduce(xor, body.encode()):02X}\r\n".encode())
+            with suppress(TimeoutError):
+                if mark.encode() in out.recv(2048):
+                    return
+    sys.exit(f"nothing from {source} came out of port {port}")
+
+
+def put(source, line):
+    if source.startswith("udp:"):
+        _, host, port = source.split(":")
+        with socket.socket(type=socket.SOCK_DGRAM) as sock:
+            sock.sendto(line, (host, int(port)))
+    else:
+        Path(f"{source}.in").write_bytes(line)
+
+
+def receiver(path):
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    device = Path(os.ttyname(theirs))
+    shutil.chown(device, group="dialout")
+    device.chmod(0o660)
+    Path(f"{path}.in").unlink(missing_ok=True)
+    os.mkfifo(f"{path}.in")
+    lines = os.open(f"{path}.in", os.O_RDWR)
+    Path(path).symlink_to(device)
+    while True:
+        os.write(ours, os.read(lines, 4096))
+
+
+def listen(port):
+    server = socket.create_server(("::", int(port)), family=socket.AF_INET6, dualstack_ipv6=True)
+    while True:
+        server.accept()[0].close()
+
+
+if __name__ == "__main__":
+    {"relay": relay, "receiver": receiver, "listen": listen}[sys.argv[1]](*sys.argv[2:])
