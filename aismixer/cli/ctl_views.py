@@ -7,6 +7,7 @@ from aismixer.control.protocol import Json
 from aismixer.core.text import age, counted, printable
 
 _MOST_SOURCES = 20
+_OUTAGE_SHOWN_FOR = 3600
 _COLOURS = {"down": RED, "receiving": GREEN, "sending": GREEN, "starting": YELLOW}
 
 
@@ -81,6 +82,9 @@ def _parts(title: str, rows: list[Json]) -> Iterator[str]:
         figures = f"{age(row['age']):>8}{_number(row['per_minute']):>12}{_number(row['total']):>16}"
         yield f"{fitted(row['name'], 31)} {state}{figures}"
         details = [row["reason"]]
+        if (outage := row["last_outage"]) and outage["ago"] < _OUTAGE_SHOWN_FOR:
+            when = f"for {age(outage['lasted'])}, until {age(outage['ago'])} ago"
+            details.append(f"was down {when}: {outage['cause']}")
         if row["drops"]:
             details.append(f"dropped: {_by_reason(row['drops'])}")
         if row.get("queued"):
@@ -97,6 +101,8 @@ def _sources(sources: list[Json]) -> Iterator[str]:
             f"{source['drops'].get('no_route', 0):>12,}{_number(source['per_minute']):>12}"
             f"{source['totals']['messages']:>16,}"
         )
+        if source["echoes"]:
+            yield "    repeats all that the others bring: it overlaps them, or closes a loop"
     if more := sources[_MOST_SOURCES:]:
         yield f"and {len(more)} more; --json has them all"
 

@@ -61,7 +61,7 @@ def _connect(settings: MqttForwarder, address: Address) -> paho.Client:
 class MqttDestination(Destination[MqttForwarder]):
     def __init__(self, settings: MqttForwarder) -> None:
         super().__init__(settings)
-        self._dialler = Dialler(settings)
+        self._dialler = Dialler(self)
         self._watch = Watch()
         self._client: paho.Client | None = None
         self._sizes: deque[int] = deque()
@@ -85,6 +85,7 @@ class MqttDestination(Destination[MqttForwarder]):
         return len(self._sizes)
 
     def tick(self, now: float) -> None:
+        self._dialler.tick()
         if self._client:
             self._client.loop_misc()
 
@@ -112,7 +113,7 @@ class MqttDestination(Destination[MqttForwarder]):
                 raise refusal
             if client.socket():
                 self._client = client
-                self._dialler.established()
+                self._dialler.established(sock)
             raise await events.get() or ConnectionError(tcp.CLOSED)
         finally:
             self._client = client.on_socket_close = client.on_socket_unregister_write = None

@@ -14,7 +14,7 @@ from aismixer.net.watch import Watch
 class TcpDestination(Destination[TcpForwarder]):
     def __init__(self, settings: TcpForwarder) -> None:
         super().__init__(settings)
-        self._dialler = Dialler(settings)
+        self._dialler = Dialler(self)
         self._watch = Watch()
         self._writer: TcpWriter | None = None
 
@@ -31,6 +31,7 @@ class TcpDestination(Destination[TcpForwarder]):
         return len(self._writer.waiting) if self._writer else 0
 
     def tick(self, now: float) -> None:
+        self._dialler.tick()
         if self._writer:
             self._writer.tick(now)
 
@@ -50,5 +51,5 @@ class TcpDestination(Destination[TcpForwarder]):
             ended.put_nowait(error)
 
         self._writer = TcpWriter(sock, self.tally, self._watch, end, until_hang_up=True)
-        self._dialler.established()
+        self._dialler.established(sock)
         raise await ended.get()

@@ -21,6 +21,8 @@ GRACE = 3.0
 """How long we may be without a session, as in a rekey, before that is a fault."""
 RENEW_INTERVAL = 20.0
 """While the hub does not answer, a new source port gets past a router's stale mapping."""
+LOSSY_FROM = 3
+"""Unanswered pings, among the latest."""
 
 
 class UdpsecDestination(Destination[UdpsecForwarder]):
@@ -68,12 +70,18 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
         if station.is_unanswered(now):
             return Condition(State.DOWN, self._link.problem or "the hub has stopped answering")
         if station.is_connected:
-            return self.working(now, "secure session")
+            return self.working(now, self.loss(now) or "secure session")
         if self._link.problem:
             return Condition(State.DOWN, self._link.problem)
         if now - self._good_at >= GRACE:
             return Condition(State.DOWN, self._why_no_session())
         return self.status.condition
+
+    def loss(self, now: float) -> str:
+        pings = self._station.answered
+        if (lost := pings.count(False)) < LOSSY_FROM or not self._station.is_connected:
+            return ""
+        return f"the link is losing packets: {lost} of the last {len(pings)} pings had no answer"
 
     def close(self) -> None:
         self._link.close()

@@ -1,5 +1,6 @@
 """What every input does."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
@@ -22,6 +23,9 @@ _LOSSES = {
     "kernel": "overloaded: the kernel is dropping datagrams",
     "no_route": "some of its traffic matches no route, and is dropped",
 }
+FLOOD_RATE = 500
+"""Drops a second. A receiver's GPS and noise stay far below it."""
+_FLOOD_SPAN = 2.0
 
 
 @dataclass
@@ -42,6 +46,8 @@ class Input(Part[S]):
         self._last_denied = ""
         self._drops_seen: dict[str, int] = {}
         self._dropped_at: dict[str, float] = {}
+        self._drops_then: tuple[float, Counter[str]] = self.status.since, Counter()
+        self._flood = ""
 
     def alias_of(self, ip: str) -> str | None:
         return self.settings.id or self.intake.aliases.get(ip)
@@ -64,9 +70,10 @@ class Input(Part[S]):
 
     def loss(self, now: float) -> str:
         """In words, what the last minute's drops mean, if they deserve a look."""
-        reasons = self._recent_drops(now)
+        reasons, flood = self._recent_drops(now), self._recent_flood(now)
         if self.meter.is_active(now):
-            return next((words for reason, words in _LOSSES.items() if reason in reasons), "")
+            lost = next((words for reason, words in _LOSSES.items() if reason in reasons), "")
+            return "; ".join(filter(None, [lost, flood]))
         if "denied" in reasons:
             return f"{self._last_denied} sends, but is not in allow_from"
         return f"data arrives, but all is dropped: {', '.join(reasons)}" if reasons else ""
@@ -75,6 +82,16 @@ class Input(Part[S]):
         if feeders := self.intake.feeders.behind(self.tally):
             return "its feeder is down" if State.DOWN in feeders else "its receiver hears no ships"
         return "nothing heard yet" if self.meter.active_at is None else "nothing heard lately"
+
+    def _recent_flood(self, now: float) -> str:
+        then, before = self._drops_then
+        if now - then >= _FLOOD_SPAN:
+            drops = Counter({r: n for r, n in self.tally.drops.items() if r not in _LOSSES})
+            self._drops_then, fresh = (now, drops), drops - before
+            rate, reasons = fresh.total() / (now - then), ", ".join(sorted(fresh))
+            flood = f"flooded: {rate:,.0f} a second are dropped as {reasons}"
+            self._flood = flood if rate >= FLOOD_RATE else ""
+        return self._flood
 
     def _recent_drops(self, now: float) -> list[str]:
         for reason, count in self.tally.drops.items():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from aismixer.core.condition import Condition, State
+from aismixer.core.meter import WINDOW
 from aismixer.core.reports import Report
 from aismixer.core.tally import Tally
 from aismixer.net.part import Status
@@ -29,8 +30,11 @@ class KnownStation:
     refusal: tuple[float, str] | None = None
     """Anyone can claim a name, so this only ever explains a silence."""
     inputs: list[Report] = field(default_factory=list)
+    _ip: str = ""
+    _move: tuple[float, str] | None = None
 
     def assess(self, now: float, has_traffic: bool) -> Condition:
+        moved = self._recent_move(now)
         if self.heard_at is None or now - self.heard_at >= SILENT_AFTER:
             if self.refusal and now - self.refusal[0] < SILENT_AFTER:
                 return Condition(State.DOWN, f"refused: {self.refusal[1]}")
@@ -42,8 +46,15 @@ class KnownStation:
             if input_state == State.DOWN:
                 return Condition(State.DOWN, f"connected, but its input {name} is down: {reason}")
         if has_traffic:
-            return Condition(State.RECEIVING)
-        return Condition(State.QUIET, "connected, and hears no ships")
+            return Condition(State.RECEIVING, moved)
+        return Condition(State.QUIET, moved or "connected, and hears no ships")
+
+    def _recent_move(self, now: float) -> str:
+        """Behind a router, a station cannot see this for itself."""
+        before, self._ip = self._ip, self.address.rpartition(":")[0]
+        if before and before != self._ip:
+            self._move = now, f"its address has changed from {before} to {self._ip}"
+        return self._move[1] if self._move and now - self._move[0] < WINDOW else ""
 
 
 class Stations:

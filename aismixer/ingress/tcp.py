@@ -71,11 +71,14 @@ class _Stream:
 class TcpDialInput(Input[TcpDialSettings]):
     def __init__(self, settings: TcpDialSettings, intake: Intake) -> None:
         super().__init__(settings, intake)
-        self._dialler = Dialler(settings)
+        self._dialler = Dialler(self)
         self._stream: _Stream | None = None
 
     async def run(self) -> None:
         await self.watch.beside(self._dialler.run(self._converse))
+
+    def tick(self, now: float) -> None:
+        self._dialler.tick()
 
     def assess(self, now: float) -> Condition:
         return self._dialler.unless_connected() or super().assess(now)
@@ -91,7 +94,7 @@ class TcpDialInput(Input[TcpDialSettings]):
         sock = await self._dialler.connect(address)
         ended: asyncio.Queue[OSError] = asyncio.Queue(1)
         self._stream = _Stream(self, sock, peer_ip(address.sockaddr), ended.put_nowait)
-        self._dialler.established()
+        self._dialler.established(sock)
         raise await ended.get()
 
 

@@ -17,19 +17,25 @@ async def accept_forever(
     watch: Watch,
 ) -> None:
     """The owner must have `watch` forget the listener before it closes that."""
+
+    def attempt() -> bool:
+        try:
+            sock, address = listener.accept()
+        except (BlockingIOError, ConnectionAbortedError):
+            return True
+        except OSError as error:
+            on_error(error)
+            return False
+        sock.setblocking(False)
+        on_client(sock, address)
+        return True
+
     waiting = asyncio.Event()
     while True:
         waiting.clear()
         watch.when_readable(listener.fileno(), waiting.set)
         await waiting.wait()
-        try:
-            sock, address = listener.accept()
-        except (BlockingIOError, ConnectionAbortedError):
-            continue
-        except OSError as error:
-            on_error(error)
+        # If `on_error` frees a descriptor, the second attempt takes it before another port can.
+        if not (attempt() or attempt()):
             watch.forget(listener.fileno())  # It stays readable, and would spin the loop.
             await asyncio.sleep(_PAUSE)
-        else:
-            sock.setblocking(False)
-            on_client(sock, address)

@@ -4,13 +4,15 @@ import asyncio
 import socket
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from aismixer.config.endpoints import Dialling
 from aismixer.core.backoff import backoff
 from aismixer.core.condition import Condition, State
 from aismixer.net import tcp
+from aismixer.net.part import Part
 from aismixer.net.resolver import Resolver
-from aismixer.net.sockets import Address, describe, open_socket
+from aismixer.net.sockets import Address, describe, has_lost_its_address, open_socket
 
 CONNECT_TIMEOUT = 5.0
 _STABLE_AFTER = 5.0
@@ -18,12 +20,14 @@ _STABLE_AFTER = 5.0
 
 
 class Dialler:
-    def __init__(self, remote: Dialling) -> None:
-        self._remote = remote
-        self._resolver = Resolver(remote)
+    def __init__(self, owner: Part[Dialling]) -> None:
+        self._owner, self._remote = owner, owner.settings
+        self._resolver = Resolver(owner.settings)
         self._answered = asyncio.Event()
         self._problem: str | None = None
         self._connected_at: float | None = None
+        self._sock: socket.socket | None = None
+        self._given_up: str | None = None
 
     def unless_connected(self) -> Condition | None:
         if self._connected_at is not None:
@@ -32,8 +36,15 @@ class Dialler:
             return Condition(State.DOWN, problem)
         return Condition(State.STARTING, f"connecting to {self._remote.address}")
 
-    def established(self) -> None:
-        self._connected_at = time.monotonic()
+    def established(self, sock: socket.socket) -> None:
+        self._sock, self._connected_at = sock, time.monotonic()
+
+    def tick(self) -> None:
+        """A connection from an address that has gone would take `DEAD_AFTER` to fail."""
+        if self._sock and has_lost_its_address(self._sock):
+            self._given_up = f"this machine no longer has the address {self._sock.getsockname()[0]}"
+            with suppress(OSError):
+                self._sock.shutdown(socket.SHUT_RDWR)
 
     async def connect(self, address: Address) -> socket.socket:
         sock = open_socket(address.family, socket.SOCK_STREAM, self._remote.source_ip)
@@ -64,7 +75,8 @@ class Dialler:
                     self._note(address, error)
                 if self._connected_at and time.monotonic() - self._connected_at >= _STABLE_AFTER:
                     waits = backoff()
-                self._connected_at = None
+                self._sock = self._connected_at = self._given_up = None
+                self._owner.refresh()  # The fault may be over before the next tick could see it.
                 await asyncio.sleep(max(0.05, next(waits) - (time.monotonic() - began)))
 
     def _note(self, address: Address, error: OSError) -> None:
@@ -72,4 +84,4 @@ class Dialler:
             self._problem = f"cannot connect to {address}: {describe(error)}"
             self._resolver.rotate()
         else:
-            self._problem = f"lost the connection to {address}: {describe(error)}"
+            self._problem = f"lost the connection to {address}: {self._given_up or describe(error)}"

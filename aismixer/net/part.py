@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 import time
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from aismixer.config.endpoints import Endpoint
 from aismixer.core.condition import Condition, State
@@ -15,20 +15,30 @@ log = logging.getLogger(__name__)
 S = TypeVar("S", bound=Endpoint, covariant=True)
 
 
+class Outage(NamedTuple):
+    cause: str
+    began: float
+    ended: float
+
+
 class Status:
     """A condition and its age. Going down and coming back are each logged once."""
 
     def __init__(self, now: float) -> None:
         self.condition = Condition(State.STARTING)
         self.since = now
+        self.last_outage: Outage | None = None
+        self._cause = ""
 
     def update(self, subject: str, condition: Condition, now: float) -> None:
         before, self.condition = self.condition.state, condition
         if condition.state is before:
             return
         if condition.state is State.DOWN:
+            self._cause = condition.reason
             log.warning("%s is down: %s", subject, condition.reason)
         elif before is State.DOWN:
+            self.last_outage = Outage(self._cause, self.since, now)
             log.info("%s is back after %.0f s", subject, now - self.since)
         self.since = now
 
@@ -65,6 +75,10 @@ class Part(Generic[S]):
 
     def assess(self, now: float) -> Condition:
         raise NotImplementedError
+
+    def loss(self, now: float) -> str:
+        """In words, what it is losing although it is up, if that deserves a look."""
+        return ""
 
     def queued(self) -> int:
         """How many frames or messages are waiting here."""

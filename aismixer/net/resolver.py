@@ -13,6 +13,11 @@ from aismixer.net.threads import in_thread
 
 log = logging.getLogger(__name__)
 REFRESH_INTERVAL = 60.0
+RECHECK_INTERVAL = 10.0
+"""In its place while the address fails, as the name may have moved."""
+ASK_AGAIN_AFTER = 2.0
+"""The C library waits 5 s or more for a silent server. So we ask again, beside the first try."""
+MAX_LOOKUPS = 5
 
 
 def look_up(remote: Dialling) -> list[Address]:
@@ -33,6 +38,8 @@ class Resolver:
         with suppress(OSError):
             self._addresses = [numeric(remote.host, remote.port)]
         self._is_name = not self._addresses
+        self._rest: asyncio.Timeout | None = None
+        self._recheck_at = 0.0
 
     @property
     def current(self) -> Address | None:
@@ -46,6 +53,8 @@ class Resolver:
         """
         if (current := self.current) is None:
             return
+        if self._rest and self._rest.when() is None:
+            self._rest.reschedule(self._recheck_at)
         self._addresses = [*self._addresses[1:], current]
         if refused and not is_loopback(current.sockaddr[0]):
             self._addresses.sort(key=lambda address: address.family != current.family)
@@ -57,13 +66,40 @@ class Resolver:
         waits = backoff()
         while True:
             try:
-                self._adopt(await in_thread(lambda: look_up(self._remote)))
+                self._adopt(await self._first_answer())
                 waits, wait = backoff(), REFRESH_INTERVAL
             except OSError as error:
                 self._fail(error)
                 wait = next(waits)
             on_answer()
-            await asyncio.sleep(wait)
+            await self._rest_for(wait)
+
+    async def _first_answer(self) -> list[Address]:
+        lookups: list[asyncio.Task[list[Address]]] = []
+        try:
+            while True:
+                if len(lookups) < MAX_LOOKUPS:
+                    lookups.append(asyncio.create_task(in_thread(lambda: look_up(self._remote))))
+                done, _ = await asyncio.wait(
+                    lookups, timeout=ASK_AGAIN_AFTER, return_when=asyncio.FIRST_COMPLETED
+                )
+                if done:
+                    return min(done, key=lambda lookup: bool(lookup.exception())).result()
+                if self.current is None and self.problem is None:
+                    self.problem = f"cannot resolve {self._remote.host}: DNS does not answer"
+        finally:
+            for lookup in lookups:
+                lookup.cancel()
+
+    async def _rest_for(self, seconds: float) -> None:
+        """Unless `rotate` cuts it short."""
+        self._recheck_at = asyncio.get_running_loop().time() + RECHECK_INTERVAL
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as self._rest:
+                    await asyncio.sleep(seconds)
+        finally:
+            self._rest = None
 
     def _adopt(self, addresses: list[Address]) -> None:
         current = self.current

@@ -109,6 +109,17 @@ def kernel_queue(sock: socket.socket) -> tuple[int, int]:
     return 0, 0
 
 
+def has_lost_its_address(sock: socket.socket) -> bool:
+    """Whether the address that a socket sends from has left this machine. TCP is never told."""
+    try:
+        ip, _, *scope = sock.getsockname()
+        with socket.socket(sock.family, socket.SOCK_DGRAM) as probe:
+            probe.bind((ip, 0, *scope))
+    except OSError as error:
+        return error.errno == errno.EADDRNOTAVAIL
+    return False
+
+
 def peer_ip(sockaddr: tuple[Any, ...]) -> str:
     """A peer's address as users write it: IPv4 plain even on a dual socket, and no scope."""
     ip: str = sockaddr[0].partition("%")[0]

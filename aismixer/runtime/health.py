@@ -4,6 +4,7 @@ A report is plain JSON data. Counters go in as they were counted, so a new one n
 """
 
 import time
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from aismixer.core.meter import Meter
 from aismixer.core.tally import Tally
 from aismixer.core.text import counted
 from aismixer.ingress.fan_in import BATCH_FRAMES, LANE_BATCHES
-from aismixer.net.part import Part, Status
+from aismixer.net.part import Outage, Part, Status
 from aismixer.net.sockets import kernel_queue
 from aismixer.runtime.service import Service
 from aismixer.runtime.sources import Source
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from aismixer.runtime.mixer import Mixer
 
 Json = dict[str, Any]
+_ECHO_SHARE = 0.9
+_ECHO_MESSAGES = 50
 
 
 def problems(service: Service[Any]) -> list[str]:
@@ -43,9 +46,9 @@ def problems(service: Service[Any]) -> list[str]:
 
 
 def losses(service: Service[Any]) -> list[str]:
-    """Inputs that are up, yet drop what they get. They must not pass for an empty sea."""
-    now = time.monotonic()
-    found = ((part.title, part.loss(now)) for part in service.roster.inputs)
+    """What is up, yet loses messages. It must not pass for an empty sea."""
+    now, roster = time.monotonic(), service.roster
+    found = ((part.title, part.loss(now)) for part in (*roster.inputs, *roster.destinations))
     return [f"{title}: {loss}" for title, loss in found if loss]
 
 
@@ -58,7 +61,7 @@ def summary(service: Service[Any]) -> str:
     if any(part.meter.is_active(now) for part in roster.inputs):
         heard = sum(part.meter.per_minute(now) for part in roster.inputs)
         line = f"working: {heard:,.0f} messages a minute in"
-    elif lost:
+    elif any(part.loss(now) for part in roster.inputs):
         line = "running, but nothing usable is arriving"
     else:
         line = "working, but quiet: no ships heard in the last minute"
@@ -92,7 +95,7 @@ def report(mixer: "Mixer") -> Json:
         "inputs": [_part(part, now) for part in mixer.roster.inputs] + feeders,
         "stations": _stations(mixer, now),
         "destinations": [_part(part, now) for part in mixer.roster.destinations],
-        "sources": [_source(source, now) for source in pipeline.sources.values()],
+        "sources": _sources(pipeline.sources.values(), now),
         "routing": routing_status(mixer),
         "queue_limit": LANE_BATCHES * BATCH_FRAMES,
         "assembler": asdict(pipeline.processor.assembler.stats()),
@@ -120,6 +123,7 @@ def _row(name: str, kind: str, address: str, status: Status, now: float) -> Json
         "state": status.condition.state.value,
         "reason": status.condition.reason,
         "age": round(max(0.0, now - status.since), 1),
+        "last_outage": _outage(status.last_outage, now) if status.last_outage else None,
         "per_minute": None,
         "last_active": None,
         "total": None,
@@ -127,6 +131,11 @@ def _row(name: str, kind: str, address: str, status: Status, now: float) -> Json
         "totals": {},
         "drops": {},
     }
+
+
+def _outage(outage: Outage, now: float) -> Json:
+    cause, began, ended = outage
+    return {"cause": cause, "lasted": round(ended - began, 1), "ago": round(max(0, now - ended), 1)}
 
 
 def _counts(tally: Tally, meter: Meter, now: float) -> Json:
@@ -165,6 +174,17 @@ def _stations(mixer: "Mixer", now: float) -> list[Json]:
                 "inputs": [each._asdict() for each in station.inputs],
             }
         )
+    return rows
+
+
+def _sources(sources: Iterable[Source], now: float) -> list[Json]:
+    """A source `echoes` if its repeats are about as many as all that the others bring first."""
+    rows = [_source(source, now) for source in sources]
+    firsts = [row["per_minute"] * (row["first_share"] or 0) for row in rows]
+    total = sum(firsts)
+    for row, own in zip(rows, firsts, strict=True):
+        is_telling = row["totals"].get("duplicates", 0) >= _ECHO_MESSAGES
+        row["echoes"] = is_telling and 0 < _ECHO_SHARE * (total - own) <= row["per_minute"] - own
     return rows
 
 

@@ -9,6 +9,8 @@ from aismixer.core.tally import Tally
 
 MAX_MESSAGES = 10_000
 MAX_BYTES = 2 << 20
+_SAME_TIME = 2
+"""Seconds by which two readings of one clock may differ."""
 
 
 class Backlog:
@@ -16,15 +18,15 @@ class Backlog:
 
     def __init__(self, max_age: float, tally: Tally) -> None:
         self._max_age, self._tally = max_age, tally
-        self._held: deque[tuple[float, bytes]] = deque()
+        self._held: deque[tuple[float, float | None, bytes]] = deque()
         self._bytes = 0
 
     def __len__(self) -> int:
         return len(self._held)
 
-    def hold(self, payload: bytes, now: float) -> None:
+    def hold(self, payload: bytes, now: float, wall: float | None = None) -> None:
         self.expire(now)
-        self._held.append((now, payload))
+        self._held.append((now, wall, payload))
         self._bytes += len(payload)
         while len(self._held) > MAX_MESSAGES or self._bytes > MAX_BYTES:
             self._pop()
@@ -39,22 +41,29 @@ class Backlog:
         """The time of hearing is worked back from now, as the clock may have been wrong then."""
         self.expire(now)
         taken = [self._pop() for _ in range(min(most, len(self._held)))]
-        return [stamped(payload, int(wall - (now - heard))) for heard, payload in taken]
+        return [stamped(payload, int(wall - (now - heard)), then) for heard, then, payload in taken]
 
-    def _pop(self) -> tuple[float, bytes]:
-        heard, payload = self._held.popleft()
-        self._bytes -= len(payload)
-        return heard, payload
+    def _pop(self) -> tuple[float, float | None, bytes]:
+        held = self._held.popleft()
+        self._bytes -= len(held[-1])
+        return held
 
 
-def stamped(payload: bytes, seconds: int) -> bytes:
-    """The payload with a TAG `c` before its first sentence, unless it has one there."""
+def stamped(payload: bytes, seconds: int, believed: float | None = None) -> bytes:
+    """The payload with a TAG `c` before its first sentence.
+
+    One that it has there stays, unless it is the time that we `believed`, and that was wrong.
+    """
     sentence = SENTENCE.search(payload)
     if sentence is None:
         return payload
     span = tag_before(payload, sentence.start())
     block = payload[span[0] : span[1]] if span else b""
-    if parse_tag(block).timestamp is not None:
+    had = parse_tag(block).timestamp
+    if had is not None and (
+        believed is None or not abs(had - believed) <= _SAME_TIME < abs(seconds - believed)
+    ):
         return payload
-    fields = b",".join(filter(None, [block.partition(b"*")[0], b"c:%d" % seconds]))
+    others = [x for x in block.partition(b"*")[0].split(b",") if x and not x.startswith(b"c:")]
+    fields = b",".join([*others, b"c:%d" % seconds])
     return b"\\%b*%02X\\%b" % (fields, checksum(fields), payload[sentence.start() :])

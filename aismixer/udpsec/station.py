@@ -25,6 +25,9 @@ MIN_INTERVAL = 1.0
 """Between two hellos, and between two pings that only bring news."""
 PING_RETRY = 2.0
 SILENT_AFTER = 4 * PING_RETRY
+PING_AFTER = 50
+"""Messages. The more there is to lose, the sooner a dead link shows."""
+_PINGS_JUDGED = 20
 _REPEAT_FOR = 15.0
 """A hello is not repeated for longer, as the hub would soon find it stale."""
 # The backlog leaves in bursts that a send buffer can take.
@@ -39,6 +42,7 @@ class _Session:
     heard: float
     pinged: float
     packets: int = 0
+    packets_at_ping: int = 0
     last_ping: int = 0
     last_pong: int = -1
     waiting_since: float | None = None
@@ -76,6 +80,8 @@ class Station:
         self._status: list[dict[str, str]] = []
         self._has_news = False
         self._recent_pings: deque[bytes] = deque(maxlen=16)
+        self.answered: deque[bool] = deque(maxlen=_PINGS_JUDGED)
+        """What became of the latest pings. An outage is no part of this, and starts it afresh."""
 
     @property
     def is_connected(self) -> bool:
@@ -98,7 +104,7 @@ class Station:
             return []
         if session and not self.backlog:
             return [self._nmea(session, payload, now)]
-        self.backlog.hold(payload, now)
+        self.backlog.hold(payload, now, wall)
         return self._release(2, now, wall)  # More than comes in, so that it empties at any rate.
 
     def receive(self, packet: bytes, now: float, wall: float) -> list[bytes]:
@@ -122,7 +128,7 @@ class Station:
             packets.append(self._hello(now, wall))
         elif (attempt := self._attempt) and now >= self._repeat_due():
             attempt.sent = now
-            is_fresh = now - attempt.began < _REPEAT_FOR
+            is_fresh = abs(wall - attempt.hello.timestamp) < _REPEAT_FOR  # The clock may be set.
             packets.append(attempt.hello.encode() if is_fresh else self._hello(now, wall))
         if self._session and now >= self._ping_due(self._session):
             packets.append(self._ping(self._session, now))
@@ -204,6 +210,10 @@ class Station:
         seq = wire.sequence_of(message or {}, "pong")
         if seq is None or not session.last_pong < seq <= session.last_ping:
             raise Refused("unexpected")
+        if self.is_unanswered(now):
+            self.answered.clear()
+        else:
+            self.answered.extend([False] * (seq - session.last_pong - 1) + [True])
         session.last_pong, session.heard, session.waiting_since = seq, now, None
         if session is not self._session:
             self._session, self._attempt, self._waits = session, None, self._new_waits()
@@ -215,13 +225,16 @@ class Station:
         interval = min(self._timing.keepalive_interval, self._timing.peer_timeout / 2)
         if self._has_news:
             interval = min(interval, MIN_INTERVAL)
-        elif session.waiting_since is not None:
+        elif (
+            session.waiting_since is not None
+            or session.packets - session.packets_at_ping >= PING_AFTER
+        ):
             interval = min(interval, PING_RETRY)
         return session.pinged + interval
 
     def _ping(self, session: _Session, now: float) -> bytes:
         session.last_ping += 1
-        session.pinged, self._has_news = now, False
+        session.pinged, session.packets_at_ping, self._has_news = now, session.packets + 1, False
         if session.waiting_since is None:
             session.waiting_since = now
         ping: Message = {"type": "ping", "seq": session.last_ping}
