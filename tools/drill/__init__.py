@@ -1,0 +1,1 @@
+"""The fault drill. docs/faults.md describes its method."""

@@ -1,0 +1,94 @@
+"""The consumers. Each hands every line that it gets to `deliver`."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from tools.drill.background import in_background
+
+Deliver = Callable[[bytes], None]
+_REDIAL = 0.1
+
+
+def listen_udp(port: int, deliver: Deliver) -> None:
+    sock = socket.socket(type=socket.SOCK_DGRAM)
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
+    sock.bind(("", port))
+
+    def collect() -> None:
+        while True:
+            deliver(sock.recv(65535))
+
+    in_background(collect)
+
+
+def subscribe(topic: str, deliver: Deliver) -> None:
+    """To the broker on this host."""
+    from paho.mqtt import client as paho
+    from paho.mqtt.enums import CallbackAPIVersion
+
+    def connected(*_: object) -> None:
+        client.subscribe(topic)
+
+    def published(_client: object, _data: object, publication: paho.MQTTMessage) -> None:
+        for line in bytes(publication.payload).splitlines(keepends=True):
+            deliver(line)
+
+    client = paho.Client(CallbackAPIVersion.VERSION2)
+    client.on_connect, client.on_message = connected, published
+    client.reconnect_delay_set(_REDIAL, _REDIAL)  # type: ignore[arg-type]
+    client.connect_async("127.0.0.1")
+    client.loop_start()
+
+
+class _TcpSink:
+    def __init__(self, deliver: Deliver) -> None:
+        self._deliver = deliver
+        self.reading = threading.Event()
+        self.reading.set()
+
+    def _collect(self, sock: socket.socket) -> None:
+        """A line that the end of the connection cuts short is lost, as any reader would lose it."""
+        with sock, sock.makefile("rb") as lines, suppress(OSError):
+            for line in lines:
+                if line.endswith(b"\n"):
+                    self._deliver(line)
+                self.reading.wait()
+
+
+class Aggregator(_TcpSink):
+    def __init__(self, port: int, deliver: Deliver) -> None:
+        super().__init__(deliver)
+        self._listener = socket.create_server(("", port))
+        self._clients: list[socket.socket] = []
+        in_background(self._accept)
+
+    def hang_up(self) -> None:
+        while self._clients:
+            with suppress(OSError):
+                self._clients.pop().shutdown(socket.SHUT_RDWR)
+
+    def _accept(self) -> None:
+        while True:
+            self._clients.append(sock := self._listener.accept()[0])
+            in_background(partial(self._collect, sock))
+
+
+class TcpClient(_TcpSink):
+    """It has a small window, so that a stall soon shows."""
+
+    def __init__(self, ip: str, port: int, deliver: Deliver) -> None:
+        super().__init__(deliver)
+        self._server = ip, port
+        in_background(self._dial)
+
+    def _dial(self) -> None:
+        while True:
+            with socket.socket() as sock, suppress(OSError):
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8192)
+                sock.connect(self._server)
+                self._collect(sock)
+            time.sleep(_REDIAL)

@@ -1,0 +1,156 @@
+"""What every trial sets up. docs/faults.md has the picture."""
+
+import json
+import sys
+import threading
+import time
+from typing import Any, NamedTuple
+
+from aismixer.udpsec import keys
+from tools.drill import network, sinks, sources
+from tools.drill.background import in_background
+from tools.drill.dns import NameServer
+from tools.drill.ledger import Ledger
+from tools.drill.network import HUB, SHORE, STATION
+from tools.drill.programs import Program
+from tools.drill.sandbox import FOLDER
+
+RATE = 20
+"""Messages a second, from each receiver."""
+HUB_NAME, SHORE_NAME = "hub.drill.test", "shore.drill.test"
+STATION_ID = "pier"
+PLAIN_PORT, SECURE_PORT, SERVER_PORT, RETURN_PORT = 17778, 19999, 10110, 17779
+PORTS = {"plotter": 4001, "direct_udp": 4002, "direct_tcp": 4003, "udp": 4004, "tcp": 4005}
+RECEIVER_PORT = 4006
+
+STATION_SINKS = ("plotter", "direct_udp", "direct_tcp")
+HUB_SINKS = ("udp", "tcp", "client", "phone", "mqtt")
+
+
+class Flow(NamedTuple):
+    """A fault names the flows that it may interrupt by any one of these."""
+
+    source: str
+    via: str
+    sink: str
+
+
+FLOWS = (
+    *(Flow("serial", "station", sink) for sink in STATION_SINKS),
+    *(Flow("serial", "uplink", sink) for sink in HUB_SINKS),
+    *(Flow(source, "hub", sink) for source in ("roof", "mast") for sink in HUB_SINKS),
+)
+
+
+class Site:
+    def __init__(self) -> None:
+        network.build()
+        self.ledger = Ledger()
+        self.configs = _configs()
+        self.save_configs()
+        (FOLDER / "broker.conf").write_text("user root\nlistener 1883\nallow_anonymous true\n")
+        self.broker = Program("broker", SHORE, ["mosquitto", "-c", FOLDER / "broker.conf"])
+        self.hub = Program("hub", HUB, _aismixer("run", "hub"))
+        self.station = Program("station", STATION, _aismixer("run", "station"))
+        self.feeder = Program("feeder", STATION, _aismixer("feed", "station"))
+        self.programs = self.broker, self.hub, self.station, self.feeder
+        self._silence = threading.Event()
+
+        self.serial = sources.SerialReceiver(FOLDER / "receiver")
+        with STATION.entered():
+            sinks.listen_udp(PORTS["plotter"], self._into("plotter"))
+        with SHORE.entered():
+            self.names = NameServer({HUB_NAME: HUB.ip, SHORE_NAME: SHORE.ip})
+            self.roof = sources.UdpReceiver(HUB.ip, PLAIN_PORT)
+            self.mast = sources.TcpReceiver(RECEIVER_PORT)
+            for name in ("direct_udp", "udp"):
+                sinks.listen_udp(PORTS[name], self._into(name))
+            sinks.Aggregator(PORTS["direct_tcp"], self._into("direct_tcp"))
+            self.aggregator = sinks.Aggregator(PORTS["tcp"], self._into("tcp"))
+            sinks.TcpClient(HUB.ip, SERVER_PORT, self._into("client"))
+            self.phone = sinks.TcpClient(HUB.ip, SERVER_PORT, self._into("phone"))
+            sinks.subscribe("ais/nmea", self._into("mqtt"))
+
+    def save_configs(self) -> None:
+        for name, config in self.configs.items():
+            (FOLDER / f"{name}.yaml").write_text(json.dumps(config))
+
+    def start(self) -> None:
+        for program in self.programs:
+            program.start()
+        self._speaker = in_background(self._speak)
+
+    def fall_silent(self) -> None:
+        self._silence.set()
+        self._speaker.join()
+
+    def _into(self, sink: str) -> sinks.Deliver:
+        return lambda line: self.ledger.receive(sink, line, time.monotonic())
+
+    def _speak(self) -> None:
+        receivers = {"serial": self.serial.say, "roof": self.roof.say, "mast": self.mast.say}
+        due = time.monotonic()
+        while not self._silence.wait(due - time.monotonic()):
+            due += 1 / RATE
+            for name, say in receivers.items():
+                for line in self.ledger.issue(name, time.monotonic(), time.time()):
+                    say(line)
+
+
+def _aismixer(verb: str, config: str) -> list[str]:
+    return [sys.executable, "-m", "aismixer", verb, "--config", f"{FOLDER}/{config}.yaml"]
+
+
+def _configs() -> dict[str, dict[str, Any]]:
+    """Every timer and limit keeps its default."""
+    station_key, hub_key = _new_key("station"), _new_key("hub")
+    stations = {"authorized_clients": [{"name": STATION_ID, "pubkey": station_key}]}
+    (FOLDER / "authorized_keys.yaml").write_text(json.dumps(stations))
+    uplink = {"type": "udpsec", "station_id": STATION_ID, "remote_public_key": hub_key}
+    station = {
+        "feeder": {"input": {"port": f"{FOLDER}/receiver"}},
+        "udp_inputs": [{"id": "local", "listen_ip": "127.0.0.1", "listen_port": PLAIN_PORT}],
+        "forwarders": [
+            {"id": "hub", "host": HUB_NAME, "port": SECURE_PORT, **uplink},
+            _forwarder("plotter", "udp", "127.0.0.1", tags=False),
+            _forwarder("direct_udp", "udp", SHORE_NAME, tags=False),
+            _forwarder("direct_tcp", "tcp", SHORE_NAME, tags=False),
+        ],
+    }
+    hub = {
+        "udp_inputs": [anywhere(PLAIN_PORT)],
+        "sec_inputs": [anywhere(SECURE_PORT)],
+        "tcp_inputs": [{"id": "mast", "host": SHORE.ip, "port": RECEIVER_PORT}],
+        "forwarders": [
+            _forwarder("udp", "udp", SHORE.ip),
+            _forwarder("tcp", "tcp", SHORE.ip),
+            {"id": "clients", "type": "tcp_server", **anywhere(SERVER_PORT)},
+            {"id": "broker", "type": "mqtt", "host": SHORE.ip, "port": 1883},
+        ],
+    }
+    return {"station": _as_packaged("station") | station, "hub": _as_packaged("hub") | hub}
+
+
+def anywhere(port: int) -> dict[str, Any]:
+    return {"listen_ip": "0.0.0.0", "listen_port": port, "allow_from": ["198.18.0.0/15"]}
+
+
+def _forwarder(sink: str, kind: str, host: str, tags: bool = True) -> dict[str, Any]:
+    return {"id": sink, "type": kind, "host": host, "port": PORTS[sink], "tags": tags}
+
+
+def _as_packaged(name: str) -> dict[str, Any]:
+    return {
+        "station_id": None,
+        "verify_checksums": True,
+        "dedup": {"key": "payload"},
+        "private_key_file": f"{name}.pem",
+        "control": {"unix": {"enabled": True, "socket_path": f"{name}.sock"}},
+    }
+
+
+def _new_key(name: str) -> str:
+    key, path = keys.generate(), FOLDER / f"{name}.pem"
+    path.touch(0o600)
+    path.write_bytes(keys.private_pem(key))
+    return keys.as_text(keys.point_of(key))
