@@ -32,7 +32,7 @@ class UdpDestination(Destination[UdpForwarder]):
             return Condition(State.DOWN, self._link.problem)
         if self._link.sock is None:
             return Condition(State.STARTING, f"resolving {self.settings.host}")
-        return self.working(now, self._link.resolver.problem)
+        return self.working(now, self._link.resolver.remark(now))
 
     def close(self) -> None:
         self._link.close()

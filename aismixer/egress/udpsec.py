@@ -62,6 +62,8 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
         elif now - max(self._good_at, self._renewed_at) >= RENEW_INTERVAL:
             self._renewed_at = now
             self._link.renew()
+        elif now - self._good_at >= GRACE:
+            self._link.resolver.recheck()
         self._link.tick(now)
         self._poll()
 
@@ -70,7 +72,8 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
         if station.is_unanswered(now):
             return Condition(State.DOWN, self._link.problem or "the hub has stopped answering")
         if station.is_connected:
-            return self.working(now, self.loss(now) or "secure session")
+            remark = self.loss(now) or self._link.resolver.remark(now)
+            return self.working(now, "; ".join(filter(None, ["secure session", remark])))
         if self._link.problem:
             return Condition(State.DOWN, self._link.problem)
         if now - self._good_at >= GRACE:

@@ -2,12 +2,15 @@
 
 import asyncio
 import logging
+import math
 import socket
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from aismixer.config.endpoints import Dialling
 from aismixer.core.backoff import backoff
+from aismixer.core.meter import WINDOW
 from aismixer.net.sockets import Address, describe, is_loopback, numeric
 from aismixer.net.threads import in_thread
 
@@ -40,10 +43,21 @@ class Resolver:
         self._is_name = not self._addresses
         self._rest: asyncio.Timeout | None = None
         self._recheck_at = 0.0
+        self._move = -math.inf, ""
 
     @property
     def current(self) -> Address | None:
         return self._addresses[0] if self._addresses else None
+
+    def remark(self, now: float) -> str | None:
+        """What is worth telling while the address works."""
+        when, move = self._move
+        return self.problem or (move if now - when < WINDOW else None)
+
+    def recheck(self) -> None:
+        """The address is in doubt, so look the name up sooner."""
+        if self._rest and self._rest.when() is None:
+            self._rest.reschedule(self._recheck_at)
 
     def rotate(self, refused: bool = False) -> None:
         """The current address has failed: go on to the name's next one.
@@ -53,8 +67,7 @@ class Resolver:
         """
         if (current := self.current) is None:
             return
-        if self._rest and self._rest.when() is None:
-            self._rest.reschedule(self._recheck_at)
+        self.recheck()
         self._addresses = [*self._addresses[1:], current]
         if refused and not is_loopback(current.sockaddr[0]):
             self._addresses.sort(key=lambda address: address.family != current.family)
@@ -92,7 +105,7 @@ class Resolver:
                 lookup.cancel()
 
     async def _rest_for(self, seconds: float) -> None:
-        """Unless `rotate` cuts it short."""
+        """Unless `recheck` cuts it short."""
         self._recheck_at = asyncio.get_running_loop().time() + RECHECK_INTERVAL
         try:
             with suppress(TimeoutError):
@@ -106,7 +119,9 @@ class Resolver:
         self._addresses = sorted(addresses, key=lambda address: address != current)
         self.problem = None
         if current and current != self.current:
-            log.info("%s has moved from %s to %s", self._remote.host, current, self.current)
+            move = f"has moved from {current} to {self.current}"
+            self._move = time.monotonic(), f"{self._remote.host} {move}"
+            log.info("%s %s", self._remote.host, move)
 
     def _fail(self, error: OSError) -> None:
         problem = f"cannot resolve {self._remote.host}: {describe(error)}"

@@ -3,16 +3,20 @@
 import asyncio
 import socket
 import threading
+import time
 from contextlib import closing
 
 import pytest
 
-from aismixer.config.forwarders import TcpForwarder, UdpForwarder
+from aismixer.config.forwarders import TcpForwarder, UdpForwarder, UdpsecForwarder
+from aismixer.egress import udpsec
 from aismixer.egress.tcp import TcpDestination
 from aismixer.net import dialler, resolver
 from aismixer.net.sockets import has_lost_its_address, numeric
+from aismixer.udpsec import keys
 from tests.support.net import PATIENCE, free_port
 from tests.support.rig import listen
+from tests.support.udpsec import HUB, STATION_KEY
 
 OLD, NEW = numeric("127.0.0.2", 4001), numeric("127.0.0.3", 4001)
 IP_FREEBIND = 15
@@ -75,8 +79,35 @@ def test_a_name_is_looked_up_early_only_when_its_address_fails(resolving):
         subject.rotate()
         subject.rotate()
         await until(lambda: subject.current == NEW)
+        assert subject.remark(time.monotonic()) == f"feed.test has moved from {OLD} to {NEW}"
+        assert subject.remark(time.monotonic() + 60) is None
 
     resolving(lambda _: list(answers), story)
+
+
+def test_an_uplink_whose_hub_is_silent_follows_its_name(monkeypatch, sink):
+    old, new = sink(), sink()
+    ports = iter([old.port, *[new.port] * 100])
+    monkeypatch.setattr(resolver, "look_up", lambda _: [numeric("127.0.0.1", next(ports))])
+    monkeypatch.setattr(resolver, "RECHECK_INTERVAL", 0.01)
+    settings = UdpsecForwarder(
+        host="hub.test",
+        port=1,
+        station_id="pier_4",
+        remote_public_key=HUB,
+        private_key=keys.private_pem(STATION_KEY),
+    )
+
+    async def scenario():
+        with closing(udpsec.UdpsecDestination(settings)) as subject:
+            doubted = time.monotonic() + udpsec.GRACE
+            task = asyncio.create_task(subject.run())
+            await until(lambda: old.got)
+            subject.tick(doubted)
+            await until(lambda: new.got)
+            task.cancel()
+
+    asyncio.run(scenario())
 
 
 @pytest.mark.parametrize(("ip", "is_lost"), [("127.0.0.1", False), ("203.0.113.77", True)])

@@ -4,12 +4,17 @@ import argparse
 import os
 import signal
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools.drill import sandbox
 from tools.drill.faults import FAULTS, Fault
 from tools.drill.result import Result, table
+
+_STAGGER = 2.0
+"""Between two trials, as starting takes far more CPU than running."""
 
 
 def main() -> int:
@@ -22,7 +27,11 @@ def main() -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)  # The sandboxes die with us, and leave nothing.
 
+    gate = threading.Lock()
+
     def run(fault: Fault) -> Result:
+        with gate:
+            time.sleep(_STAGGER)
         result = sandbox.run(fault.name, args.quick, args.logs)
         print(f"{fault.name}: {'; '.join(result.misses) or 'passed'}", file=sys.stderr)
         return result

@@ -59,7 +59,7 @@ def station_killed(site: Site) -> Steps:
 
 @fault(
     "station",
-    "cannot (connect|send) to.*|the hub has stopped.*",
+    r"\S+ has moved from.*",
     hits=_OFF_STATION,
     target=65,
     is_change=True,
