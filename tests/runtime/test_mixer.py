@@ -9,6 +9,7 @@ from aismixer.config.load import load
 from aismixer.egress.udp import UdpDestination
 from aismixer.runtime.mixer import Mixer
 from tests.support.ais import number_of, numbered, sentence
+from tests.support.errors import raises_noted
 from tests.support.net import PATIENCE, free_port, udp_socket
 from tests.support.process import aismixer
 
@@ -99,7 +100,7 @@ def test_a_bug_in_egress_ends_the_mixer_and_frees_its_port(write, sink, sender, 
                 sock.sendto(numbered(number), ("127.0.0.1", port))
             await mixer.supervisor.wait()
 
-    with pytest.raises(ZeroDivisionError, match="in the egress stage\nin the task 'pipeline'"):
+    with raises_noted(ZeroDivisionError, "in the egress stage\nin the task 'pipeline'"):
         asyncio.run(scenario())
     assert tried == [numbered(0)]
     udp_socket(port=port).close()

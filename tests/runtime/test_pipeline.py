@@ -11,6 +11,7 @@ from aismixer.routing import RouteDefinition, RoutingState, RoutingTable, ZoneDe
 from aismixer.runtime import sources
 from aismixer.runtime.pipeline import Pipeline
 from tests.support.ais import number_of, numbered
+from tests.support.errors import raises_noted
 
 
 def frame(*numbers, source="udp:roof"):
@@ -81,7 +82,7 @@ def test_frames_pass_as_they_are_events_are_adapted_and_the_rest_take_no_snapsho
 def test_a_failure_ends_all_work_and_names_its_stage(step, steps, stage):
     rig = Rig()
     rig.hooks[step] = lambda: 1 / 0
-    with pytest.raises(ZeroDivisionError, match=f"in the {stage} stage"):
+    with raises_noted(ZeroDivisionError, f"in the {stage} stage"):
         rig.run(frame(1, 2), frame(3))
     assert " ".join(rig.steps) == steps
 

@@ -4,6 +4,7 @@ import inspect
 import pytest
 
 from aismixer.runtime.supervisor import Supervisor
+from tests.support.errors import raises_noted
 
 
 class Sibling:
@@ -76,7 +77,7 @@ def test_any_end_of_a_task_fails_the_service_and_names_the_role(work, error, wor
         supervisor.start("input udp:roof", work)
         await supervisor.wait()
 
-    with pytest.raises(error, match=words):
+    with raises_noted(error, words):
         supervise(body)
 
 
