@@ -13,13 +13,15 @@ MAX_PLOTTED = 2000
 
 def plot(vessels: Vessels, antenna: Position | None) -> Json:
     """With no antenna position, the centre is the middle of what has been heard."""
-    heard = list(islice(vessels.recent(MAX_AGE), MAX_PLOTTED))
+    recent = vessels.recent(MAX_AGE)
+    heard = list(islice(recent, MAX_PLOTTED))
     centre = antenna or (0.0, 0.0)
     if heard and not antenna:
         lats, lons = zip(*(position for _, _, position in heard), strict=True)
         centre = median_low(lats), median_low(lons)
     return {
         "around_antenna": antenna is not None,
+        "omitted": sum(1 for _ in recent),
         "vessels": [
             {
                 "mmsi": mmsi,

@@ -1,6 +1,5 @@
 """What each URL answers. Everything is read-only."""
 
-import asyncio
 import html
 import json
 import time
@@ -69,7 +68,8 @@ def _handler(
         if now >= good_until:
             status, body = answer()
             good_until = now + (time.thread_time() - cpu) / _CPU_SHARE
-        await asyncio.sleep(0)  # Requests that are already buffered would never yield.
-        return web.Response(status=status, body=body, headers=headers)
+        response = web.Response(status=status, body=body, headers=headers)
+        response.force_close()  # A connection may send only so much, so it is not used again.
+        return response
 
     return handle

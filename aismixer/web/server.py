@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import socket
+from functools import partial
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
 from aismixer.config.http import HttpSettings
 from aismixer.core.condition import Condition, State
@@ -13,25 +13,21 @@ from aismixer.net.access import is_allowed
 from aismixer.net.door import Door
 from aismixer.net.part import Part
 from aismixer.net.tcp import MAX_CLIENTS
+from aismixer.web.connection import Connection
 from aismixer.web.routes import application
 from aismixer.web.views import Views
 
 log = logging.getLogger(__name__)
 
 
-def _is_our_fault(record: logging.LogRecord) -> bool:
-    """aiohttp logs a traceback for every client that sends nonsense."""
-    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | OSError))
-
-
 class StatusPage(Part[HttpSettings]):
     def __init__(self, settings: HttpSettings, listener: socket.socket, views: Views) -> None:
         super().__init__(settings)
-        log.addFilter(_is_our_fault)
-        self._door = Door(self, listener, self._admit)
-        self._runner = web.AppRunner(application(views), access_log=None, logger=log)
+        self._door = Door(self, listener, self._admit, self._deny)
+        self._runner = web.AppRunner(application(views))
         self._tasks = asyncio.TaskGroup()
         self._clients: dict[asyncio.Transport, str] = {}
+        self._last_denied = ""
 
     async def run(self) -> None:
         await self._runner.setup()
@@ -39,13 +35,13 @@ class StatusPage(Part[HttpSettings]):
             async with self._tasks:
                 await self._door.run()
         finally:
-            for client in self._clients:
+            for client in filter(_is_open, self._clients):
                 client.abort()
             await self._runner.cleanup()
 
     def reconfigured(self) -> None:
         for client, ip in self._clients.items():
-            if not is_allowed(ip, self.settings.allow_from):
+            if _is_open(client) and not is_allowed(ip, self.settings.allow_from):
                 client.abort()
 
     def assess(self, now: float) -> Condition:
@@ -54,19 +50,32 @@ class StatusPage(Part[HttpSettings]):
     def close(self) -> None:
         self._door.close()
 
+    def _deny(self, ip: str) -> None:
+        """A browser shows only that the connection was reset, so the log must say why."""
+        if ip != self._last_denied:
+            log.warning("%s has refused %s, which is not in allow_from", self.title, ip)
+        self._last_denied = ip
+
     def _admit(self, sock: socket.socket, ip: str, _: str) -> None:
         self._tasks.create_task(self._hand_over(sock, ip))
 
     async def _hand_over(self, sock: socket.socket, ip: str) -> None:
         """One client too many closes the oldest, so that idle ones cannot lock anyone out."""
         assert self._runner.server, "the door opens only after the set-up"
+        protocol = partial(Connection, self._runner.server)
         try:
-            loop = asyncio.get_running_loop()
-            transport, _ = await loop.connect_accepted_socket(self._runner.server, sock)
+            transport, _ = await asyncio.get_running_loop().connect_accepted_socket(protocol, sock)
         except OSError:
             sock.close()
             return
-        self._clients = {c: address for c, address in self._clients.items() if not c.is_closing()}
+        self._clients = {c: address for c, address in self._clients.items() if _is_open(c)}
         if len(self._clients) >= MAX_CLIENTS:
-            next(iter(self._clients)).abort()
+            oldest = next(iter(self._clients))
+            del self._clients[oldest]
+            oldest.abort()
         self._clients[transport] = ip
+
+
+def _is_open(client: asyncio.Transport) -> bool:
+    """One that is closing stays open until its peer has read the whole answer."""
+    return not client.is_closing() or client.get_write_buffer_size() > 0

@@ -76,8 +76,9 @@ def test_it_is_read_only_guarded_and_outlasts_bad_clients(rig, port, cleanup):
     mixer = rig(f"http: {{listen_port: {port}, allow_from: [127.0.0.1]}}")
     assert get(port, "/api/status", "POST")[0] == 405
     assert get(port, "/../config.yaml")[0] == 404
-    with pytest.raises(ConnectionError):
-        get(port, "/", source="127.0.0.2")
+    for _ in range(2):
+        with pytest.raises(ConnectionError):
+            get(port, "/", source="127.0.0.2")
     with dial(port) as rude:
         rude.sendall(b"\x16\x03 nonsense\r\n\r\n")
         assert b" 400 " in rude.recv(100)
@@ -86,6 +87,7 @@ def test_it_is_read_only_guarded_and_outlasts_bad_clients(rig, port, cleanup):
     assert get(port, "/healthz")[0] == 200
     assert mixer.process.stop() == 0
     assert "Traceback" not in mixer.process.log
+    assert mixer.process.log.count("refused 127.0.0.2, which is not in allow_from") == 1
 
 
 def test_a_reload_starts_moves_and_stops_the_page(rig, port):

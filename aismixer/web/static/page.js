@@ -85,7 +85,7 @@ function dot(vessel, range) {
   return element;
 }
 
-function showPlot({ vessels, around_antenna: aroundAntenna }) {
+function showPlot({ vessels, omitted, around_antenna: aroundAntenna }) {
   // A few positions are always far off, from jammed GPS, and must not set the scale.
   const distances = vessels.map((vessel) => vessel.nm).sort((a, b) => a - b);
   const most = distances[Math.floor(0.95 * (distances.length - 1))] ?? 16;
@@ -105,6 +105,7 @@ function showPlot({ vessels, around_antenna: aroundAntenna }) {
 
   const beyond = vessels.length - inside.length;
   let caption = `${number(vessels.length)} vessel${vessels.length === 1 ? "" : "s"}`;
+  if (omitted) caption = `The latest ${caption} of ${number(vessels.length + omitted)}`;
   if (beyond) caption += `, ${number(beyond)} of them beyond the plot`;
   if (!aroundAntenna) caption += ". Set position in the config to centre this on the antenna";
   else if (vessels.length) caption += `. The farthest is at ${distances.at(-1).toFixed(1)} nm`;

@@ -1,0 +1,48 @@
+"""One HTTP client, and the bound on what it can make us hold."""
+
+import logging
+from asyncio import get_running_loop
+from traceback import walk_tb
+from typing import Any
+
+from aiohttp import web
+
+from aismixer.web import routes
+
+log = logging.getLogger(__name__)
+MAX_RECEIVED = 16 << 10
+"""Bytes from one connection. aiohttp 3.8 would keep any number of headers and waiting requests."""
+_TOO_LARGE = b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs a traceback for many a client that sends nonsense."""
+    frames = walk_tb(record.exc_info[2]) if record.exc_info else ()
+    return any(frame.f_globals is vars(routes) for frame, _ in frames)
+
+
+class Connection(web.RequestHandler):
+    """For a malformed URL, aiohttp 3.8 raises ValueError where later versions answer 400."""
+
+    def __init__(self, server: web.Server) -> None:
+        log.addFilter(_is_our_fault)
+        options: dict[str, Any] = {"access_log": None, "logger": log, "auto_decompress": False}
+        super().__init__(server, loop=get_running_loop(), **options)
+        self._received = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._received += len(data)
+        if self._received > MAX_RECEIVED and self.transport:
+            self.transport.write(_TOO_LARGE)
+            self.force_close()
+            return
+        try:
+            super().data_received(data)
+        except ValueError:
+            self.force_close()
+
+    async def start(self) -> None:
+        try:
+            await super().start()
+        except ValueError:
+            self.force_close()
