@@ -14,8 +14,10 @@ _MENDS = {
     "inputs": "check that the receiver is on, and its address and port",
     "destinations": "check its host and port, the far end, and this machine's network",
 }
-# For an input that is up, by words in its reason.
-_INPUT_MENDS = {
+# For what is up, by words in its reason.
+_ADVICE = {
+    "flooded": "find the sender, and narrow allow_from",
+    "losing packets": "check this machine's link, and the hub's",
     "allow_from": "add that address to the input's allow_from, and reload",
     "no route": "include the source in a zone that has a route; `aismixerctl` lists the sources",
     "all is dropped": "set the sender to AIS NMEA; `debug: true` logs what arrives",
@@ -56,8 +58,8 @@ def _about(group: str, row: Json) -> Iterator[Finding]:
     text = f"{name} is {row['state']}: {row['reason']}"
     if row["state"] == "down":
         yield fault(text, _MENDS.get(row["kind"], _MENDS[group]))
-    elif group == "inputs":
-        yield from (note(text, m) for words, m in _INPUT_MENDS.items() if words in row["reason"])
+    else:
+        yield from (note(text, m) for words, m in _ADVICE.items() if words in row["reason"])
     if lost := row["drops"].get("kernel"):
         mend = "raise net.core.rmem_max to 4194304, and look for a flood in `aismixerctl`"
         yield note(f"the kernel has dropped {lost:,} datagrams for {name}", mend)

@@ -1,5 +1,6 @@
 """Whether the wall clock can be trusted. A Pi has none of its own until NTP answers."""
 
+import ctypes
 from pathlib import Path
 
 _TIMESYNCD = Path("/run/systemd/timesync/synchronized")
@@ -8,8 +9,6 @@ _TIME_ERROR = 5
 
 def is_synchronised() -> bool | None:
     """None if we may not ask, as in a sandbox."""
-    import ctypes
-
     if _TIMESYNCD.exists():
         return True
     state = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512))  # All zero: only read.
