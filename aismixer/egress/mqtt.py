@@ -10,6 +10,7 @@ import socket
 import ssl
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, cast
 
 from paho.mqtt import client as paho
@@ -43,7 +44,8 @@ def _connect(settings: MqttForwarder, address: Address) -> paho.Client:
     options: dict[str, Any] = {"client_id": f"aismixer{secrets.token_hex(6)}"}
     if versions := getattr(paho, "CallbackAPIVersion", None):  # paho 1.6 has none.
         options["callback_api_version"] = versions.VERSION2
-    client = paho.Client(**options)
+    # Or paho would itself redial a broker that refuses the version, and block the event loop.
+    client = paho.Client(**options, reconnect_on_failure=False)
     if settings.username:
         client.username_pw_set(settings.username, settings.password_file)
     if settings.tls:
@@ -94,8 +96,9 @@ class MqttDestination(Destination[MqttForwarder]):
 
     def close(self) -> None:
         if client := self._client:
-            client.disconnect()
-            client.loop_write()
+            with suppress(OSError):
+                client.disconnect()
+                client.loop_write()
 
     async def _converse(self, address: Address) -> None:
         client = await in_thread(lambda: _connect(self.settings, address))
@@ -135,13 +138,25 @@ class MqttDestination(Destination[MqttForwarder]):
             why = paho.connack_string(code).removeprefix("Connection Refused: ").rstrip(".")
             tell(None if code == 0 else ConnectionError(f"the broker refuses us: {why}"))
 
-        def closing(*_: object) -> None:
+        def end(error: OSError) -> None:
             self._client = client.on_socket_close = None
             watch.forget(descriptor)
-            tell(ConnectionError(tcp.CLOSED))
+            tell(error)
+
+        def closing(*_: object) -> None:
+            end(ConnectionError(tcp.CLOSED))
+
+        def attempt(step: Callable[[], object]) -> None:
+            """paho 1.6 lets out a timeout, a TLS error and whatever a malformed packet raises."""
+            try:
+                step()
+            except OSError as error:
+                end(error)
+            except Exception:
+                end(ConnectionError("it does not speak MQTT"))
 
         def must_write(*_: object) -> None:
-            watch.when_writable(descriptor, client.loop_write)
+            watch.when_writable(descriptor, lambda: attempt(client.loop_write))
 
         def has_written(*_: object) -> None:
             watch.loop.remove_writer(descriptor)
@@ -149,7 +164,7 @@ class MqttDestination(Destination[MqttForwarder]):
         client.on_connect, client.on_socket_close = answered, closing
         client.on_publish = self._published
         client.on_socket_register_write, client.on_socket_unregister_write = must_write, has_written
-        watch.when_readable(descriptor, client.loop_read)
+        watch.when_readable(descriptor, lambda: attempt(client.loop_read))
 
     def _published(self, *_: object) -> None:
         self._bytes -= self._sizes.popleft()

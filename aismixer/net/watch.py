@@ -17,10 +17,13 @@ class Watch:
         await self._failure
 
     async def beside(self, work: Coroutine[Any, Any, None]) -> None:
-        """Do `work`, until either it or a callback fails."""
+        """Do `work`, until either it or a callback fails.
+
+        It runs in the caller's own task, so that once that is cancelled it takes no further step.
+        """
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(work)
-            await self.failure()
+            tasks.create_task(self.failure())
+            await work
 
     def call(self, callback: Callable[[], object]) -> None:
         try:

@@ -12,12 +12,14 @@ import pytest
 from tests.support.ais import numbered, sentence
 from tests.support.net import free_port, wait_for
 from tests.support.process import Process
+from tests.support.rig import listen
 
 paho = pytest.importorskip("paho.mqtt.client")
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
 
 NAME = "mqtt:bus"
+ACCEPTED = b"\x20\x02\x00\x00"
 GROUP = b"".join(sentence(f"2,{n},1,A,5{n},0") + b"\r\n" for n in (1, 2))
 
 
@@ -142,4 +144,31 @@ def test_a_server_that_is_no_broker_is_only_a_fault(rig, answer):
                 link.recv(1000)
                 link.sendall(answer)
     mixer.wait(NAME, lambda row: row["state"] == "down")
+    assert mixer.process.stop() == 0
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [b"\x20\x02\x00\x01", ACCEPTED + b"\x90\x01\x00", ACCEPTED + b"\x30\x03\x00\x09a"],
+    ids=["refuses the version", "short SUBACK", "short PUBLISH"],
+)
+def test_a_broker_that_misbehaves_is_redialled_afresh(rig, cleanup, answer):
+    impostor = cleanup.enter_context(listen(port := free_port()))
+    mixer = rig(forwarder(port))
+    for _ in range(2):
+        link = cleanup.enter_context(impostor.accept()[0])
+        link.settimeout(impostor.gettimeout())
+        assert b"MQTT\x04" in link.recv(1000)
+        link.sendall(answer)
+    assert mixer.process.stop() == 0
+
+
+def test_a_link_that_the_kernel_gives_up_is_only_a_fault(rig, cleanup):
+    impostor = cleanup.enter_context(listen(port := free_port()))
+    impostor.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+    mixer = rig(forwarder(port))
+    cleanup.enter_context(impostor.accept()[0]).sendall(ACCEPTED)
+    mixer.wait(NAME, is_connected)
+    mixer.send(sentence(f"1,1,,A,{'0' * 40_000},0") + b"\n")
+    mixer.process.wait_for_log("lost the connection")
     assert mixer.process.stop() == 0
