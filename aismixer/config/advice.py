@@ -21,6 +21,10 @@ def _about_ends(config: Config) -> Iterator[Fault]:
         yield Fault(
             config.place("forwarders"), "nothing is sent anywhere until you add a forwarder"
         )
+    for area in (f.filter.area for f in config.forwarders if f.filter and f.filter.area):
+        if 0 < area.west - area.east < 180:
+            wide = "this area spans most of the globe, across the antimeridian"
+            yield Fault(area.place("west"), f"{wide}; if that is a slip, swap west and east")
     for endpoint in config.endpoints:
         if isinstance(endpoint, Listening) and endpoint.gives("allow_from"):
             place = endpoint.place("allow_from")

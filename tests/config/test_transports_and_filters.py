@@ -25,6 +25,14 @@ def test_a_filter_reads_as_its_rules(write):
     )
 
 
+@pytest.mark.parametrize(
+    ("west", "east", "warns"), [(12, 7, True), (170, -170, False), (7, 12, False)]
+)
+def test_a_box_with_its_sides_swapped_is_pointed_out(write, west, east, warns):
+    area = f"filter: {{area: {{south: 0, north: 1, west: {west}, east: {east}}}}}"
+    assert ("swap west and east" in str(load(write(TO % area)).warnings)) is warns
+
+
 def test_every_tcp_port_is_a_listener(write):
     setup = load(
         write("""
