@@ -129,7 +129,8 @@ class Pi:
                 if answer := probe():
                     return answer
             time.sleep(pause)
-        raise RuntimeError(f"gave up waiting for {what}; the logs are in {self.folder}")
+        cause = "QEMU ended" if self._qemu.poll() is not None else "time ran out"
+        raise RuntimeError(f"{cause} while waiting for {what}; see {self.folder}")
 
     def log(self):
         return (self.folder / "console.log").read_text(errors="replace")
@@ -174,6 +175,12 @@ class Pi:
         return line
 
     def unplug(self):
+        """QEMU aborts if a device goes while it is being read, so the guest drops it first.
+
+        The feeder sees the same hang-up either way.
+        """
+        self.ssh("echo 0 | sudo tee /sys/bus/usb/devices/1-1.2/authorized")
+        self.ssh("head -c 100000 /dev/zero")  # Traffic displaces the read from QEMU's controller.
         self._ask("device_del", id="adapter")
 
     def _connect(self, name):
