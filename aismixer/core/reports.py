@@ -9,7 +9,6 @@ from aismixer.core.condition import State
 from aismixer.core.nmea import checksum_is_right, with_checksum
 from aismixer.core.text import printable
 
-FEEDER_REPORT = b"$PAMXS,"
 RETIRED = "retired"
 """The last word of a feeder that is no longer configured."""
 MAX_REPORTS = 6
