@@ -181,9 +181,10 @@ def _explain(error: yaml.MarkedYAMLError, file: str) -> Fault:
     lines = mark.buffer.rstrip("\0").splitlines() or [""]
     number = min(mark.line, len(lines) - 1)
     # Without a space after its colon, a key runs on into the next line, and YAML stumbles there.
-    runs_on = "mapping values" in problem and _NO_SPACE_AFTER_KEY.match(lines[number - 1])
-    if runs_on and number:
-        number -= 1
+    above = next((n for n in reversed(range(number)) if lines[n].partition("#")[0].strip()), number)
+    runs_on = "mapping values" in problem or "document start" in problem
+    if runs_on and _NO_SPACE_AFTER_KEY.match(lines[above]):
+        number = above
     text = lines[number].partition(" #")[0]
     if "'\\t'" in problem:
         message = "this line has a tab, which YAML forbids; use spaces"

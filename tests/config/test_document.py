@@ -57,6 +57,8 @@ def test_another_way_to_save_the_file_gives_the_same_config(write, data):
         ("debug:true\nstation_id: a\n", 1, "put a space after the colon"),
         ("station_id: a\ndebug:true\n", 2, "put a space after the colon"),
         ("debug:\xa0true\nstation_id: a\n", 1, "no-break space"),
+        ("debug:\xa0true  # why\nstation_id: a\n", 1, "no-break space"),
+        ("debug:true\n\n# why\nstation_id: a\n", 1, "put a space after the colon"),
         ("dedup:\n\xa0\xa0ttl: 3\n", 2, "no-break space"),
         ("station_id: a\n  debug: true\n", 2, "line this up with its neighbours"),
         ("to:\n- udp:hub\n    name: a\n", 3, "line this up with its neighbours"),
