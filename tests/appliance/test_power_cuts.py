@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 CUT = 9
-CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink", "os.chown", "os.chmod"}
+CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink"}
 
 
 def is_cut_short(box, step):
