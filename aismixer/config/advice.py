@@ -11,7 +11,7 @@ from aismixer.routing import RoutingTable
 
 def advise(config: Config, table: RoutingTable | None, stations: Collection[str]) -> list[Fault]:
     about_routes = _about_routes(config, table, stations) if table else ()
-    return [*_about_ends(config), *_about_zones(config), *about_routes]
+    return [*_about_ends(config), *_about_listeners(config), *_about_zones(config), *about_routes]
 
 
 def _about_ends(config: Config) -> Iterator[Fault]:
@@ -25,8 +25,14 @@ def _about_ends(config: Config) -> Iterator[Fault]:
         if 0 < area.west - area.east < 180:
             wide = "this area spans most of the globe, across the antimeridian"
             yield Fault(area.place("west"), f"{wide}; if that is a slip, swap west and east")
-    for endpoint in config.endpoints:
-        if isinstance(endpoint, Listening) and endpoint.gives("allow_from"):
+
+
+def _about_listeners(config: Config) -> Iterator[Fault]:
+    for endpoint in (each for each in config.endpoints if isinstance(each, Listening)):
+        if "%" in endpoint.listen_ip:
+            deaf = "this address is no longer heard once its adapter has been replugged"
+            yield Fault(endpoint.place("listen_ip"), f'{deaf}; listen on "::" with an allow_from')
+        if endpoint.gives("allow_from"):
             place = endpoint.place("allow_from")
             if endpoint.allow_from is None:
                 yield Fault(place, "allow_from has no entries, so all are allowed; [] denies all")

@@ -92,6 +92,9 @@ class MqttForwarder(ForwarderSettings, Dialling):
             faults.add(self.place("password_file"), "password_file needs a username; add one")
         if self.ca_file and not self.tls:
             faults.add(self.place("ca_file"), "ca_file is of no use without TLS; add 'tls: true'")
+        if "%" in (self.source_ip or ""):  # paho would bind it without its interface.
+            message = "an mqtt forwarder cannot be given a link-local source_ip; remove it"
+            faults.add(self.place("source_ip"), message)
 
 
 _TYPES: dict[str, type[ForwarderSettings]] = {

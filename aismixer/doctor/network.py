@@ -55,4 +55,4 @@ async def _resolve(remote: Dialling) -> Finding:
             f"cannot resolve {remote.host}, for {remote.name}: {describe(error)}",
             "check its spelling, then the network and /etc/resolv.conf",
         )
-    return ok(f"{remote.host} resolves to {addresses[0].sockaddr[0]}")
+    return ok(f"{remote.host} resolves to {addresses[0].ip}")

@@ -56,7 +56,7 @@ def _connect(settings: MqttForwarder, address: Address) -> paho.Client:
         else:
             context.load_default_certs()
         client.tls_set_context(context)
-    client.connect(address.sockaddr[0], settings.port, _KEEPALIVE, settings.source_ip or "")
+    client.connect(address.ip, settings.port, _KEEPALIVE, settings.source_ip or "")
     return client
 
 

@@ -38,8 +38,7 @@ class Resolver:
         self._remote = remote
         self._addresses: list[Address] = []
         self.problem: str | None = None
-        with suppress(OSError):
-            self._addresses = [numeric(remote.host, remote.port)]
+        self._take_literally()
         self._is_name = not self._addresses
         self._rest: asyncio.Timeout | None = None
         self._recheck_at = 0.0
@@ -69,7 +68,8 @@ class Resolver:
             return
         self.recheck()
         self._addresses = [*self._addresses[1:], current]
-        if refused and not is_loopback(current.sockaddr[0]):
+        self._take_literally()  # The interface in fe80::1%eth1 has a new index after a replug.
+        if refused and not is_loopback(current.ip):
             self._addresses.sort(key=lambda address: address.family != current.family)
 
     async def run(self, on_answer: Callable[[], object]) -> None:
@@ -86,6 +86,11 @@ class Resolver:
                 wait = next(waits)
             on_answer()
             await self._rest_for(wait)
+
+    def _take_literally(self) -> None:
+        """If the host is an address, that is the answer."""
+        with suppress(OSError):
+            self._addresses = [numeric(self._remote.host, self._remote.port)]
 
     async def _first_answer(self) -> list[Address]:
         lookups: list[asyncio.Task[list[Address]]] = []

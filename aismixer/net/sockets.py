@@ -22,8 +22,13 @@ class Address(NamedTuple):
     family: socket.AddressFamily
     sockaddr: tuple[Any, ...]
 
+    @property
+    def ip(self) -> str:
+        """A link-local address has its interface after a '%'."""
+        return socket.getnameinfo(self.sockaddr, socket.NI_NUMERICHOST | socket.NI_NUMERICSERV)[0]
+
     def __str__(self) -> str:
-        return host_and_port(*self.sockaddr[:2])
+        return host_and_port(self.ip, self.sockaddr[1])
 
 
 class BindError(Exception):
@@ -116,7 +121,7 @@ def has_lost_its_address(sock: socket.socket) -> bool:
         with socket.socket(sock.family, socket.SOCK_DGRAM) as probe:
             probe.bind((ip, 0, *scope))
     except OSError as error:
-        return error.errno == errno.EADDRNOTAVAIL
+        return error.errno in (errno.EADDRNOTAVAIL, errno.ENODEV)
     return False
 
 

@@ -68,6 +68,7 @@ def test_faults(write, old, new, fault):
     [
         ("", [(1, "there is no input"), (1, "until you add a forwarder")]),
         (ENDS.replace("4001", "4001, allow_from: []"), [(2, "denies everyone")]),
+        (ENDS.replace("127.0.0.1", "fe80::1%eth1", 1), [(2, "has been replugged")]),
         (ENDS.replace("4001", "4001, allow_from: "), [(2, "all are allowed")]),
         (ROUTED.replace("[udp:Hub]", "[]"), [(2, "udp:roof is in no route"), (4, "no route rea")]),
         (ROUTED.replace("udp:roof", "udp:roof, udp:rof"), [(8, "did you mean 'udp:roof'?")]),
@@ -82,7 +83,7 @@ def test_faults(write, old, new, fault):
             [(5, "give it an id and a route")],
         ),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_warnings(write, text, expected):
     for warning, (line, words) in zip(load(write(text)).warnings, expected, strict=True):

@@ -61,6 +61,7 @@ def test_every_tcp_port_is_a_listener(write):
         (TO % "type: mqtt, username: a, password_file: utf16", "save it on one line, as UTF-8"),
         (TO % "type: mqtt, username: a, password_file: absent", "cannot read"),
         (TO % "type: mqtt, tls: true, ca_file: good", "holds no certificate"),
+        ("forwarders:\n- {type: mqtt, host: a, port: 1, source_ip: fe80::1%eth0}", "link-local"),
         ("tcp_inputs:\n- {host: a, port: 1, listen_port: 2}", "cannot both dial and listen"),
         (
             "forwarders: [{type: tcp_server, listen_ip: 0.0.0.0, listen_port: 1}]\n"

@@ -12,6 +12,7 @@ from aismixer.core.reports import Report
 from aismixer.doctor import keys, network
 from aismixer.doctor.serial_ports import check_serial_ports
 from aismixer.doctor.service import check_service
+from aismixer.net.sockets import numeric
 from tests.support.ais import numbered
 from tests.support.net import free_port, wait_for
 from tests.support.operated import Operated, forwarders, routed
@@ -58,7 +59,7 @@ def test_names_and_addresses(write, monkeypatch):
     def look_up(remote):
         if remote.host == "bad.example":
             raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
-        return [SimpleNamespace(sockaddr=("192.0.2.1", 1))]
+        return [numeric("192.0.2.1", 1)]
 
     monkeypatch.setattr(network, "look_up", look_up)
     setup = load(

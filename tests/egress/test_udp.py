@@ -2,10 +2,7 @@
 
 import asyncio
 import logging
-import shutil
 import socket
-import subprocess
-import sys
 from contextlib import closing, suppress
 from itertools import count
 
@@ -17,8 +14,8 @@ from aismixer.egress.udp import UdpDestination
 from aismixer.net import resolver
 from aismixer.net.datagram_link import PROBATION
 from aismixer.net.sockets import numeric
+from tests.support.namespace import ip, run_apart
 from tests.support.net import PATIENCE, free_port, udp_socket, wait_for
-from tests.support.process import environment
 
 _clock = count()
 
@@ -112,10 +109,6 @@ def test_a_name_that_fails_then_resolves_then_moves(sink, monkeypatch):
         asyncio.run(scenario(out))
 
 
-def ip(words):
-    subprocess.run(["ip", *words.split()], check=True)
-
-
 def plug_in():
     ip("address add 192.0.2.1/24 broadcast + dev lan")
     ip("route add default dev lan")
@@ -146,14 +139,4 @@ def reaches(host):
 
 @pytest.mark.parametrize("host", ["192.0.2.255", "255.255.255.255", "239.192.0.4"])
 def test_broadcast_and_multicast_in_a_network_of_their_own(host):
-    env = environment()
-    env["PATH"] += ":/usr/sbin:/sbin"
-    lan = "ip link add lan type veth peer name far && ip link set lan up"
-    lan += " && ip link set far up && ip link set lo up"
-    inside = ["unshare", "--map-root-user", "--net", "sh", "-c"]
-    if not shutil.which("unshare") or subprocess.run([*inside, lan], env=env).returncode:
-        pytest.skip("cannot make a network namespace")
-    code = f"from tests.egress.test_udp import reaches; reaches({host!r})"
-    command = [*inside, f'{lan} && exec "$@"', "sh", sys.executable, "-c", code]
-    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=4 * PATIENCE)
-    assert result.returncode == 0, result.stderr
+    run_apart(reaches, host)
