@@ -1,7 +1,8 @@
 """A link-local IPv6 address means nothing without its interface."""
 
 import socket
-from contextlib import suppress
+from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -9,28 +10,26 @@ import pytest
 from aismixer.net.sockets import numeric
 from tests.support.ais import numbered
 from tests.support.namespace import ip, replace_the_adapter, run_apart
-from tests.support.net import PATIENCE, udp_socket, wait_for
+from tests.support.net import PATIENCE, Sink, udp_socket, wait_for
 from tests.support.process import Process, command
 
+_numbers = count()
 
-def hear(listener):
-    """Wait for a new connection, or for a datagram that was sent after this call."""
-    if listener.type == socket.SOCK_STREAM:
+
+def hear_a_datagram():
+    with closing(Sink(6000, "::")) as sink, udp_socket() as sender:
+
+        def relayed():
+            sender.sendto(numbered(next(_numbers)), ("127.0.0.1", 5000))
+            return sink.got
+
+        wait_for(relayed)
+
+
+def hear_a_connection():
+    with socket.create_server(("::", 6000), family=socket.AF_INET6) as listener:
         listener.settimeout(PATIENCE)
         listener.accept()[0].close()
-        return
-    listener.settimeout(0.1)
-    with suppress(TimeoutError):
-        while listener.recv(999):
-            pass
-    numbers = iter(range(10**6))
-
-    def relayed():
-        with udp_socket() as sender, suppress(TimeoutError):
-            sender.sendto(numbered(next(numbers)), ("127.0.0.1", 5000))
-            return listener.recv(999)
-
-    wait_for(relayed)
 
 
 def reaches(kind, folder):
@@ -39,17 +38,13 @@ def reaches(kind, folder):
         "udp_inputs: [{listen_ip: 127.0.0.1, listen_port: 5000}]\n"
         f"forwarders: [{{type: {kind}, host: fe80::1%lan, port: 6000}}]\n"
     )
+    hear = hear_a_datagram if kind == "udp" else hear_a_connection
     mixer = Process(command("run", "--config", config), Path(folder, "log"))
     try:
         mixer.wait_for_log("is running")
         for _ in range(2):
             ip("address add fe80::1/64 dev lan nodad")
-            with (
-                udp_socket("::", 6000)
-                if kind == "udp"
-                else socket.create_server(("::", 6000), family=socket.AF_INET6)
-            ) as listener:
-                hear(listener)
+            hear()
             replace_the_adapter()
     finally:
         mixer.stop()
