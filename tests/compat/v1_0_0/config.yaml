@@ -1,0 +1,45 @@
+# After an edit:   sudo systemctl reload aismixer
+# To check first:  sudo aismixer check
+# Nothing flows?   sudo aismixer doctor
+#
+# As it stands, this file sends nothing off the machine. To use an example, remove the "# "
+# before each of its lines, and put in your own addresses.
+
+station_id: null          # The s: tag on what goes out. With null, each input names itself.
+verify_checksums: true
+dedup: {key: payload}     # A message that two receivers hear goes out once.
+
+udp_inputs:
+  # Feeders send here, and so can an SDR decoder on this machine.
+  - {id: local, listen_ip: 127.0.0.1, listen_port: 17778}
+  # A receiver on the network. The firewall follows allow_from.
+  # - {id: roof, listen_ip: 0.0.0.0, listen_port: 17779, allow_from: [192.0.2.0/24]}
+
+forwarders:
+  # AISHub and MarineTraffic each give you a host and a port. They want bare sentences.
+  # - {id: aishub, host: aishub.example.net, port: 2345, tags: false, own_ship: as_vdm}
+  # - {id: marinetraffic, host: marinetraffic.example.net, port: 5321, tags: false}
+  # A chart plotter, such as OpenCPN.
+  # - {id: plotter, host: 192.0.2.20, port: 10110, tags: false}
+  # Your own hub, encrypted. `sudo aismixer keys show`, run on the hub, prints its key.
+  # - id: hub
+  #   type: udpsec
+  #   host: hub.example.net
+  #   port: 19999
+  #   station_id: pier_4
+  #   remote_public_key: HUB_KEY
+
+# To be a hub. Let each station in with: sudo aismixer keys authorize NAME KEY
+# sec_inputs:
+#   - {listen_ip: 0.0.0.0, listen_port: 19999}
+
+# A dAISy or em-trak on USB needs no setting. Name any other serial receiver here.
+# feeder:
+#   input: {port: /dev/serial/by-id/usb-example, baudrate: auto}
+
+# A status page.
+# http: {listen_ip: 127.0.0.1, listen_port: 8080}
+
+# For aismixerctl, which root and the group aismixer-admin may use.
+control:
+  unix: {enabled: true}
