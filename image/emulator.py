@@ -65,7 +65,7 @@ class Card:
         """Asks debugfs about an ext4 partition, whose journal it does not replay."""
         return run("debugfs", "-R", request, f"{self.path}?offset={self.partitions[number][1]}")
 
-    def holds(self, number, text):
+    def contains(self, number, text):
         """Whether these bytes have reached a partition, in a file or not."""
         _, start, size = self.partitions[number]
         with (

@@ -4,9 +4,10 @@ from textwrap import dedent
 import pytest
 from hypothesis import settings
 
+from tests.support.clock import FakeClock
+from tests.support.mixer import MixerProcess
 from tests.support.net import Sink, udp_socket
 from tests.support.process import Process, command
-from tests.support.rig import Rig
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -60,6 +61,11 @@ def start(tmp_path, cleanup):
 
 
 @pytest.fixture
-def rig(write, start, sender):
-    """rig(config) starts a mixer with that config, a UDP input and a control socket."""
-    return lambda config: Rig(write, start, sender, config)
+def mixer(write, start, sender):
+    """mixer.configure(config).start() runs a mixer with a UDP input and a control socket."""
+    return MixerProcess(write, start, sender)
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()

@@ -7,11 +7,18 @@ import pytest
 
 from aismixer.config.control import UnixControl
 from aismixer.config.filters import Area, Filter
-from aismixer.config.forwarders import ForwarderSettings
 from aismixer.config.mixer import Config, Dedup, Limits
+from aismixer.health import reasons
+from aismixer.transports import transports_for
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("hw/*.md")]
+
+
+def forwarder_settings():
+    pytest.importorskip("paho")
+    modules = [transport.module() for transport in transports_for("forwarder").values()]
+    return [module.read_settings.__self__ for module in modules]
 
 
 @pytest.mark.parametrize(
@@ -19,14 +26,20 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("hw/*.m
     [
         (
             "configuration",
-            [Config, Dedup, Limits, UnixControl, *ForwarderSettings.__subclasses__()],
+            lambda: [Config, Dedup, Limits, UnixControl, *forwarder_settings()],
         ),
-        ("filters", [Filter, Area]),
+        ("filters", lambda: [Filter, Area]),
     ],
 )
 def test_every_key_is_in_the_reference(page, sections):
     named = set(re.findall(r"[`.](\w+)(?=[`.])", (ROOT / f"docs/{page}.md").read_text()))
-    assert {key for section in sections for key in section.keys()} <= named  # noqa: SIM118
+    assert {key for section in sections() for key in section.keys()} <= named  # noqa: SIM118
+
+
+def test_the_reference_lists_exactly_the_health_codes():
+    made = re.findall(r'Reason\(\s*"(\w+)"', Path(reasons.__file__).read_text())
+    rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/health-codes.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"\w+", " ".join(rows))) == set(made)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

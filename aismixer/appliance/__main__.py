@@ -1,4 +1,7 @@
-"""Run by aismixer-setup.service. A refused file is a result, and not a failure of the unit."""
+"""Entry point of aismixer-setup.service.
+
+A file that is refused is reported in report.txt, and does not make the unit fail.
+"""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""The set-up folder. It is on FAT, and people write to it from Windows and macOS."""
+"""Reads and writes the set-up folder on the boot partition.
+
+The partition is FAT, and people write to it from Windows and macOS.
+"""
 
 import hashlib
 import os
@@ -19,11 +22,13 @@ STATIONS = "authorized_keys.yaml"
 PRIVATE_KEY = "aismixer_private.pem"
 NAMES = (CONFIG, SETTINGS, SSH_KEYS, HUB_KEY, STATIONS, PRIVATE_KEY)
 REPORT = "report.txt"
-_MAX_STRAYS = 20
+_MAX_IGNORED = 20
 
 
 @dataclass(frozen=True)
-class Offer:
+class SetupFile:
+    """A recognised file in the set-up folder, with its content."""
+
     path: Path
     data: bytes = field(repr=False)
 
@@ -34,34 +39,42 @@ class Offer:
 
 @dataclass
 class Contents:
-    offers: dict[str, Offer] = field(default_factory=dict)
+    """What was found in the set-up folder. `files` is keyed by each file's standard name."""
+
+    files: dict[str, SetupFile] = field(default_factory=dict)
     faults: Faults = field(default_factory=Faults)
-    strays: list[str] = field(default_factory=list)
-    """A line about each file that is none of ours."""
+    ignored: list[str] = field(default_factory=list)
+    """Notes for the report, one for each file whose name is not recognised."""
 
 
 def read(folder: Path) -> Contents:
-    found = Contents()
+    """Read each recognised file, ignoring the case of its name. Faults are returned, not raised."""
+    contents = Contents()
     for path in sorted(folder.glob("[!.]*")):
-        # Notepad adds .txt to a name, and Explorer then hides it.
-        typed = path.name.lower()
-        name = next((name for name in NAMES if typed in (name, f"{name}.txt")), None)
+        # Notepad appends .txt to a file name, and Explorer hides it, so accept both forms.
+        lower_name = path.name.lower()
+        name = next((name for name in NAMES if lower_name in (name, f"{name}.txt")), None)
         if name is None:
-            if typed not in (REPORT, "readme.txt") and len(found.strays) < _MAX_STRAYS:
-                found.strays.append(f"{quoted(path.name)} is ignored; {suggest(typed, NAMES)}")
-        elif first := found.offers.get(name):
-            found.faults.add(Place(path.name), f"{first.path.name} is here too; keep one")
+            if lower_name not in (REPORT, "readme.txt") and len(contents.ignored) < _MAX_IGNORED:
+                contents.ignored.append(
+                    f"{quoted(path.name)} is ignored; {suggest(lower_name, NAMES)}"
+                )
+        elif first := contents.files.get(name):
+            contents.faults.add(Place(path.name), f"{first.path.name} is here too; keep one")
         else:
-            with found.faults.gathering():
-                found.offers[name] = Offer(path, read_file(path, Place(path.name)))
-                # A card that is pulled out too soon leaves this, and it must not undo any setting.
-                if not found.offers[name].data.strip(b"\0"):
-                    found.faults.add(Place(path.name), "it is empty; save it again, or delete it")
-    return found
+            with contents.faults.collecting():
+                contents.files[name] = SetupFile(path, read_file(path, Place(path.name)))
+                # Pulling the card out too soon can leave a file empty or full of zeros.
+                # Importing such a file would reset its settings.
+                if not contents.files[name].data.strip(b"\0"):
+                    contents.faults.add(
+                        Place(path.name), "it is empty; save it again, or delete it"
+                    )
+    return contents
 
 
 def write(path: Path, data: bytes) -> None:
-    """As near to atomic as FAT comes. It has no owners or modes to set."""
+    """Replace a file as atomically as FAT allows. FAT has no owners or modes to set."""
     temporary = path.with_name(".writing")
     temporary.write_bytes(data)
     sync(temporary)
@@ -70,7 +83,7 @@ def write(path: Path, data: bytes) -> None:
 
 
 def erase(path: Path, replacement: bytes | None) -> None:
-    """Remove or replace a file that holds a secret."""
+    """Delete or replace a file that holds a secret, and overwrite its old content with zeros."""
     with _zeroed_afterwards(path):
         if replacement is None:
             path.unlink()
@@ -81,7 +94,10 @@ def erase(path: Path, replacement: bytes | None) -> None:
 
 @contextmanager
 def _zeroed_afterwards(path: Path) -> Iterator[None]:
-    """Zeroing it while it still had its name would let a power cut leave a damaged file."""
+    """Keep the file open while the block unlinks or replaces it, then zero the old content.
+
+    Zeroing it first would leave a damaged file under its name if the power failed in between.
+    """
     with path.open("r+b", buffering=0) as old:
         yield
         old.write(bytes(os.fstat(old.fileno()).st_size))

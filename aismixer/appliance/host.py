@@ -1,4 +1,4 @@
-"""What the import needs from the running machine, and only root can do."""
+"""The operations on the running machine that the import needs, most of which require root."""
 
 import os
 import pwd
@@ -12,18 +12,22 @@ from aismixer.config import DEFAULT_PATH, SERVICE_USER
 
 
 class Host:
+    """The real machine. Tests replace it with a subclass that needs no privileges."""
+
     root = Path("/")
 
     def service_account(self) -> tuple[int, int]:
+        """Return the user id and group id that the mixer runs as."""
         account = pwd.getpwnam(SERVICE_USER)
         return account.pw_uid, account.pw_gid
 
-    def is_lasting(self, path: Path) -> bool:
-        """False for a file system in RAM, which has no device."""
+    def is_persistent(self, path: Path) -> bool:
+        """Return whether `path` survives a reboot. A file system in RAM has major device 0."""
         return os.major(path.stat().st_dev) != 0
 
     @contextmanager
     def writable(self, mount_point: Path) -> Iterator[None]:
+        """Remount a read-only file system as writable for the duration of the block."""
         if not os.statvfs(mount_point).f_flag & os.ST_RDONLY:
             yield
             return
@@ -35,7 +39,10 @@ class Host:
 
     @contextmanager
     def as_installed(self, config_folder: Path) -> Iterator[Path]:
-        """Shows a folder as /etc/aismixer, since a config may name its files by their full path."""
+        """Bind-mount a folder on /etc/aismixer for the duration of the block.
+
+        A config may name its files by absolute path, so it can only be checked in that place.
+        """
         _run("mount", "--bind", config_folder, DEFAULT_PATH.parent)
         try:
             yield DEFAULT_PATH.parent
@@ -43,17 +50,22 @@ class Host:
             _run("umount", DEFAULT_PATH.parent)
 
     def hash_password(self, password: str) -> str:
-        return _run("openssl", "passwd", "-6", "-stdin", typed=f"{password}\n").strip()
+        """Return a SHA-512 crypt hash, as /etc/shadow holds it."""
+        return _run("openssl", "passwd", "-6", "-stdin", stdin=f"{password}\n").strip()
 
-    def follow(self, hostname: str) -> None:
-        """The kernel and udev read their settings before the import. All else starts after it."""
+    def apply_settings(self, hostname: str) -> None:
+        """Set the host name and reload udev's rules, so that new settings need no reboot.
+
+        Only the kernel and udev read their settings before the import. All other services start
+        after it.
+        """
         socket.sethostname(hostname)
         _run("udevadm", "control", "--reload")
         _run("udevadm", "trigger", "--subsystem-match=tty", "--sysname-match=tty[AU]*", "--settle")
 
 
-def _run(*words: str | Path, typed: str = "") -> str:
-    done = subprocess.run(words, input=typed, capture_output=True, encoding="utf-8")
-    if done.returncode:
-        raise OSError(f"{words[0]} failed: {done.stderr.strip()}")
-    return done.stdout
+def _run(*command: str | Path, stdin: str = "") -> str:
+    result = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8")
+    if result.returncode:
+        raise OSError(f"{command[0]} failed: {result.stderr.strip()}")
+    return result.stdout

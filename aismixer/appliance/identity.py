@@ -1,4 +1,4 @@
-"""The keys that make one card differ from another. Each is made once, if it is missing."""
+"""Creates the keys that are unique to one card: the station key and the SSH host key."""
 
 import base64
 import hashlib
@@ -10,13 +10,14 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
-from aismixer.files import write_atomically
+from aismixer.system.files import write_atomically
 from aismixer.udpsec import keys
 
 Owner = tuple[int, int]
 
 
 def ensure_station_key(config_folder: Path, owner: Owner) -> None:
+    """Generate the station's private key, unless it already has one."""
     if not os.path.lexists(config_folder / DEFAULT_PRIVATE_KEY):
         save_station_key(config_folder, keys.generate(), owner)
 
@@ -29,7 +30,10 @@ def save_station_key(config_folder: Path, key: keys.PrivateKey, owner: Owner) ->
 
 
 def ensure_host_key(folder: Path) -> str:
-    """Gives its fingerprint, as ssh shows it."""
+    """Generate the SSH host key if it is missing or damaged.
+
+    Returns the key's fingerprint, in the form that ssh shows.
+    """
     path = folder / "ssh_host_ed25519_key"
     try:
         key = serialization.load_ssh_private_key(path.read_bytes(), None)

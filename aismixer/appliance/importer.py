@@ -1,4 +1,7 @@
-"""One boot's work. Power may fail between any two steps, and the next boot finishes the job."""
+"""Imports the set-up folder, once at each boot.
+
+The power may fail between any two steps. The next boot then finishes the job.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -6,29 +9,34 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from aismixer.appliance import folder, identity, settings
-from aismixer.appliance.folder import Offer
+from aismixer.appliance.folder import SetupFile
 from aismixer.appliance.host import Host
 from aismixer.appliance.passwords import Passwords, set_console_password
 from aismixer.appliance.report import Report
-from aismixer.appliance.staging import relative, stage
+from aismixer.appliance.staging import stage, with_relative_paths
 from aismixer.appliance.store import LAYOUT, Store
 from aismixer.config import secrets
 from aismixer.config.faults import ConfigError, Place
 from aismixer.config.load import load
-from aismixer.files import write_atomically
+from aismixer.system.files import write_atomically
 from aismixer.udpsec import keys
 
-_LEDGER = "imported.json"
-"""The digest of each file in the folder that is in force, or was until an edit on the box."""
+_DIGESTS_FILE = "imported.json"
+"""This file records the digest of each set-up file that has been imported.
+
+A set-up file is imported again only when it changes, so edits made on the running machine survive.
+"""
 
 
 class Importer:
+    """Copies changed files from the set-up folder to the data partition, and writes report.txt."""
+
     def __init__(self, source: Path, store: Store, host: Host) -> None:
         self._source, self._store, self._host = source, store, host
         self._report = Report()
 
     def run(self) -> Report:
-        with self._noting("use the data partition", self._report.faults):
+        with self._reporting_failure("use the data partition", self._report.faults):
             if (layout := self._store.layout()) == LAYOUT:
                 self._set_up()
             else:
@@ -36,32 +44,37 @@ class Importer:
                     f"the data partition has layout {layout[:20]}, and this version knows only "
                     f"{LAYOUT}; upgrade aismixer, or flash the card again"
                 )
-        with self._noting("write the report"):
+        with self._reporting_failure("write the report"):
             self._write_report()
         return self._report
 
     @contextmanager
-    def _noting(self, action: str, where: list[str] | None = None) -> Iterator[None]:
-        """A step that fails must not keep the later ones from running."""
+    def _reporting_failure(self, action: str, messages: list[str] | None = None) -> Iterator[None]:
+        """Report a failure of the block instead of raising it, so that later steps still run.
+
+        The message is added to `messages`, or by default to the report's notes.
+        """
         try:
             yield
         except (OSError, ValueError) as error:
-            (self._report.notes if where is None else where).append(f"cannot {action}: {error}")
+            (self._report.notes if messages is None else messages).append(
+                f"cannot {action}: {error}"
+            )
 
     def _set_up(self) -> None:
         store, host, report = self._store, self._host, self._report
-        store.sweep()
+        store.remove_unused_copies()
         report.facts["SSH host key"] = identity.ensure_host_key(store.identity)
         identity.ensure_station_key(store.current / "aismixer", host.service_account())
 
         contents = folder.read(self._source)
-        report.notes += contents.strays
+        report.notes += contents.ignored
         report.faults += map(str, contents.faults)
         if not report.faults:
-            with self._noting("store the new settings", report.faults):
-                self._import(contents.offers)
+            with self._reporting_failure("store the new settings", report.faults):
+                self._import(contents.files)
 
-        if not host.is_lasting(store.root):
+        if not host.is_persistent(store.root):
             report.notes.append(
                 "THE DATA PARTITION IS UNUSABLE. The station runs from this folder alone, and "
                 "forgets everything at each boot. Flash a new card."
@@ -69,48 +82,56 @@ class Importer:
         elif report.faults:
             report.notes.append("any password or private key is still in this folder")
         elif self._source.is_dir():
-            with self._noting("remove the secrets from this folder"):
-                self._remove_secrets(contents.offers)
-        with self._noting("set the console password"):
+            with self._reporting_failure("remove the secrets from this folder"):
+                self._remove_secrets(contents.files)
+        with self._reporting_failure("set the console password"):
             set_console_password(Passwords.load(store.current).console_hash, host)
         if folder.SETTINGS in report.imported:
-            with self._noting("apply the settings before the next boot"):
-                host.follow(self._hostname())
-        with self._noting("describe this station"):
-            self._describe()
+            with self._reporting_failure("apply the settings before the next boot"):
+                host.apply_settings(self._hostname())
+        with self._reporting_failure("describe this station"):
+            self._describe_station()
 
-    def _import(self, offers: Mapping[str, Offer]) -> None:
-        seen = _read_ledger(self._store.current)
-        changed = {name: offer for name, offer in offers.items() if seen.get(name) != offer.digest}
+    def _import(self, files: Mapping[str, SetupFile]) -> None:
+        """Import the files that have changed: all of them, or none if any has a fault."""
+        imported = _read_digests(self._store.current)
+        changed = {name: file for name, file in files.items() if imported.get(name) != file.digest}
         if not changed:
             return
         try:
-            with self._store.transaction() as copy:
-                stage(changed, copy, self._host)
-                _write_ledger(copy, offers)
+            with self._store.transaction() as settings_dir:
+                stage(changed, settings_dir, self._host)
+                _write_digests(settings_dir, files)
         except ConfigError as error:
             self._report.faults += map(str, error.faults)
         else:
             self._report.imported += changed
 
-    def _remove_secrets(self, offers: Mapping[str, Offer]) -> None:
-        """The ledger then forgets each file that is gone, so that putting it back imports it."""
-        left = dict(offers)
-        if key := left.pop(folder.PRIVATE_KEY, None):
+    def _remove_secrets(self, files: Mapping[str, SetupFile]) -> None:
+        """Remove the private key and the passwords from the set-up folder.
+
+        The digest of each file that is gone is dropped, so that the file is imported again if
+        someone puts it back.
+        """
+        remaining = dict(files)
+        if key := remaining.pop(folder.PRIVATE_KEY, None):
             with self._host.writable(self._source.parent):
                 folder.erase(key.path, None)
-        if given := offers.get(folder.SETTINGS):
-            cleaned = Offer(given.path, settings.without_secrets(given.data, given.path.name))
-            if cleaned != given:
+        if original := files.get(folder.SETTINGS):
+            cleaned = SetupFile(
+                original.path, settings.without_secrets(original.data, original.path.name)
+            )
+            if cleaned != original:
                 with self._host.writable(self._source.parent):
-                    folder.erase(given.path, cleaned.data)
-                left[folder.SETTINGS] = cleaned
-        _write_ledger(self._store.current, left)
+                    folder.erase(original.path, cleaned.data)
+                remaining[folder.SETTINGS] = cleaned
+        _write_digests(self._store.current, remaining)
 
     def _hostname(self) -> str:
         return (self._store.current / "system/hostname").read_text().strip()
 
-    def _describe(self) -> None:
+    def _describe_station(self) -> None:
+        """Add the host name, SSH access, public key and any config problems to the report."""
         current, report = self._store.current, self._report
         ssh_keys = current / "system/ssh_keys"
         has_ssh = ssh_keys.exists() and ssh_keys.stat().st_size
@@ -122,13 +143,13 @@ class Importer:
         try:
             setup = load(installed / folder.CONFIG)
             key_file = setup.config.private_key_file
-            report.notes += map(str, relative(setup.warnings, installed))
+            report.notes += map(str, with_relative_paths(setup.warnings, installed))
         except ConfigError as error:
-            faults = relative(error.faults, installed)
+            faults = with_relative_paths(error.faults, installed)
             report.notes += [f"the mixer cannot start: {fault}" for fault in faults]
         try:
             key = keys.parse_private(secrets.read_private_key(key_file, Place()))
-            report.facts["Station public key"] = keys.as_text(keys.point_of(key))
+            report.facts["Station public key"] = keys.as_text(keys.public_point(key))
         except ConfigError as error:
             report.notes.append(str(error))
 
@@ -140,12 +161,12 @@ class Importer:
                 folder.write(path, data)
 
 
-def _read_ledger(copy: Path) -> dict[str, str]:
-    path = copy / _LEDGER
+def _read_digests(settings_dir: Path) -> dict[str, str]:
+    path = settings_dir / _DIGESTS_FILE
     return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
-def _write_ledger(copy: Path, offers: Mapping[str, Offer]) -> None:
-    digests = {name: offer.digest for name, offer in offers.items()}
-    if digests != _read_ledger(copy):
-        write_atomically(copy / _LEDGER, json.dumps(digests).encode(), 0o600)
+def _write_digests(settings_dir: Path, files: Mapping[str, SetupFile]) -> None:
+    digests = {name: file.digest for name, file in files.items()}
+    if digests != _read_digests(settings_dir):
+        write_atomically(settings_dir / _DIGESTS_FILE, json.dumps(digests).encode(), 0o600)

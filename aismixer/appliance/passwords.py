@@ -1,4 +1,4 @@
-"""The passwords that were taken out of settings.txt, and the console's place in /etc/shadow."""
+"""Stores the passwords that were removed from settings.txt, and sets the console password."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from typing import Self
 from aismixer.appliance.host import Host
 from aismixer.appliance.settings import STORED, Settings
 from aismixer.config.faults import Faults
-from aismixer.files import write_atomically
+from aismixer.system.files import write_atomically
 
 LOCKED = "!"
 _FILE = "system/passwords.json"
@@ -18,23 +18,28 @@ _FILE = "system/passwords.json"
 
 @dataclass(frozen=True)
 class Passwords:
+    """The passwords kept on the data partition: Wi-Fi's as typed, and the console's as a hash."""
+
     wifi: str | None = None
     console_hash: str = LOCKED
 
     @classmethod
-    def load(cls, copy: Path) -> Self:
-        path = copy / _FILE
+    def load(cls, settings_dir: Path) -> Self:
+        path = settings_dir / _FILE
         return cls(**json.loads(path.read_bytes())) if path.exists() else cls()
 
-    def save(self, copy: Path) -> None:
-        write_atomically(copy / _FILE, json.dumps(asdict(self)).encode(), 0o600)
+    def save(self, settings_dir: Path) -> None:
+        write_atomically(settings_dir / _FILE, json.dumps(asdict(self)).encode(), 0o600)
 
     def updated(self, settings: Settings, host: Host) -> Self:
-        """Raises ConfigError if the settings say to keep a password that this card never had."""
+        """Return the passwords that result from applying `settings`.
+
+        Raises ConfigError if the settings say to keep a password that this card never had.
+        """
         faults = Faults()
-        held = {"wifi_password": self.wifi, "console_password": self.console_hash != LOCKED}
-        for key, is_held in held.items():
-            if getattr(settings, key) == STORED and not is_held:
+        stored = {"wifi_password": self.wifi, "console_password": self.console_hash != LOCKED}
+        for key, is_stored in stored.items():
+            if getattr(settings, key) == STORED and not is_stored:
                 faults.add(settings.place(key), f"this card has no stored {key}; type it again")
         faults.raise_any()
         wifi, console = settings.wifi_password, settings.console_password
@@ -46,16 +51,18 @@ class Passwords:
 
 
 def set_console_password(wanted: str, host: Host) -> None:
-    """Only when it has changed, so the root stays untouched and a later `passwd` stays in force.
+    """Set the password hash of admin in /etc/shadow, if it has changed since the last import.
 
-    /etc/shadow cannot live on the data partition, as packages replace it when they add a user.
+    Skipping an unchanged hash avoids writing to the root file system, and keeps a password that was
+    set later with `passwd`. /etc/shadow cannot live on the data partition, because packages replace
+    the file when they add a user.
     """
     shadow, record = host.root / "etc/shadow", host.root / "etc/shadow.imported"
     if wanted == (record.read_text() if record.exists() else LOCKED):
         return
-    was = shadow.stat()
+    status = shadow.stat()
     edited = re.sub(r"(?m)^admin:[^:]*", lambda _: f"admin:{wanted}", shadow.read_text())
     with host.writable(host.root):
-        mode, owner = stat.S_IMODE(was.st_mode), (was.st_uid, was.st_gid)
+        mode, owner = stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid)
         write_atomically(shadow, edited.encode(), mode, owner)
         write_atomically(record, wanted.encode(), 0o600)

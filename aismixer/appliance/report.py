@@ -1,14 +1,19 @@
-"""report.txt. It has no date, so that a boot that changes nothing need not write it again."""
+"""Formats report.txt, which tells the user the result of the import.
+
+The report has no date in it, so a boot that changes nothing does not have to write it again.
+"""
 
 from dataclasses import dataclass, field
 
 from aismixer import __version__
 from aismixer.config.faults import MAX_FAULTS
-from aismixer.core.text import printable
+from aismixer.text import printable
 
 
 @dataclass
 class Report:
+    """The outcome of one import. A fault means that it was refused; a note is only advice."""
+
     imported: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -31,4 +36,5 @@ class Report:
         return [printable(line) for section in sections if section for line in (*section, "")][:-1]
 
     def as_file(self) -> bytes:
+        """Return the content of report.txt, with Windows line endings."""
         return "".join(f"{line}\r\n" for line in self.lines()).encode()

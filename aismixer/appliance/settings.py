@@ -1,7 +1,7 @@
-"""settings.txt: lines of `key = value`.
+"""Parses settings.txt, which consists of `key = value` lines.
 
-It is not YAML, because a password must be taken as typed, whatever punctuation it has.
-No message quotes a password, or a line that could be one.
+The file is not YAML, because a password must be taken as typed, whatever punctuation it has. No
+error message quotes a password, or a line that could contain one.
 """
 
 import re
@@ -18,7 +18,7 @@ from aismixer.config.faults import Faults, Place
 from aismixer.config.section import Section
 
 STORED = "(stored)"
-"""Stands in for a password that has been imported, and means "keep it"."""
+"""This replaces a password in settings.txt once it is imported, and means "keep that password"."""
 
 Interface = IPv4Interface | IPv6Interface
 _SECRETS = ("wifi_password", "console_password")
@@ -26,8 +26,11 @@ _ASSIGNMENT = re.compile(r"([A-Za-z][\w -]{0,39}?)\s*[=:]\s*(.*)")
 _MAX_LIST = 16
 
 
-def _exactly(pattern: str, what: str) -> Callable[[Node], str]:
-    """For names and passwords, whose spaces count."""
+def _verbatim(pattern: str, what: str) -> Callable[[Node], str]:
+    """Make a reader for Wi-Fi names and passwords, which keeps their spaces.
+
+    The pattern is matched against the UTF-8 bytes, so its lengths count bytes.
+    """
 
     def read(node: Node) -> str:
         typed = str(node.value)
@@ -43,6 +46,8 @@ def _exactly(pattern: str, what: str) -> Callable[[Node], str]:
 
 
 def _list_of(read_one: Callable[[Node], str]) -> Callable[[Node], tuple[str, ...]]:
+    """Make a reader for several values separated by spaces, commas or semicolons."""
+
     def read(node: Node) -> tuple[str, ...]:
         words = re.findall(r"[^\s,;]+", str(node.value))
         if len(words) > _MAX_LIST:
@@ -63,8 +68,11 @@ def _country(node: Node) -> str:
     return node.expected("GB, for the United Kingdom") if code == "UK" else code
 
 
-def _unscoped(read: Callable[[Node], str]) -> Callable[[Node], str]:
-    """What follows the % of an IPv6 address is free text, which no other file should get."""
+def _without_scope(read: Callable[[Node], str]) -> Callable[[Node], str]:
+    """Wrap a reader so that it refuses an IPv6 scope, the part of an address after `%`.
+
+    A scope is free text, which must not be copied into the system's config files.
+    """
     return lambda node: node.expected("without a %") if "%" in str(node.value) else read(node)
 
 
@@ -75,8 +83,8 @@ def _interface(node: Node) -> Interface:
     except ValueError:
         node.expected(what)
     ip, network = found.ip, found.network
-    is_edge = network.num_addresses > 2 and ip in (network[0], network[-1])
-    if is_edge or ip.is_loopback or ip.is_multicast or ip.is_unspecified:
+    is_network_or_broadcast = network.num_addresses > 2 and ip in (network[0], network[-1])
+    if is_network_or_broadcast or ip.is_loopback or ip.is_multicast or ip.is_unspecified:
         node.expected("an address that one machine can have, such as 192.168.1.50/24")
     return found
 
@@ -86,14 +94,16 @@ def _usb_id(node: Node) -> str:
     return values.matching("[0-9A-Fa-f]{4}:[0-9A-Fa-f]{4}", what)(node).lower()
 
 
-_ip = _unscoped(values.ip_address)
-WifiName = Annotated[str, _exactly(".{1,32}", "at most 32 bytes long")]
-WifiPassword = Annotated[str, _exactly(".{8,63}|[0-9A-Fa-f]{64}", "8 to 63 characters long")]
-ConsolePassword = Annotated[str, _exactly(".{8,128}", "8 to 128 characters long")]
+_ip = _without_scope(values.ip_address)
+WifiName = Annotated[str, _verbatim(".{1,32}", "at most 32 bytes long")]
+WifiPassword = Annotated[str, _verbatim(".{8,63}|[0-9A-Fa-f]{64}", "8 to 63 characters long")]
+ConsolePassword = Annotated[str, _verbatim(".{8,128}", "8 to 128 characters long")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Section):
+    """The keys of settings.txt, which configure the operating system and not the mixer."""
+
     hostname: Annotated[str, _hostname] = "aismixer"
     wifi_name: WifiName | None = None
     wifi_password: WifiPassword | None = field(default=None, repr=False)
@@ -102,7 +112,7 @@ class Settings(Section):
     wifi_address: Annotated[Interface, _interface] | None = None
     gateway: Annotated[str, _ip] | None = None
     dns: Annotated[tuple[str, ...], _list_of(_ip)] = ()
-    ntp_server: Annotated[tuple[str, ...], _list_of(_unscoped(values.host))] = ()
+    ntp_server: Annotated[tuple[str, ...], _list_of(_without_scope(values.host))] = ()
     console_password: ConsolePassword | None = field(default=None, repr=False)
     modems: Annotated[tuple[str, ...], _list_of(_usb_id)] = ()
 
@@ -124,9 +134,11 @@ class Settings(Section):
 
     @property
     def addresses(self) -> list[Interface]:
+        """The fixed addresses of the Ethernet and Wi-Fi interfaces, where they are set."""
         return [address for address in (self.ethernet_address, self.wifi_address) if address]
 
     def reaches_gateway(self, address: Interface) -> bool:
+        """Return whether the gateway is another machine on the same link as `address`."""
         if not self.gateway:
             return False
         gateway = ip_address(self.gateway)
@@ -137,10 +149,10 @@ class Settings(Section):
 
 
 def read(data: bytes, name: str) -> Settings:
-    """Raises ConfigError."""
+    """Parse the content of the file called `name`. Raises ConfigError if it has faults."""
     entries: dict[str, Node] = {}
     faults = Faults()
-    for place, line in text.statements(data, name):
+    for place, line in text.content_lines(data, name):
         key, value = _parse(line)
         if not key:
             faults.add(place, "this line must read 'key = value', or start with # as a comment")
@@ -149,14 +161,14 @@ def read(data: bytes, name: str) -> Settings:
         elif value:
             first = entries[key].place.line
             faults.add(place, f"{key} is given twice, first on line {first}; keep one")
-    with faults.gathering():
+    with faults.collecting():
         settings = Settings.read(Node(entries, name, Place(name), Path()))
     faults.raise_any()
     return settings
 
 
 def without_secrets(data: bytes, name: str) -> bytes:
-    """The same file, if it has none."""
+    """Return the file with each password replaced by `STORED`, or unchanged if it has none."""
     lines = text.split(data, name)
     cleaned = [
         f"{key} = {STORED}" if key in _SECRETS and value not in ("", STORED) else line
@@ -166,7 +178,10 @@ def without_secrets(data: bytes, name: str) -> bytes:
 
 
 def _parse(line: str) -> tuple[str, str]:
-    """One pair of straight quotes around a value is not part of it."""
+    """Split a line into its key and value, or return two empty strings if it has neither.
+
+    One pair of straight quotes around the value is removed.
+    """
     found = _ASSIGNMENT.fullmatch(line.strip())
     if not found:
         return "", ""

@@ -1,11 +1,11 @@
-"""ssh_keys.txt: OpenSSH public keys, one a line."""
+"""Parses ssh_keys.txt, which holds one OpenSSH public key on each line."""
 
 import base64
 
 from aismixer.appliance import text
 from aismixer.config.faults import ConfigError, Fault, Faults, Place
 
-# How many length-prefixed fields each kind of key has, counting its name.
+# The number of length-prefixed fields in each type of key, including the field that names the type.
 _FIELDS = {
     "ssh-ed25519": 2,
     "ssh-rsa": 3,
@@ -18,7 +18,7 @@ _FIELDS = {
 
 
 def read(data: bytes, name: str) -> str:
-    """The keys as sshd reads them. Each line is rebuilt, so none can carry options."""
+    """Return the keys in authorized_keys format. Lines are rebuilt, so none can carry options."""
     if b"PRIVATE KEY" in data or b"PuTTY-User-Key-File" in data:
         message = "this is a private key; delete it from the card, and use the .pub file"
         raise ConfigError(Fault(Place(name), message))
@@ -26,11 +26,11 @@ def read(data: bytes, name: str) -> str:
         message = "this is PuTTY's form; copy the one line in the top box of PuTTYgen instead"
         raise ConfigError(Fault(Place(name), message))
     lines, faults = [], Faults()
-    for place, line in text.statements(data, name):
+    for place, line in text.content_lines(data, name):
         kind, key, *comment = [*line.split(), ""]
         if kind not in _FIELDS:
             faults.add(place, "a line must start with a key's type, such as ssh-ed25519")
-        elif not _is_whole(kind, key):
+        elif not _is_well_formed(kind, key):
             faults.add(place, "this key is cut short or damaged; copy it again, as one line")
         else:
             lines.append(" ".join([kind, key, *filter(str.isprintable, comment)]).strip() + "\n")
@@ -38,7 +38,7 @@ def read(data: bytes, name: str) -> str:
     return "".join(lines)
 
 
-def _is_whole(kind: str, key: str) -> bool:
+def _is_well_formed(kind: str, key: str) -> bool:
     try:
         rest = base64.b64decode(key, validate=True)
     except ValueError:

@@ -1,97 +1,98 @@
-"""Puts the offered files into a copy of the settings, and checks that copy as a whole."""
+"""Writes set-up files into a copy of the settings, and validates that copy as a whole."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from aismixer.appliance import folder, identity, settings, ssh_keys, system_files, text
-from aismixer.appliance.folder import Offer
+from aismixer.appliance.folder import SetupFile
 from aismixer.appliance.host import Host
 from aismixer.appliance.passwords import Passwords
 from aismixer.config import secrets
 from aismixer.config.document import parse_document
 from aismixer.config.faults import ConfigError, Fault, Faults, Place
 from aismixer.config.load import load
-from aismixer.files import write_atomically
+from aismixer.system.files import write_atomically
 from aismixer.udpsec import keys
 
 
-def stage(offers: Mapping[str, Offer], copy: Path, host: Host) -> None:
-    """Raises ConfigError with every fault found."""
+def stage(files: Mapping[str, SetupFile], copy: Path, host: Host) -> None:
+    """Write `files` into the settings folder `copy`. Raises ConfigError with every fault found."""
     faults = Faults()
-    for name, offer in offers.items():
-        with faults.gathering():
-            _STEPS[name](offer, copy, host)
-    # A config that was broken on the box must not keep out the SSH key needed to mend it.
-    if offers.keys() - {folder.SETTINGS, folder.SSH_KEYS}:
+    for name, file in files.items():
+        with faults.collecting():
+            _STEPS[name](file, copy, host)
+    # The mixer's config is checked only if one of its files has changed. Otherwise a config that
+    # was broken on the machine would block the SSH key or network settings needed to repair it.
+    if files.keys() - {folder.SETTINGS, folder.SSH_KEYS}:
         with host.as_installed(copy / "aismixer") as installed:
             try:
                 load(installed / folder.CONFIG)
             except ConfigError as error:
-                faults += relative(error.faults, installed)
+                faults += with_relative_paths(error.faults, installed)
     faults.raise_any()
 
 
-def relative(faults: Iterable[Fault], config_folder: Path) -> list[Fault]:
-    """The same faults, naming each file as the set-up folder does."""
+def with_relative_paths(faults: Iterable[Fault], config_folder: Path) -> list[Fault]:
+    """Return the faults with `config_folder` removed from the start of each file name."""
     return [
         Fault(Place(place.file.removeprefix(f"{config_folder}/"), place.line), message)
         for place, message in faults
     ]
 
 
-def _put(path: Path, data: bytes, mode: int = 0o644) -> None:
-    path.unlink(missing_ok=True)  # Were it a link, we would write outside the copy.
+def _replace_file(path: Path, data: bytes, mode: int = 0o644) -> None:
+    path.unlink(missing_ok=True)  # Writing through a symlink could change a file outside the copy.
     write_atomically(path, data, mode)
 
 
-def _config(offer: Offer, copy: Path, _: Host) -> None:
-    _put(copy / "aismixer" / folder.CONFIG, offer.data)
+def _stage_config(file: SetupFile, copy: Path, _: Host) -> None:
+    _replace_file(copy / "aismixer" / folder.CONFIG, file.data)
 
 
-def _stations(offer: Offer, copy: Path, host: Host) -> None:
+def _stage_stations(file: SetupFile, copy: Path, host: Host) -> None:
     with host.as_installed(copy / "aismixer") as installed:
-        secrets.read_stations(parse_document(offer.data, Path(offer.path.name), installed))
-    _put(copy / "aismixer" / secrets.DEFAULT_AUTHORIZED_KEYS, offer.data)
+        secrets.read_stations(parse_document(file.data, Path(file.path.name), installed))
+    _replace_file(copy / "aismixer" / secrets.DEFAULT_AUTHORIZED_KEYS, file.data)
 
 
-def _hub_key(offer: Offer, copy: Path, _: Host) -> None:
+def _stage_hub_key(file: SetupFile, copy: Path, _: Host) -> None:
     try:
-        point = keys.parse_public(text.decode(offer.data, offer.path.name).encode())
+        point = keys.parse_public(text.decode(file.data, file.path.name).encode())
     except ValueError as error:
-        mend = "use what `aismixer keys show` prints on the hub"
-        raise ConfigError(Fault(Place(offer.path.name), f"{error}; {mend}")) from None
-    _put(copy / "aismixer/keys" / folder.HUB_KEY, keys.public_pem(point))
+        fix = "use what `aismixer keys show` prints on the hub"
+        raise ConfigError(Fault(Place(file.path.name), f"{error}; {fix}")) from None
+    _replace_file(copy / "aismixer/keys" / folder.HUB_KEY, keys.public_pem(point))
 
 
-def _private_key(offer: Offer, copy: Path, host: Host) -> None:
+def _stage_private_key(file: SetupFile, copy: Path, host: Host) -> None:
     try:
-        key = keys.parse_private(text.decode(offer.data, offer.path.name).encode())
+        key = keys.parse_private(text.decode(file.data, file.path.name).encode())
     except ValueError as error:
-        mend = "copy it again from your backup"
-        raise ConfigError(Fault(Place(offer.path.name), f"{error}; {mend}")) from None
+        fix = "copy it again from your backup"
+        raise ConfigError(Fault(Place(file.path.name), f"{error}; {fix}")) from None
     (copy / "aismixer" / secrets.DEFAULT_PRIVATE_KEY).unlink(missing_ok=True)
     identity.save_station_key(copy / "aismixer", key, host.service_account())
 
 
-def _ssh_keys(offer: Offer, copy: Path, _: Host) -> None:
-    _put(copy / "system/ssh_keys", ssh_keys.read(offer.data, offer.path.name).encode())
+def _stage_ssh_keys(file: SetupFile, copy: Path, _: Host) -> None:
+    _replace_file(copy / "system/ssh_keys", ssh_keys.read(file.data, file.path.name).encode())
 
 
-def _settings(offer: Offer, copy: Path, host: Host) -> None:
-    given = settings.read(offer.data, offer.path.name)
+def _stage_settings(file: SetupFile, copy: Path, host: Host) -> None:
+    given = settings.read(file.data, file.path.name)
     passwords = Passwords.load(copy).updated(given, host)
     passwords.save(copy)
     for name, content in system_files.render(replace(given, wifi_password=passwords.wifi)).items():
         mode = 0o600 if name in system_files.PRIVATE else 0o644
-        _put(copy / "system" / name, content.encode(), mode)
+        _replace_file(copy / "system" / name, content.encode(), mode)
 
 
 _STEPS = {
-    folder.CONFIG: _config,
-    folder.SETTINGS: _settings,
-    folder.SSH_KEYS: _ssh_keys,
-    folder.HUB_KEY: _hub_key,
-    folder.STATIONS: _stations,
-    folder.PRIVATE_KEY: _private_key,
+    folder.CONFIG: _stage_config,
+    folder.SETTINGS: _stage_settings,
+    folder.SSH_KEYS: _stage_ssh_keys,
+    folder.HUB_KEY: _stage_hub_key,
+    folder.STATIONS: _stage_stations,
+    folder.PRIVATE_KEY: _stage_private_key,
 }

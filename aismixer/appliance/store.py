@@ -1,4 +1,8 @@
-"""The data partition. Settings change only by turning one link to a complete new copy of them."""
+"""Manages the settings on the data partition.
+
+The symlink `current` points to the settings in use. They are changed by making a complete new copy
+and then switching the link, so a power cut leaves either the old settings or the new.
+"""
 
 import os
 import shutil
@@ -12,6 +16,8 @@ LAYOUT = "1"
 
 @dataclass(frozen=True)
 class Store:
+    """The data partition, mounted at `root`."""
+
     root: Path
 
     @property
@@ -20,13 +26,15 @@ class Store:
 
     @property
     def identity(self) -> Path:
+        """The folder that holds the SSH host key."""
         return self.root / "identity"
 
     def layout(self) -> str:
+        """Return the version of the partition's layout. This code understands only `LAYOUT`."""
         return (self.root / "layout").read_text(errors="replace").strip()
 
-    def sweep(self) -> None:
-        """Remove every copy but the one in force."""
+    def remove_unused_copies(self) -> None:
+        """Remove every copy of the settings except the current one."""
         (self.root / "next").unlink(missing_ok=True)
         for copy in self.root.glob("settings.*"):
             if not copy.samefile(self.current):
@@ -34,15 +42,15 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[Path]:
-        """Gives a copy of the settings to change. It comes into force unless the block raises."""
-        self.sweep()
+        """Yield a copy of the settings to change. It becomes current unless the block raises."""
+        self.remove_unused_copies()
         old = self.current.resolve()
         new = old.with_suffix(f".{int(old.suffix[1:]) + 1}")
         try:
             shutil.copytree(old, new, symlinks=True)
             for path in (new, *new.rglob("*")):
-                was = (old / path.relative_to(new)).lstat()
-                os.lchown(path, was.st_uid, was.st_gid)
+                original = (old / path.relative_to(new)).lstat()
+                os.lchown(path, original.st_uid, original.st_gid)
             yield new
             for path in (*new.rglob("*"), new, self.root):
                 if not path.is_symlink():
@@ -51,10 +59,11 @@ class Store:
             (self.root / "next").replace(self.current)
             sync(self.root)
         finally:
-            self.sweep()
+            self.remove_unused_copies()
 
 
 def sync(path: Path) -> None:
+    """Flush a file or a folder to the card."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,4 +1,7 @@
-"""Turns the settings into the system's own files. The root holds a link to each."""
+"""Turns the settings into the operating system's config files.
+
+The files are kept on the data partition, and the root file system has a symlink to each.
+"""
 
 import hashlib
 
@@ -8,6 +11,7 @@ PRIVATE = ("wpa_supplicant.conf",)
 
 
 def render(settings: Settings) -> dict[str, str]:
+    """Return the content of each file, by file name."""
     servers = " ".join(settings.ntp_server)
     return {
         "hostname": f"{settings.hostname}\n",
@@ -20,6 +24,7 @@ def render(settings: Settings) -> dict[str, str]:
 
 
 def _network(settings: Settings, address: Interface | None, metric: int) -> str:
+    """Return the systemd-networkd settings for one interface."""
     lines = ["[Network]", *(f"DNS={server}" for server in settings.dns)]
     if address:
         lines += ["DHCP=no", f"Address={address}"]
@@ -29,7 +34,11 @@ def _network(settings: Settings, address: Interface | None, metric: int) -> str:
 
 
 def _wifi(settings: Settings) -> str:
-    """The name and the key go in as hexadecimal, so no character of theirs can mean anything."""
+    """Return wpa_supplicant.conf.
+
+    The network's name and key are written in hexadecimal, so that none of their characters can be
+    read as syntax.
+    """
     if not settings.wifi_name:
         return ""
     name, password = settings.wifi_name.encode(), (settings.wifi_password or "").encode()
@@ -46,6 +55,7 @@ def _wifi(settings: Settings) -> str:
 
 
 def _modem_rule(usb_id: str) -> str:
+    """Return a udev rule that keeps the feeder off this USB device's serial ports."""
     vendor, product = usb_id.split(":")
     return (
         f'SUBSYSTEM=="tty", ATTRS{{idVendor}}=="{vendor}", ATTRS{{idProduct}}=="{product}", '

@@ -1,4 +1,4 @@
-"""The lines of a small file, as a text editor saves it."""
+"""Splits a small text file into lines, whichever editor saved it."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def decode(data: bytes, name: str) -> str:
+    """Decode UTF-8, with or without a byte order mark. Raises ConfigError for anything else."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -21,8 +22,8 @@ def split(data: bytes, name: str) -> list[str]:
     return _LINE_END.split(decode(data, name))
 
 
-def statements(data: bytes, name: str) -> Iterator[tuple[Place, str]]:
-    """Every line that is neither blank nor a comment."""
+def content_lines(data: bytes, name: str) -> Iterator[tuple[Place, str]]:
+    """Yield each line that is neither blank nor a comment, with its place in the file."""
     for number, line in enumerate(split(data, name), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             yield Place(name, number), line.strip()

@@ -3,14 +3,14 @@
 import argparse
 from pathlib import Path
 
-from aismixer.config import load_feeder
+from aismixer.config import feeder_config
 from aismixer.config.document import read_document
-from aismixer.config.load import load
-from aismixer.core.text import counted, printable
+from aismixer.config.load import load, load_feeder
+from aismixer.text import counted, printable
 
 
 def run(args: argparse.Namespace) -> int:
-    if load_feeder.is_feeder_file(read_document(args.config)):
+    if feeder_config.is_feeder_file(read_document(args.config)):
         return _check_feeder(args.config)
     setup = load(args.config)
     for place, message in setup.warnings:
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_feeder(path: Path) -> int:
-    feeder = load_feeder.prepare(load_feeder.read_section(path))
-    source = feeder.input.address if feeder.input else "a DEVICE"
-    print(f"{path}: ok (a feeder from {source} to {feeder.output.name})")
+    config = load_feeder(feeder_config.read_section(path)).config
+    source = config.inputs[0].address if config.inputs else "a DEVICE"
+    print(f"{path}: ok (a feeder from {source} to {config.forwarders[0].name})")
     return 0

@@ -1,23 +1,25 @@
-"""What the verbs share: exit codes, argument types and telling the user."""
+"""Exit statuses, argument types and error output that the subcommands share."""
 
 import argparse
 import math
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from aismixer.config import values
 from aismixer.config.document import Node
 from aismixer.config.faults import ConfigError, Place
-from aismixer.core.text import printable
-from aismixer.runtime.logs import stderr_is_journal
+from aismixer.net.sockets import BindError
+from aismixer.system.logs import stderr_is_journal
+from aismixer.text import printable
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2
 EXIT_CONFIG = 78
 
 
-class Failure(Exception):
+class CommandError(Exception):
     """Ends the command with this message and no traceback."""
 
     def __init__(self, message: str, status: int = EXIT_FAILURE) -> None:
@@ -25,36 +27,59 @@ class Failure(Exception):
         self.status = status
 
 
-def complain(message: str) -> None:
+def exit_status_of(command: Callable[[], int | None]) -> int:
+    """Run a command, and turn the errors that are the user's to fix into messages and statuses."""
+    try:
+        return command() or 0
+    except ConfigError as error:
+        print_error(str(error))
+        return EXIT_CONFIG
+    except (CommandError, BindError) as error:
+        print_error(str(error))
+        return error.status if isinstance(error, CommandError) else EXIT_FAILURE
+    except KeyboardInterrupt:
+        return EXIT_FAILURE
+    except BrokenPipeError:  # As in `aismixer demo | head`.
+        silence_stdout()
+        return 0
+
+
+def print_error(message: str) -> None:
+    """Print an error to standard error, marked with the error priority if that is the journal."""
     priority = "<3>" if stderr_is_journal() else ""
     for line in message.splitlines():
         print(priority + printable(line), file=sys.stderr)
 
 
 def silence_stdout() -> None:
-    """After its reader has gone, or else Python complains as it exits."""
+    """Redirect standard output to /dev/null after a broken pipe.
+
+    Otherwise Python prints an error when it flushes the stream at exit.
+    """
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def typed(value: str, name: str) -> Node:
-    """A command-line word, for the config's readers to check."""
+def argument_node(value: str, name: str) -> Node:
+    """Wrap a command-line argument in a Node, so that the config's readers can validate it."""
     return Node(value, name, Place(), Path())
 
 
 def host_port(word: str) -> tuple[str, int]:
+    """Parse a HOST:PORT argument. An IPv6 address must be in square brackets."""
     host, colon, port = word.rpartition(":")
     if not colon or (":" in host and not host.startswith("[")):
         raise argparse.ArgumentTypeError("write HOST:PORT, like 127.0.0.1:17778 or [::1]:17778")
     try:
         return (
-            values.host(typed(host.strip("[]"), "the host")),
-            values.integer(1, 65535)(typed(port, "the port")),
+            values.host(argument_node(host.strip("[]"), "the host")),
+            values.integer(1, 65535)(argument_node(port, "the port")),
         )
     except ConfigError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def positive(word: str) -> float:
+    """Parse an argument that must be a finite number above zero."""
     value = float(word)
     if not 0 < value < math.inf:
         raise argparse.ArgumentTypeError("must be a number above 0")

@@ -7,17 +7,20 @@ import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aismixer import __version__
 from aismixer.cli import ctl_views
-from aismixer.cli.common import EXIT_USAGE, complain, silence_stdout
+from aismixer.cli.common import EXIT_USAGE, print_error, silence_stdout
 from aismixer.config.control import DEFAULT_SOCKET
 from aismixer.config.document import Node, read_document
 from aismixer.config.faults import ConfigError
 from aismixer.config.mixer import Config
-from aismixer.control.client import Unreachable, converse
+from aismixer.control.client import Unreachable, responses_to, result_as
 from aismixer.control.protocol import MAX_REQUEST_ID, Json, Request
+from aismixer.health.report import Report, RoutingStatus
+from aismixer.jsonform import from_json
+from aismixer.operations import Reloaded, SentLine
 
 EXIT_REFUSED = 3
 EXIT_UNREACHABLE = 4
@@ -25,17 +28,26 @@ EXIT_UNREACHABLE = 4
 
 class _Verb(NamedTuple):
     method: str
-    view: Callable[[Json], Iterator[str]]
+    result: type
+    view: Callable[[Any], Iterator[str]]
     summary: str
 
 
 _VERBS = {
-    "stats": _Verb("mixer.stats", ctl_views.stats, "show the health of everything (the default)"),
-    "tail": _Verb("mixer.tail", ctl_views.watching, "watch the sentences go out"),
-    "reload": _Verb("mixer.reload", ctl_views.reloaded, "read the config again"),
-    "status": _Verb("routing.status", ctl_views.routing, "show the routing in force"),
-    "replace": _Verb("routing.replace", ctl_views.routing, "replace the routing, until a reload"),
-    "disable": _Verb("routing.disable", ctl_views.routing, "turn routing off, until a reload"),
+    "stats": _Verb(
+        "mixer.stats", Report, ctl_views.stats, "show the health of everything (the default)"
+    ),
+    "tail": _Verb("mixer.tail", object, ctl_views.watching, "watch the sentences go out"),
+    "reload": _Verb("mixer.reload", Reloaded, ctl_views.reloaded, "read the config again"),
+    "status": _Verb(
+        "routing.status", RoutingStatus, ctl_views.routing, "show the routing in force"
+    ),
+    "replace": _Verb(
+        "routing.replace", RoutingStatus, ctl_views.routing, "replace the routing, until a reload"
+    ),
+    "disable": _Verb(
+        "routing.disable", RoutingStatus, ctl_views.routing, "turn routing off, until a reload"
+    ),
 }
 
 
@@ -47,10 +59,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(args)
     except ConfigError as error:
-        complain(str(error))
+        print_error(str(error))
         return EXIT_USAGE
     except Unreachable as error:
-        complain(str(error))
+        print_error(str(error))
         return EXIT_UNREACHABLE
     except KeyboardInterrupt:
         return 0 if args.verb == "tail" else 1
@@ -68,26 +80,26 @@ def _run(args: argparse.Namespace) -> int:
     as_json = args.json or args.pretty or not sys.stdout.isatty()
 
     dropped = 0
-    for response in converse(args.socket, request):
+    for response in responses_to(args.socket, request):
         if as_json:
             print(json.dumps(response, indent=2 if args.pretty else None), flush=True)
         if response.get("ok") is False:
-            complain(response["error"]["message"])
+            print_error(response["error"]["message"])
             return EXIT_REFUSED
         if not as_json and (event := response.get("event")):
             if event["dropped"] > dropped:
                 print(f"({event['dropped'] - dropped:,} lines skipped, as we read too slowly)")
             dropped = event["dropped"]
-            print(ctl_views.sentence(event))
+            print(ctl_views.sentence(from_json(SentLine, event)))
         elif not as_json:
-            print(*verb.view(response["result"]), sep="\n")
+            print(*verb.view(result_as(verb.result, response)), sep="\n")
         if args.verb != "tail":
             break
     return 0
 
 
 def _routing_in(path: Path) -> object:
-    """From a whole config, or a bare routing section."""
+    """The routing in a file, which is a whole config or a bare routing section."""
     root = read_document(path)
     entries = root.entries()
     section = entries.get("routing", root)

@@ -16,7 +16,8 @@ from aismixer.config.load import Setup
 from aismixer.config.mixer import Config
 from aismixer.demo import sea
 from aismixer.net.sockets import MAX_DATAGRAM, open_socket
-from aismixer.runtime.mixer import Mixer
+from aismixer.runtime.service import Service
+from aismixer.system.clock import SYSTEM_CLOCK
 
 _LOOPBACK = "127.0.0.1"
 
@@ -35,15 +36,15 @@ def run(args: argparse.Namespace) -> int:
 async def _demo(seconds: float | None) -> None:
     loop = asyncio.get_running_loop()
     with open_socket(socket.AF_INET, socket.SOCK_DGRAM, _LOOPBACK) as plotter:
-        mixer = Mixer(Setup(_config(plotter.getsockname()[1])))
+        mixer = Service(Setup(_config(plotter.getsockname()[1])), SYSTEM_CLOCK)
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, mixer.supervisor.stop)
         async with mixer.running():
             print(f"Three receivers hear the same ships: {', '.join(sea.RECEIVERS)}.")
-            for part in mixer.roster.parts:
-                if part.settings.kind == "http" and part.listener:
+            for component in mixer.components:
+                if component.settings.kind == "http" and component.listener:
                     print(
-                        f"The status page is at http://{_LOOPBACK}:{part.listener.getsockname()[1]}/"
+                        f"The status page is at http://{_LOOPBACK}:{component.listener.getsockname()[1]}/"
                     )
             print("This is the mixed stream, as a plotter gets it. Ctrl-C stops.\n", flush=True)
             if seconds:
@@ -59,21 +60,21 @@ def _config(plotter_port: int) -> Config:
         verify_checksums=True,
         position=Antenna(lat=sea.CENTRE[0], lon=sea.CENTRE[1]),
         http=None if missing_packages("web") else HttpSettings(listen_ip=_LOOPBACK, listen_port=0),
-        udp_inputs=tuple(
+        inputs=tuple(
             UdpInputSettings(id=name, listen_ip=_LOOPBACK, listen_port=0) for name in sea.RECEIVERS
         ),
         forwarders=(UdpForwarder(id="plotter", host=_LOOPBACK, port=plotter_port),),
     )
 
 
-async def _transmit(mixer: Mixer, plotter: socket.socket) -> None:
+async def _transmit(mixer: Service, plotter: socket.socket) -> None:
     with ExitStack() as stack:
         radios = {}
-        for part in mixer.roster.inputs:
-            if part.listener:
+        for component in mixer.components.inputs:
+            if component.listener:
                 radio = stack.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
-                radio.connect(part.listener.getsockname())
-                radios[part.settings.id] = radio
+                radio.connect(component.listener.getsockname())
+                radios[component.settings.id] = radio
         for sentences, heard_by in sea.transmissions():
             for receiver in heard_by:
                 for sentence in sentences:
@@ -92,11 +93,11 @@ def _show(plotter: socket.socket, heard_by: list[str]) -> None:
             print(f"    merged from {' + '.join(heard_by)}", flush=True)
 
 
-def _summarise(mixer: Mixer) -> None:
+def _summarise(mixer: Service) -> None:
     print(f"\n{'receiver':<16}{'heard':>8}{'first':>8}{'merged':>8}")
     heard = sent = 0
     for name, source in sorted(mixer.pipeline.sources.items()):
-        totals = source.tally.totals
+        totals = source.counters.totals
         print(f"{name:<16}{totals['messages']:>8}{totals['first']:>8}{totals['duplicates']:>8}")
         heard, sent = heard + totals["messages"], sent + totals["first"]
     print(f"\n{heard} messages in, {sent} out: {heard - sent} duplicates merged.")

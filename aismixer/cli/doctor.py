@@ -4,17 +4,17 @@ import argparse
 from collections.abc import Iterable
 
 from aismixer.cli.common import EXIT_CONFIG, EXIT_FAILURE
-from aismixer.cli.terminal import GREEN, RED, YELLOW, painted, wrapped
+from aismixer.cli.terminal import GREEN, RED, YELLOW, coloured, wrapped
 from aismixer.config.faults import ConfigError, Fault
 from aismixer.config.load import Setup, load
 from aismixer.config.mixer import Config
-from aismixer.core.text import counted
 from aismixer.doctor.finding import Finding, Level, ok
 from aismixer.doctor.firewall import check_firewall
 from aismixer.doctor.keys import check_keys
 from aismixer.doctor.network import check_clock, check_listeners, check_names
 from aismixer.doctor.serial_ports import check_serial_ports
 from aismixer.doctor.service import check_service
+from aismixer.text import counted
 
 _WITHOUT_CONFIG = (check_clock, check_serial_ports)
 _CHECKS = (
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     except ConfigError as error:
         faults = _show(_from_config(Level.FAULT, each) for each in error.faults)
         faults += sum(_show(check(Setup(Config()))) for check in _WITHOUT_CONFIG)
-        print(f"\n{counted(faults, 'fault')}. Mend the config, and run this again for the rest.")
+        print(f"\n{counted(faults, 'fault')}. Fix the config, and run this again for the rest.")
         return EXIT_CONFIG
     _show([ok(f"{args.config} is valid")])
     _show(_from_config(Level.NOTE, each) for each in setup.warnings)
@@ -44,17 +44,17 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _from_config(level: Level, fault: Fault) -> Finding:
-    """A config's messages end with their mend."""
-    text, _, mend = str(fault).partition("; ")
-    return Finding(level, text, mend)
+    """A config's messages end with their fix."""
+    text, _, fix = str(fault).partition("; ")
+    return Finding(level, text, fix)
 
 
 def _show(findings: Iterable[Finding]) -> int:
     """Gives the number of faults."""
     faults = 0
-    for level, text, mend in findings:
-        print(wrapped(text, f"{level:<7}").replace(level, painted(level, _COLOURS[level]), 1))
-        if mend:
-            print(wrapped(mend, "       mend: "), flush=True)
+    for level, text, fix in findings:
+        print(wrapped(text, f"{level:<7}").replace(level, coloured(level, _COLOURS[level]), 1))
+        if fix:
+            print(wrapped(fix, "       fix: "), flush=True)
         faults += level is Level.FAULT
     return faults

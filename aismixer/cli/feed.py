@@ -3,14 +3,15 @@
 import argparse
 from pathlib import Path
 
-from aismixer.cli.common import EXIT_CONFIG, Failure, host_port
-from aismixer.config import DEFAULT_PATH, load_feeder
-from aismixer.config.feeder import FeederSection
-from aismixer.config.load_feeder import FeederSetup
-from aismixer.config.secrets import is_present
+from aismixer.cli.common import EXIT_CONFIG, CommandError, host_port
+from aismixer.config import DEFAULT_PATH, feeder_config
+from aismixer.config.feeder import DEFAULT_NAME, FeederSection
+from aismixer.config.load import Setup, load_feeder
+from aismixer.config.secrets import may_exist
 from aismixer.runtime.feeder import Feeder
-from aismixer.runtime.logs import start_logging
 from aismixer.runtime.process import serve
+from aismixer.system.clock import SYSTEM_CLOCK
+from aismixer.system.logs import start_logging
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,17 +26,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    setup = _load(args)
-    if setup.input is None:
-        mend = "name a DEVICE, or set input.port in the feeder's settings"
-        raise Failure(f"{args.config}: the feeder has no input; {mend}", EXIT_CONFIG)
-    start_logging()
-    serve(lambda: Feeder(setup, lambda: _load(args)))
+    name = args.name or (args.device.name if args.device else DEFAULT_NAME)
+    setup = _load(args, name)
+    if not setup.config.inputs:
+        fix = "name a DEVICE, or set input.port in the feeder's settings"
+        raise CommandError(f"{args.config}: the feeder has no input; {fix}", EXIT_CONFIG)
+    start_logging(SYSTEM_CLOCK)
+    serve(lambda: Feeder(name, setup, SYSTEM_CLOCK, lambda: _load(args, name)))
     return 0
 
 
-def _load(args: argparse.Namespace) -> FeederSetup:
-    name = args.name or (args.device.name if args.device else load_feeder.DEFAULT_NAME)
-    needs_no_file = args.device and args.config == DEFAULT_PATH and not is_present(args.config)
-    section = FeederSection() if needs_no_file else load_feeder.read_section(args.config, name)
-    return load_feeder.prepare(section, name, args.device, args.to)
+def _load(args: argparse.Namespace, name: str) -> Setup:
+    needs_no_file = args.device and args.config == DEFAULT_PATH and not may_exist(args.config)
+    section = FeederSection() if needs_no_file else feeder_config.read_section(args.config, name)
+    return load_feeder(section, name, args.device, args.to)

@@ -3,8 +3,8 @@
 import argparse
 
 from aismixer.config.load import load
-from aismixer.firewall import rules
-from aismixer.firewall.ssh import ssh_ports
+from aismixer.system.firewall import rules
+from aismixer.system.firewall.ssh import ssh_ports
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

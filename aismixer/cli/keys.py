@@ -12,16 +12,16 @@ from typing import get_args
 
 import yaml
 
-from aismixer.cli.common import EXIT_USAGE, Failure, typed
+from aismixer.cli.common import EXIT_USAGE, CommandError, argument_node
 from aismixer.config import secrets, service_account, station_list, values
 from aismixer.config.document import parse_document, read_document, read_file
 from aismixer.config.faults import ConfigError, Place, suggest
-from aismixer.config.secrets import is_present
-from aismixer.files import write_atomically
+from aismixer.config.secrets import may_exist
 from aismixer.net.sockets import describe
+from aismixer.system.files import write_atomically
 from aismixer.udpsec import keys
 
-_APPLY = "It takes effect with: sudo systemctl reload aismixer"
+_RELOAD_HINT = "It takes effect with: sudo systemctl reload aismixer"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,30 +50,39 @@ def run(args: argparse.Namespace) -> int:
     try:
         args.act(args)
     except OSError as error:
-        mend = "; use sudo" if isinstance(error, PermissionError) else ""
-        raise Failure(
-            f"cannot write {error.filename or 'the file'}: {describe(error)}{mend}"
+        fix = "; use sudo" if isinstance(error, PermissionError) else ""
+        raise CommandError(
+            f"cannot write {error.filename or 'the file'}: {describe(error)}{fix}"
         ) from None
     return 0
 
 
-def _named(config: Path, default: Path, *names: str) -> Path:
-    """Only this one key is read, as the rest of a config may be waiting for what we do."""
-    given = read_document(config).entries() if is_present(config) else {}
+def _configured_path(config: Path, default: Path, *names: str) -> Path:
+    """Return the path that the config gives under one of the keys `names`, or else `default`.
+
+    The rest of the config is not validated, because it may be invalid until this command has
+    created a key or authorised a station.
+    """
+    given = read_document(config).entries() if may_exist(config) else {}
     nodes = [given[name] for name in names if name in given and given[name].value]
     return values.path(nodes[0]) if nodes else config.parent / default
 
 
 def _private_key_file(config: Path) -> Path:
-    return _named(config, secrets.DEFAULT_PRIVATE_KEY, "private_key_file", "station_private_key")
+    return _configured_path(
+        config, secrets.DEFAULT_PRIVATE_KEY, "private_key_file", "station_private_key"
+    )
 
 
 def _stations_file(config: Path) -> Path:
-    return _named(config, secrets.DEFAULT_AUTHORIZED_KEYS, "authorized_keys_file")
+    return _configured_path(config, secrets.DEFAULT_AUTHORIZED_KEYS, "authorized_keys_file")
 
 
-def _reader_of(path: Path) -> tuple[int, int] | None:
-    """Who must be able to read a file that root makes: the service, or else the folder's owner."""
+def _owner_for(path: Path) -> tuple[int, int] | None:
+    """Return the user and group that should own a new file, or None if we are not root.
+
+    The installed service's files belong to its account. Any other file gets its folder's owner.
+    """
     if os.geteuid() != 0:
         return None
     if service := service_account(path):
@@ -84,9 +93,9 @@ def _reader_of(path: Path) -> tuple[int, int] | None:
 
 @contextmanager
 def _locked_folder_of(path: Path) -> Iterator[None]:
-    """Two of us at once would each overwrite the other's work."""
+    """Create the file's folder if need be, and lock it against other `aismixer keys` commands."""
     if not path.parent.exists():
-        owner = _reader_of(path)
+        owner = _owner_for(path)
         path.parent.parent.mkdir(parents=True, exist_ok=True)
         path.parent.mkdir(0o750, exist_ok=True)
         if owner:
@@ -103,20 +112,20 @@ def _init(args: argparse.Namespace) -> None:
     path = _private_key_file(args.config)
     with _locked_folder_of(path):
         if path.exists() and not args.force:
-            mend = "--force replaces it, and every peer then needs the new public key"
-            raise Failure(f"{path} already exists; {mend}")
+            fix = "--force replaces it, and every peer then needs the new public key"
+            raise CommandError(f"{path} already exists; {fix}")
         key = keys.generate()
-        write_atomically(path, keys.private_pem(key), 0o600, _reader_of(path))
+        write_atomically(path, keys.private_pem(key), 0o600, _owner_for(path))
     print(f"Wrote {path}. Its public key is:", file=sys.stderr)
-    _print_public(keys.point_of(key))
+    _print_public(keys.public_point(key))
 
 
 def _show(args: argparse.Namespace) -> None:
     try:
         pem = secrets.read_private_key(_private_key_file(args.config), Place())
     except ConfigError as error:
-        raise Failure(str(error)) from None
-    point = keys.point_of(keys.parse_private(pem))
+        raise CommandError(str(error)) from None
+    point = keys.public_point(keys.parse_private(pem))
     if args.pem:
         print(keys.public_pem(point).decode(), end="")
     else:
@@ -124,7 +133,7 @@ def _show(args: argparse.Namespace) -> None:
 
 
 def _print_public(point: bytes) -> None:
-    """Standard output holds the key alone, for scripts."""
+    """Print the key alone on standard output, for scripts. Instructions go to standard error."""
     key = keys.as_text(point)
     print(key, flush=True)
     if sys.stdout.isatty():
@@ -139,7 +148,7 @@ def _print_public(point: bytes) -> None:
 
 def _list(args: argparse.Namespace) -> None:
     path = _stations_file(args.config)
-    stations = secrets.read_stations(read_document(path)) if is_present(path) else {}
+    stations = secrets.read_stations(read_document(path)) if may_exist(path) else {}
     width = max(map(len, stations), default=0)
     for name, point in stations.items():
         print(f"{name:<{width}}  {keys.as_text(point)}")
@@ -149,39 +158,43 @@ def _list(args: argparse.Namespace) -> None:
 
 def _authorize(args: argparse.Namespace) -> None:
     try:
-        name = get_args(values.StationName)[1](typed(args.name, "NAME"))
-        point = secrets.public_key(typed(args.key, "KEY"))
+        name = get_args(values.StationName)[1](argument_node(args.name, "NAME"))
+        point = secrets.public_key(argument_node(args.key, "KEY"))
     except ConfigError as error:
-        raise Failure(str(error), EXIT_USAGE) from None
+        raise CommandError(str(error), EXIT_USAGE) from None
 
     def add(text: str, stations: dict[str, bytes]) -> str:
         if name in stations:
-            raise Failure(f"'{name}' is already authorised; revoke it first to change its key")
+            raise CommandError(f"'{name}' is already authorised; revoke it first to change its key")
         stations[name] = point
         return station_list.with_station(text, name, keys.as_text(point))
 
-    _edit(_stations_file(args.config), add)
-    print(f"Authorised '{name}'. {_APPLY}")
+    _edit_stations(_stations_file(args.config), add)
+    print(f"Authorised '{name}'. {_RELOAD_HINT}")
 
 
 def _revoke(args: argparse.Namespace) -> None:
     def remove(text: str, stations: dict[str, bytes]) -> str:
         if stations.pop(args.name, None) is None:
-            mend = suggest(args.name, stations) if stations else "no station is"
-            raise Failure(f"'{args.name}' is not authorised; {mend}")
+            fix = suggest(args.name, stations) if stations else "no station is"
+            raise CommandError(f"'{args.name}' is not authorised; {fix}")
         return station_list.without_station(text, args.name)
 
-    _edit(_stations_file(args.config), remove)
-    print(f"Revoked '{args.name}'. {_APPLY}")
+    _edit_stations(_stations_file(args.config), remove)
+    print(f"Revoked '{args.name}'. {_RELOAD_HINT}")
 
 
-def _edit(path: Path, change: Callable[[str, dict[str, bytes]], str]) -> None:
-    """`change` alters both the text and the stations. The text must then read as those stations."""
+def _edit_stations(path: Path, change: Callable[[str, dict[str, bytes]], str]) -> None:
+    """Edit the list of authorised stations, keeping its comments, owner and mode.
+
+    `change` takes the file's text and its stations. It updates the stations in place and returns
+    the new text. The file is written only if the new text parses to exactly those stations.
+    """
     with _locked_folder_of(path):
-        data, mode, owner = b"", 0o640, _reader_of(path)
+        data, mode, owner = b"", 0o640, _owner_for(path)
         if path.exists():
-            data, found = read_file(path), path.stat()
-            mode, owner = stat.S_IMODE(found.st_mode), (found.st_uid, found.st_gid)
+            data, status = read_file(path), path.stat()
+            mode, owner = stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid)
         stations = secrets.read_stations(parse_document(data, path))
         encoding = yaml.reader.Reader(data).encoding or "utf-8"
         edited = change(data.decode(encoding), stations).encode(encoding)
@@ -189,4 +202,4 @@ def _edit(path: Path, change: Callable[[str, dict[str, bytes]], str]) -> None:
             if secrets.read_stations(parse_document(edited, path)) == stations:
                 write_atomically(path, edited, mode, owner)
                 return
-    raise Failure(f"{path} is laid out in a way that cannot be edited safely; edit it by hand")
+    raise CommandError(f"{path} is laid out in a way that cannot be edited safely; edit it by hand")

@@ -1,4 +1,4 @@
-"""`aismixer`: picks the verb, and turns its failures into messages and exit codes."""
+"""The `aismixer` command. It runs a subcommand and turns errors into messages and exit statuses."""
 
 import argparse
 import io
@@ -8,12 +8,11 @@ from importlib import import_module
 from pathlib import Path
 
 from aismixer import __version__
-from aismixer.cli.common import EXIT_CONFIG, EXIT_FAILURE, Failure, complain, silence_stdout
+from aismixer.cli.common import exit_status_of
 from aismixer.config import DEFAULT_PATH
-from aismixer.config.faults import ConfigError
-from aismixer.net.sockets import BindError
 
-# Only the chosen verb is imported, which keeps the service small and quick to start.
+# Each subcommand is a module in this package, whose docstring is its help text. Only the chosen one
+# is imported, which keeps the service small and quick to start.
 VERBS = {
     "run": "run the mixer in the foreground",
     "check": "validate the config and the files that it names",
@@ -32,22 +31,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     words = list(sys.argv[1:] if argv is None else argv)
     args = _parser(words[0] if words else "").parse_args(words)
-    try:
-        return int(args.run(args))
-    except ConfigError as error:
-        complain(str(error))
-        return EXIT_CONFIG
-    except (Failure, BindError) as error:
-        complain(str(error))
-        return error.status if isinstance(error, Failure) else EXIT_FAILURE
-    except KeyboardInterrupt:
-        return EXIT_FAILURE
-    except BrokenPipeError:  # As in `aismixer demo | head`.
-        silence_stdout()
-        return 0
+    return exit_status_of(lambda: args.run(args))
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:
+    """Build a parser that lists every subcommand, but knows the arguments of `chosen` only."""
     parser = argparse.ArgumentParser(
         prog="aismixer", description="Reassemble, deduplicate, tag, route and forward AIS NMEA."
     )

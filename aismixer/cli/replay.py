@@ -4,20 +4,22 @@ import argparse
 import signal
 import socket
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from time import sleep
 
-from aismixer.cli.common import Failure, complain, host_port, positive
+from aismixer.cli.common import CommandError, host_port, positive, print_error
+from aismixer.clock import Clock
 from aismixer.config.forwarders import UdpForwarder
-from aismixer.core.nmea import SENTENCE
-from aismixer.core.text import counted
 from aismixer.net.resolver import look_up
 from aismixer.net.sockets import describe
+from aismixer.nmea.sentence import SENTENCE
+from aismixer.system.clock import SYSTEM_CLOCK
+from aismixer.text import counted
 
 MAX_LINE = 60_000
-_MAX_BURST = 0.02  # seconds of traffic, after a pause
+_MAX_BURST = 0.02  # After a pause, at most this many seconds of traffic are sent at once.
 _MAX_WAIT = 86400.0
 
 
@@ -41,14 +43,16 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
-            _send(remote, _paced(_lines(args.file), args.rate), counts)
+            _send(remote, _paced(_lines(args.file), args.rate, SYSTEM_CLOCK), counts, SYSTEM_CLOCK)
     except OSError as error:
-        raise Failure(f"cannot send to {remote.address}: {describe(error)}") from None
+        raise CommandError(f"cannot send to {remote.address}: {describe(error)}") from None
     _progress(f"sent {counted(counts.sent, 'line')} to {remote.address}", last=True)
     if counts.sent and not counts.any_ais:
-        complain("none held an AIS sentence; unpack the file, or save it as plain ASCII or UTF-8")
+        print_error(
+            "none held an AIS sentence; unpack the file, or save it as plain ASCII or UTF-8"
+        )
     if counts.refused:
-        raise Failure(f"nothing listened there for at least {counts.refused:,} of them")
+        raise CommandError(f"nothing listened there for at least {counts.refused:,} of them")
     return 0
 
 
@@ -60,38 +64,38 @@ def _lines(name: str) -> Iterator[bytes]:
                 if line.strip():
                     yield line.encode("latin-1")
     except OSError as error:
-        raise Failure(f"cannot read {name}: {describe(error)}") from None
+        raise CommandError(f"cannot read {name}: {describe(error)}") from None
 
 
-def _paced(lines: Iterator[bytes], rate: float) -> Iterator[bytes]:
-    due = time.monotonic()
+def _paced(lines: Iterator[bytes], rate: float, clock: Clock) -> Iterator[bytes]:
+    due = clock.monotonic()
     for line in lines:
-        wait = due - time.monotonic()
+        wait = due - clock.monotonic()
         if wait > 0.001:
-            time.sleep(min(wait, _MAX_WAIT))
+            sleep(min(wait, _MAX_WAIT))
         due += 1 / rate + max(0.0, -wait - _MAX_BURST)
         yield line
 
 
-def _send(remote: UdpForwarder, lines: Iterator[bytes], counts: _Counts) -> None:
+def _send(remote: UdpForwarder, lines: Iterator[bytes], counts: _Counts, clock: Clock) -> None:
     address = look_up(remote)[0]
     with socket.socket(address.family, socket.SOCK_DGRAM) as sock:
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
         sock.connect(address.sockaddr)
-        shown = time.monotonic()
+        shown = clock.monotonic()
         for line in lines:
             while not _try_send(sock, line):
                 counts.refused += 1
             counts.sent += 1
             counts.any_ais = counts.any_ais or bool(SENTENCE.search(line))
-            if time.monotonic() - shown >= (0.2 if sys.stderr.isatty() else 5):
-                shown = time.monotonic()
+            if clock.monotonic() - shown >= (0.2 if sys.stderr.isatty() else 5):
+                shown = clock.monotonic()
                 _progress(f"sent {counted(counts.sent, 'line')}")
         counts.refused += bool(sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
 
 
 def _try_send(sock: socket.socket, line: bytes) -> bool:
-    """A refusal is news of an earlier line, and this one has not left yet."""
+    """A refusal concerns an earlier line. This line has not been sent, and must be tried again."""
     try:
         sock.send(line)
     except ConnectionRefusedError:

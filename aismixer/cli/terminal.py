@@ -1,23 +1,31 @@
-"""Text for an 80-column terminal. Names and reasons may come from the network, and stay text."""
+"""Formats text for an 80-column terminal.
+
+Names and error messages may come from the network, so `wrapped` and `fitted` escape control
+characters.
+"""
 
 import os
 import sys
 import textwrap
 
-from aismixer.core.text import printable
+from aismixer.text import printable
 
 WIDTH = 80
 RED, GREEN, YELLOW, BOLD = 31, 32, 33, 1
 
 
-def painted(text: str, colour: int | None) -> str:
+def coloured(text: str, colour: int | None) -> str:
+    """Colour the text, unless standard output is not a terminal or NO_COLOR is set."""
     if colour is None or not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         return text
     return f"\x1b[{colour}m{text}\x1b[0m"
 
 
 def wrapped(text: str, first: str = "", rest: str | None = None) -> str:
-    """Words stay whole, so that a path or a command can be copied."""
+    """Wrap the text, with `first` before its first line and `rest` before the others.
+
+    Words are never split, so that a path or a command can be copied.
+    """
     return textwrap.fill(
         printable(text),
         WIDTH,
@@ -28,6 +36,7 @@ def wrapped(text: str, first: str = "", rest: str | None = None) -> str:
     )
 
 
-def fitted(text: str, width: int) -> str:
+def fit_to_width(text: str, width: int) -> str:
+    """Pad or truncate the text to exactly `width` characters."""
     text = printable(text)
     return text.ljust(width) if len(text) <= width else f"{text[: width - 3]}..."

@@ -7,16 +7,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 from aismixer.cli import firewall
-from aismixer.cli.common import EXIT_CONFIG, Failure
+from aismixer.cli.common import EXIT_CONFIG, CommandError
 from aismixer.config import service_account
 from aismixer.config.endpoints import Listener
+from aismixer.config.feeder import DEFAULT_NAME
 from aismixer.config.load import load
-from aismixer.config.load_feeder import DEFAULT_NAME
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
-from aismixer.files import write_atomically
-from aismixer.firewall import kernel
 from aismixer.net.sockets import describe
-from aismixer.units import feeders
+from aismixer.system.clock import SYSTEM_CLOCK
+from aismixer.system.files import write_atomically
+from aismixer.system.firewall import kernel
+from aismixer.system.units import feeders
 
 EXIT_NOT_WANTED = 3
 """The feeders' units take this as a success, and do not restart after it."""
@@ -40,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         return args.act(args) or 0
     except OSError as error:
-        raise Failure(f"cannot use {error.filename or 'a file'}: {describe(error)}") from None
+        raise CommandError(f"cannot use {error.filename or 'a file'}: {describe(error)}") from None
 
 
 def _prepare(args: argparse.Namespace) -> None:
@@ -48,7 +49,7 @@ def _prepare(args: argparse.Namespace) -> None:
     try:
         _make_missing_key(args.config.parent / DEFAULT_PRIVATE_KEY)
     finally:
-        if args.default_deny and kernel.recorded() is None:  # Even if the config proves bad.
+        if args.default_deny and kernel.last_loaded() is None:  # Even if the config proves bad.
             _load_rules(args, [])
 
 
@@ -59,41 +60,41 @@ def _follow(args: argparse.Namespace) -> None:
     try:
         _load_rules(args, setup.listeners)
     finally:
-        _systemctl("try-reload-or-restart", "aismixer-feeder*.service")  # The unwanted retire.
+        _systemctl("try-reload-or-restart", "aismixer-feeder*.service")  # Unwanted ones then stop.
         if units:
             _systemctl("start", *units)
 
 
 def _reload(args: argparse.Namespace) -> None:
     """Have the mixer reload, and if it does, follow."""
-    from aismixer.units import reload
+    from aismixer.system.units import reload
 
     try:
         accepted = reload.ask()
     except OSError as error:
-        raise Failure(f"the mixer does not answer: {describe(error)}; restart it") from None
+        raise CommandError(f"the mixer does not answer: {describe(error)}; restart it") from None
     if not accepted:
-        raise Failure("the mixer keeps its old config; mend the fault above", EXIT_CONFIG)
+        raise CommandError("the mixer keeps its old config; fix the fault above", EXIT_CONFIG)
     _follow(args)
 
 
 def _feed(args: argparse.Namespace) -> int:
     """Run the feeder of this name, for as long as it has an input of its own."""
     from aismixer.runtime.feeder import Feeder
-    from aismixer.runtime.logs import start_logging
-    from aismixer.runtime.notify import Notifier
     from aismixer.runtime.process import serve
+    from aismixer.system.logs import start_logging
+    from aismixer.system.notify import Notifier
 
     name = feeders.name_of(args.instance)
-    post = feeders.Post(args.config, name)
-    first = post.load()
-    if post.is_wanted:
-        start_logging()
-        serve(lambda: Feeder(first, post.load))
+    loader = feeders.FeederLoader(args.config, name)
+    first = loader.load()
+    if loader.is_wanted:
+        start_logging(SYSTEM_CLOCK)
+        serve(lambda: Feeder(name, first, SYSTEM_CLOCK, loader.load))
     else:
         print(f"feeder {name} stays off: it has no input, or another feeder has that port")
         Notifier().send("READY=1")  # Or else systemd takes the exit for a failure to start.
-    return 0 if post.is_wanted else EXIT_NOT_WANTED
+    return 0 if loader.is_wanted else EXIT_NOT_WANTED
 
 
 def _make_missing_key(path: Path) -> None:
@@ -109,7 +110,7 @@ def _make_missing_key(path: Path) -> None:
         os.chown(path.parent, *owner)
     key = keys.generate()
     write_atomically(path, keys.private_pem(key), 0o600, owner)
-    print(f"Made {path}. Its public key is {keys.as_text(keys.point_of(key))}")
+    print(f"Made {path}. Its public key is {keys.as_text(keys.public_point(key))}")
 
 
 def _load_rules(args: argparse.Namespace, listeners: list[Listener]) -> None:
@@ -119,11 +120,11 @@ def _load_rules(args: argparse.Namespace, listeners: list[Listener]) -> None:
         else:
             kernel.apply(listeners, args.default_deny)
     except kernel.FirewallError as error:
-        mend = 'to do without it, set FIREWALL_OPTIONS="--off" in /etc/default/aismixer'
-        raise Failure(f"the firewall is not in force ({error}); {mend}") from None
+        fix = 'to do without it, set FIREWALL_OPTIONS="--off" in /etc/default/aismixer'
+        raise CommandError(f"the firewall is not in force ({error}); {fix}") from None
 
 
 def _systemctl(verb: str, *units: str) -> None:
     """The feeders wait for the job that we are part of, so we cannot wait for them."""
     if subprocess.run(["systemctl", "--no-block", verb, *units]).returncode:
-        raise Failure(f"systemctl could not {verb} the feeders")
+        raise CommandError(f"systemctl could not {verb} the feeders")

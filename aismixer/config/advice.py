@@ -11,10 +11,15 @@ from aismixer.routing import RoutingTable
 
 def advise(config: Config, table: RoutingTable | None, stations: Collection[str]) -> list[Fault]:
     about_routes = _about_routes(config, table, stations) if table else ()
-    return [*_about_ends(config), *_about_listeners(config), *_about_zones(config), *about_routes]
+    return [
+        *_about_inputs_and_forwarders(config),
+        *_about_listeners(config),
+        *_about_zones(config),
+        *about_routes,
+    ]
 
 
-def _about_ends(config: Config) -> Iterator[Fault]:
+def _about_inputs_and_forwarders(config: Config) -> Iterator[Fault]:
     if not config.inputs:
         yield Fault(config.place("udp_inputs"), "there is no input; add one under udp_inputs")
     if not config.forwarders:
@@ -76,5 +81,5 @@ def _about_routes(
     reached = table.reached_from()
     for target, forwarder in enumerate(config.forwarders):
         if target not in reached:
-            mend = "add it to a route's 'to'" if forwarder.id else "give it an id and a route"
-            yield Fault(forwarder.place(), f"no route reaches forwarder {forwarder.name}; {mend}")
+            fix = "add it to a route's 'to'" if forwarder.id else "give it an id and a route"
+            yield Fault(forwarder.place(), f"no route reaches forwarder {forwarder.name}; {fix}")

@@ -21,14 +21,14 @@ class _AliasList(Section):
 
 
 def read_aliases(path: Path) -> dict[str, str]:
-    """Reads both `udp_alias_map: [{ip, id}]` and plain `ip: id` lines."""
+    """Return each alias by IP address, from `udp_alias_map: [{ip, id}]` or plain `ip: id` lines."""
     root, faults = read_document(path), Faults()
     entries = []
     if any(isinstance(node.value, list) or "alias" in key for key, node in root.entries().items()):
         entries = [(a.ip, a.id, a.place("ip")) for a in _AliasList.read(root).udp_alias_map]
     else:
         for key, node in root.entries().items():
-            with faults.gathering():
+            with faults.collecting():
                 ip = values.ip_address(replace(node, value=key, name="the key"))
                 entries.append((ip, values.name(node), node.place))
 

@@ -1,4 +1,4 @@
-"""Faults between parts of a config that are each right."""
+"""Conflicts between parts of a config that are each valid by themselves."""
 
 import socket
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def check_ports(listeners: Sequence[Listener], faults: Faults) -> None:
 
 
 def check_loops(senders: Sequence[Endpoint], listeners: Sequence[Listener], faults: Faults) -> None:
-    """Names are not resolved here, as DNS may be down. Deduplication ends a loop through one."""
+    """Host names are not resolved, as DNS may be down. Deduplication ends a loop through a name."""
     for sender in senders:
         if not isinstance(sender, Dialling):
             continue

@@ -14,6 +14,8 @@ _MAX_SOCKET_PATH = 107
 
 @dataclass(frozen=True, kw_only=True)
 class UnixControl(Section):
+    """The `control.unix` section, which configures the socket that aismixerctl connects to."""
+
     enabled: bool = False
     socket_path: Path = DEFAULT_SOCKET
     socket_mode: Annotated[int, file_mode] = 0o660
@@ -30,4 +32,6 @@ _UNIX = UnixControl()
 
 @dataclass(frozen=True, kw_only=True)
 class Control(Section):
+    """The `control` section, which configures how a running mixer is managed."""
+
     unix: UnixControl = _UNIX

@@ -1,4 +1,4 @@
-"""Reads YAML into a tree that knows its lines and leaves every scalar as it was typed.
+"""Reads YAML into a tree of nodes that record their line numbers and keep each scalar as text.
 
 The schema decides what a scalar means, so `002320123` is never octal and `no` can be a name.
 """
@@ -17,14 +17,17 @@ MAX_NODES = 100_000
 MAX_DEPTH = 16
 _BARE_IPV6 = re.compile(r"(?:^|[\s\[{,])([0-9a-fA-F:]*::[0-9a-fA-F:/]*)(?=$|[\s\]},])")
 _BARE_STAR = re.compile(r"[\s\[,]\*(?=$|[\s\],])")
-# Sources and targets, such as udp:roof, rightly have no space.
+# The ids of sources and targets, such as udp:roof, are excluded: they have no space by design.
 _NO_SPACE_AFTER_KEY = re.compile(r"[ -]*(?!(udp|udpsec|tcp|tcp_server|mqtt):)\w+:[^ \t]")
 _NO_BREAK_SPACE = "this line has a no-break space, as pasted from a web page; use plain spaces"
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """`name` is the key it stands under. Relative paths start at `folder`."""
+    """One value in a config file, with its place for error messages.
+
+    `name` is the key that the value belongs to. Relative paths are resolved against `folder`.
+    """
 
     value: "str | list[Node] | dict[str, Node] | None"
     name: str
@@ -32,9 +35,11 @@ class Node:
     folder: Path
 
     def refuse(self, message: str) -> NoReturn:
+        """Raise a ConfigError that points to this value's line."""
         raise ConfigError(Fault(self.place, message))
 
     def expected(self, what: str) -> NoReturn:
+        """Raise a ConfigError which says that this value must be `what`."""
         if isinstance(self.value, str):
             found = quoted(self.value)
         elif isinstance(self.value, dict) and any(":" in key for key in self.value):
@@ -44,6 +49,7 @@ class Node:
         self.refuse(f"{self.name} is {found}, but must be {what}")
 
     def entries(self) -> "dict[str, Node]":
+        """Return this value as a mapping. An empty value counts as an empty mapping."""
         if self.value is None:
             return {}
         if not isinstance(self.value, dict):
@@ -51,7 +57,7 @@ class Node:
         return self.value
 
     def items(self) -> "list[Node]":
-        """A lone word counts as a list of one, and a dash with nothing after it as no entry."""
+        """Return this value as a list. A scalar counts as one item; empty items are skipped."""
         if isinstance(self.value, dict):
             self.expected("a list; start each entry with '- '")
         if isinstance(self.value, str) and "," in self.value:
@@ -61,14 +67,18 @@ class Node:
 
 
 def read_file(path: Path, named_at: Place | None = None) -> bytes:
+    """Read a file of at most `MAX_FILE_BYTES`, or raise ConfigError.
+
+    `named_at` is the config line that names the file. If it is given, errors point to that line.
+    """
     place, subject = (named_at, str(path)) if named_at else (Place(str(path)), "the file")
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         denied = isinstance(error, PermissionError)
-        mend = "check its owner and mode, or use sudo" if denied else "check the path"
-        message = f"cannot read {subject}: {error.strerror}; {mend}"
+        fix = "check its owner and mode, or use sudo" if denied else "check the path"
+        message = f"cannot read {subject}: {error.strerror}; {fix}"
         raise ConfigError(Fault(place, message)) from None
     if len(data) > MAX_FILE_BYTES:
         raise ConfigError(Fault(place, f"{subject} is over 1 MiB; check that it is the right one"))
@@ -80,31 +90,33 @@ def read_document(path: Path, folder: Path | None = None) -> Node:
 
 
 def parse_document(data: bytes, path: Path, folder: Path | None = None) -> Node:
-    builder = _Builder(str(path), folder or path.parent)
+    """Parse YAML that was read from `path`. `folder` defaults to the folder of that file."""
+    builder = _TreeBuilder(str(path), folder or path.parent)
     try:
         root = yaml.compose(data, yaml.SafeLoader)
     except yaml.reader.ReaderError as error:
-        # The position counts bytes only where they could not be decoded.
+        # PyYAML gives a byte offset if decoding failed, but a character offset if it decoded a
+        # forbidden character. In the second case, search for that character's bytes instead.
         decoded = error.encoding == "unicode"
         end = data.find(chr(error.character).encode()) if decoded else error.position
         place = Place(str(path), data[:end].count(b"\n") + 1)
         message = "this is not plain UTF-8 text; retype the line, or save the file as UTF-8"
         raise ConfigError(Fault(place, message)) from None
     except yaml.MarkedYAMLError as error:
-        raise ConfigError(_explain(error, str(path))) from None
+        raise ConfigError(_explain_yaml_error(error, str(path))) from None
     except (RecursionError, ValueError, OverflowError):
         builder.refuse(1, "this cannot be read as YAML; check its brackets and backslashes")
     return builder.finish(builder.from_yaml(root, "the file", 1, 0))
 
 
 def from_json(data: object, name: str) -> Node:
-    """The same tree for settings that come over the control socket."""
-    builder = _Builder("", Path())
+    """Build a tree of nodes from decoded JSON, for settings that arrive over the control socket."""
+    builder = _TreeBuilder("", Path())
     return builder.finish(builder.from_json(data, name, 0))
 
 
-class _Builder:
-    """Copies a tree within limits, since a few YAML aliases can stand for an endless one."""
+class _TreeBuilder:
+    """Builds a tree of nodes, limiting its size and depth because YAML aliases can recurse."""
 
     def __init__(self, file: str, folder: Path) -> None:
         self._file, self._folder = file, folder
@@ -119,7 +131,7 @@ class _Builder:
         return root
 
     def from_yaml(self, node: yaml.Node | None, name: str, line: int, depth: int) -> Node:
-        self._count(line, depth)
+        self._check_limits(line, depth)
         if node is not None and node.tag.startswith("!"):
             self.refuse(line, "YAML drops a word that starts with '!'; put the value in quotes")
         value: str | list[Node] | dict[str, Node] | None = None
@@ -132,7 +144,7 @@ class _Builder:
         return Node(value, name, Place(self._file, line), self._folder)
 
     def from_json(self, data: object, name: str, depth: int) -> Node:
-        self._count(None, depth)
+        self._check_limits(None, depth)
         value: str | list[Node] | dict[str, Node] | None
         if isinstance(data, dict):
             value = {key: self.from_json(item, key, depth + 1) for key, item in data.items()}
@@ -165,14 +177,14 @@ class _Builder:
                 own[key.value] = child
         return merged | own
 
-    def _count(self, line: int | None, depth: int) -> None:
+    def _check_limits(self, line: int | None, depth: int) -> None:
         self._nodes += 1
         if self._nodes > MAX_NODES or depth > MAX_DEPTH:
             self.refuse(line, f"over {MAX_NODES} values or {MAX_DEPTH} levels; make it smaller")
 
 
-def _explain(error: yaml.MarkedYAMLError, file: str) -> Fault:
-    """Say in a technician's words what YAML stumbled on."""
+def _explain_yaml_error(error: yaml.MarkedYAMLError, file: str) -> Fault:
+    """Turn PyYAML's error into a fault that names the likely mistake and how to fix it."""
     problem = error.problem or ""
     unclosed = any(word in (error.context or "") for word in ("quoted", "flow", "simple key"))
     mark = (error.context_mark if unclosed else None) or error.problem_mark
@@ -180,7 +192,7 @@ def _explain(error: yaml.MarkedYAMLError, file: str) -> Fault:
         return Fault(Place(file), problem)
     lines = mark.buffer.rstrip("\0").splitlines() or [""]
     number = min(mark.line, len(lines) - 1)
-    # Without a space after its colon, a key runs on into the next line, and YAML stumbles there.
+    # If a key has no space after its colon, YAML reports the error on the following line.
     above = next((n for n in reversed(range(number)) if lines[n].partition("#")[0].strip()), number)
     runs_on = "mapping values" in problem or "document start" in problem
     if runs_on and _NO_SPACE_AFTER_KEY.match(lines[above]):

@@ -11,7 +11,7 @@ from aismixer.config.values import Host, Id, IpAddress, Network, Port
 AllowList = tuple[IPv4Network | IPv6Network, ...] | None
 """None allows everyone, and an empty list no one."""
 
-# These can change while the socket, session and history stay.
+# A reload can change these keys without costing the socket, the session or the history.
 _LIVE_KEYS = {"node", "id", "allow_from", "tags", "own_ship", "filter"}
 
 
@@ -32,6 +32,7 @@ class Listener(NamedTuple):
         return self.hears(other.ip) or other.hears(self.ip)
 
     def hears(self, ip: str) -> bool:
+        """Whether what is sent to this local address arrives at this listener."""
         everywhere = "::" if ":" in ip or (self.dual_stack and self.ip == "::") else "0.0.0.0"
         return self.ip in (ip, everywhere)
 
@@ -42,6 +43,8 @@ def host_and_port(host: str, port: int) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint(Section):
+    """The settings of one input or forwarder, or of the status page."""
+
     kind: ClassVar[str]
     role: ClassVar[str]
 
@@ -61,13 +64,15 @@ class Endpoint(Section):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Equal for two settings that one running input or destination can serve in turn."""
+        """If two settings have the same identity, a reload keeps the running component."""
         lasting = (getattr(self, f.name) for f in fields(self) if f.name not in _LIVE_KEYS)
         return type(self), *lasting
 
 
 @dataclass(frozen=True, kw_only=True)
 class Listening(Endpoint):
+    """An endpoint that opens a port."""
+
     protocol: ClassVar[Literal["udp", "tcp"]] = "udp"
     dual_stack: ClassVar[bool] = False
 
@@ -94,6 +99,8 @@ class Listening(Endpoint):
 
 @dataclass(frozen=True, kw_only=True)
 class Dialling(Endpoint):
+    """An endpoint that sends to, or connects to, another host."""
+
     protocol: ClassVar[Literal["udp", "tcp"]] = "udp"
 
     host: Host

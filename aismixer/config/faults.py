@@ -1,4 +1,4 @@
-"""What is wrong with a file, and where."""
+"""Describes mistakes in config files: what is wrong, and on which line."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,6 +9,8 @@ MAX_FAULTS = 50
 
 
 class Place(NamedTuple):
+    """A file name and a line number. Either may be missing, as for a command-line argument."""
+
     file: str = ""
     line: int | None = None
 
@@ -17,6 +19,8 @@ class Place(NamedTuple):
 
 
 class Fault(NamedTuple):
+    """One mistake in a config, and where it is."""
+
     place: Place
     message: str
 
@@ -25,19 +29,25 @@ class Fault(NamedTuple):
 
 
 class ConfigError(Exception):
+    """A config cannot be used. `faults` lists the reasons, sorted by file and line."""
+
     def __init__(self, *faults: Fault) -> None:
         self.faults = sorted(faults[:MAX_FAULTS], key=lambda f: (f.place.file, f.place.line or 0))
         super().__init__("\n".join(map(str, self.faults)))
 
 
 class Faults(list[Fault]):
-    """Gathers faults, so that one run reports them all."""
+    """Collects faults, so that one run can report them all."""
 
     def add(self, place: Place, message: str) -> None:
         self.append(Fault(place, message))
 
     @contextmanager
-    def gathering(self) -> Iterator[None]:
+    def collecting(self) -> Iterator[None]:
+        """Catch a ConfigError from the block and keep its faults, so that checking can go on.
+
+        Once `MAX_FAULTS` have been collected, they are raised.
+        """
         try:
             yield
         except ConfigError as error:
@@ -46,21 +56,22 @@ class Faults(list[Fault]):
             self.raise_any()
 
     def raise_any(self) -> None:
+        """Raise a ConfigError with the collected faults, if there are any."""
         if self:
             raise ConfigError(*self)
 
 
 def quoted(text: str) -> str:
-    """Typed text for a message: cut short, with invisible characters spelt out."""
+    """Quote the user's text for a message, shortening it and escaping invisible characters."""
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
 def suggest(typed: str, choices: Iterable[str]) -> str:
-    """The mend for a word that is not among `choices`."""
+    """Return advice for a word that is not in `choices`: the closest match, or else a list."""
     known = list(choices)[:200]
-    folded = {word.lower(): word for word in known}
-    if close := get_close_matches(typed[:100].lower(), folded, n=1):
-        return f"did you mean '{folded[close[0]]}'?"
+    by_lower_case = {word.lower(): word for word in known}
+    if close := get_close_matches(typed[:100].lower(), by_lower_case, n=1):
+        return f"did you mean '{by_lower_case[close[0]]}'?"
     if longer := [word for word in known if word.endswith(("_" + typed, ":" + typed))]:
         return f"did you mean '{longer[0]}'?"
     return f"use one of: {', '.join(known[:30])}" if known else "none is defined; add it first"

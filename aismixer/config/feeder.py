@@ -1,52 +1,26 @@
 """The feeder's settings: the `feeder:` section, or a file of their own."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
 from aismixer.config import values
 from aismixer.config.document import Node
-from aismixer.config.endpoints import Endpoint
 from aismixer.config.faults import Faults
+from aismixer.config.inputs import SerialSettings
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
-from aismixer.config.section import DERIVED, Section
+from aismixer.config.section import Section
 from aismixer.config.values import Host, IpAddress, Network, Port, Seconds, StationName
-from aismixer.core.lines import MAX_LINE
 from aismixer.udpsec.timing import Timing
 
+DEFAULT_NAME = "feeder"
 _TIMING = Timing()
-
-
-def _baud_rate(node: Node) -> int | None:
-    if values.text(node).lower() == "auto":
-        return None
-    return values.integer(50, 4_000_000)(replace(node, name="baudrate, unless it is auto,"))
-
-
-@dataclass(frozen=True, kw_only=True)
-class SerialSettings(Endpoint):
-    kind = "serial"
-    role = "input"
-
-    id: str | None = field(default=None, metadata=DERIVED)
-    type: Literal["serial"] = "serial"
-    port: Path | None = None
-    baudrate: Annotated[int | None, _baud_rate] = None
-    bytesize: Annotated[int, values.integer(5, 8)] = 8
-    parity: Literal["N", "E", "O", "M", "S"] = "N"
-    stopbits: Literal["1", "1.0", "1.5", "2", "2.0"] = "1"
-    read_timeout: Seconds | None = None
-    """Accepted for the sake of older files. Reads never block, so it has no effect."""
-    reconnect_delay: Seconds = 1.0
-    max_line_bytes: Annotated[int, values.integer(16, 1 << 20)] = MAX_LINE
-
-    @property
-    def address(self) -> str:
-        return str(self.port)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Output(Section):
+    """A feeder's `output`."""
+
     type: Literal["udp", "udpsec"] = "udp"
     host: Host = "127.0.0.1"
     port: Port = 17778
@@ -55,6 +29,8 @@ class Output(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class FeederSection(Section):
+    """One feeder's settings. The `remote_` keys are an older spelling of a udpsec output."""
+
     input: SerialSettings | None = None
     listen_ip: IpAddress | None = None
     listen_port: Port | None = None

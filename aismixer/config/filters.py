@@ -1,19 +1,21 @@
-"""The keys of a forwarder's `filter`, and of `position`."""
+"""The `filter` section of a forwarder, and the `position` section."""
 
 from dataclasses import dataclass
 from typing import Annotated
 
+from aismixer.ais.filters import Rules
+from aismixer.ais.geography import Box, Position
 from aismixer.config.faults import Faults
 from aismixer.config.section import Section
 from aismixer.config.values import Latitude, Longitude, integer, number
-from aismixer.core.filters import Rules
-from aismixer.core.geography import Box, Position
 
 Mmsi = Annotated[int, integer(0, 2**30 - 1)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Antenna(Section):
+    """The `position` section, which says where the receiving antenna is."""
+
     lat: Latitude
     lon: Longitude
 
@@ -24,6 +26,8 @@ class Antenna(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class Area(Section):
+    """A filter's `area`, bounded by two latitudes and two longitudes."""
+
     south: Latitude
     west: Longitude
     north: Latitude
@@ -36,6 +40,8 @@ class Area(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class Filter(Section):
+    """The `filter` section, which selects the messages that a forwarder sends."""
+
     types: tuple[Annotated[int, integer(0, 63)], ...] | None = None
     mmsi: tuple[Mmsi, ...] | None = None
     exclude_mmsi: tuple[Mmsi, ...] = ()
@@ -50,6 +56,7 @@ class Filter(Section):
                 faults.add(self.place(key), message)
 
     def rules(self, antenna: Antenna | None) -> Rules:
+        """Convert this section to the rules that the filter runs. `within_nm` needs `antenna`."""
         area = self.area
         return Rules(
             None if self.types is None else frozenset(self.types),

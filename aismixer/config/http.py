@@ -11,6 +11,8 @@ from aismixer.config.values import IpAddress, Port
 
 @dataclass(frozen=True, kw_only=True)
 class HttpSettings(Listening):
+    """The `http` section, which turns the status page on."""
+
     kind = "http"
     role = "status page"
     protocol = "tcp"

@@ -1,32 +1,39 @@
 """The top level of config.yaml."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from aismixer.config.control import Control
+from aismixer.config.document import Node
 from aismixer.config.endpoints import Endpoint, Listener
 from aismixer.config.faults import Faults
 from aismixer.config.feeder import FeederSection
 from aismixer.config.filters import Antenna
-from aismixer.config.forwarders import AnyForwarder
 from aismixer.config.http import HttpSettings
-from aismixer.config.inputs import AnyTcpInput, UdpInputSettings, UdpsecInputSettings
 from aismixer.config.routing import Routing
 from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
-from aismixer.config.section import Section
+from aismixer.config.section import DERIVED, Section
+from aismixer.config.transport_keys import AnyForwarder, input_lists
 from aismixer.config.values import Name, Seconds, integer
+from aismixer.core.plan import ProcessorOptions, TableLimits
+
+MAX_PENDING_BYTES = 16 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dedup(Section):
+    """The `dedup` section."""
+
     ttl: Seconds = 30.0
     key: Literal["sentence", "payload"] = "sentence"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits(Section):
+    """The `limits` section."""
+
     max_entries: Annotated[int, integer(1, 50_000_000)] = 250_000
     max_pending_groups: Annotated[int, integer(1, 1_000_000)] = 10_000
     max_fragments_per_group: Annotated[int, integer(1, 99)] = 9
@@ -37,12 +44,13 @@ _DEDUP, _LIMITS, _CONTROL = Dedup(), Limits(), Control()
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Section):
+    """What a service is to do. A feeder's settings are translated into one of these too."""
+
     station_id: Name | None = "mixstation_1"
     debug: bool = False
 
-    udp_inputs: tuple[UdpInputSettings, ...] = ()
-    sec_inputs: tuple[UdpsecInputSettings, ...] = ()
-    tcp_inputs: tuple[AnyTcpInput, ...] = ()
+    inputs: tuple[Endpoint, ...] = field(default=(), metadata=DERIVED)
+    """The entries of `udp_inputs` and of every other list of inputs, in the registry's order."""
     udp_alias_map_file: Path = Path("udp_alias_map.yaml")
     private_key_file: Path = DEFAULT_PRIVATE_KEY
     authorized_keys_file: Path = DEFAULT_AUTHORIZED_KEYS
@@ -62,16 +70,48 @@ class Config(Section):
     http: HttpSettings | None = None
     feeder: FeederSection | None = None
 
+    @classmethod
+    def keys(cls) -> Mapping[str, tuple[Any, Any]]:
+        return {**{key: (kind, ()) for key, kind in input_lists().items()}, **super().keys()}
+
+    @classmethod
+    def from_values(cls, node: Node, found: dict[str, Any]) -> Self:
+        inputs = tuple(entry for key in input_lists() for entry in found.pop(key, ()))
+        return cls(node=node, inputs=inputs, **found)
+
     def check(self, faults: Faults) -> None:
         for forwarder in self.forwarders:
             if forwarder.filter and forwarder.filter.within_nm and not self.position:
-                mend = "add a line such as 'position: {lat: 54.3, lon: 10.1}' at the top level"
+                fix = "add a line such as 'position: {lat: 54.3, lon: 10.1}' at the top level"
                 place = forwarder.filter.place("within_nm")
-                faults.add(place, f"within_nm needs the antenna's position; {mend}")
+                faults.add(place, f"within_nm needs the antenna's position; {fix}")
 
     @property
-    def inputs(self) -> Sequence[Endpoint]:
-        return [*self.udp_inputs, *self.sec_inputs, *self.tcp_inputs]
+    def is_hub(self) -> bool:
+        """Whether it has an input for stations."""
+        return any(settings.kind == "udpsec" for settings in self.inputs)
+
+    @property
+    def options(self) -> ProcessorOptions:
+        return ProcessorOptions(
+            station_id=self.station_id,
+            c_preserve_ingress_c=self.c_preserve_ingress_c,
+            g_preserve_ingress_gid=self.g_preserve_ingress_gid,
+            g_always_tag_single=self.g_always_tag_single,
+            g_id_digits=self.g_id_digits,
+            verify_checksums=self.verify_checksums,
+            dedup_key=self.dedup.key,
+        )
+
+    @property
+    def table_limits(self) -> TableLimits:
+        return TableLimits(
+            dedup_ttl=self.dedup.ttl,
+            max_entries=self.limits.max_entries,
+            max_pending_groups=self.limits.max_pending_groups,
+            max_fragments_per_group=self.limits.max_fragments_per_group,
+            max_pending_bytes=MAX_PENDING_BYTES,
+        )
 
     @property
     def endpoints(self) -> Sequence[Endpoint]:

@@ -4,27 +4,31 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, get_args
 
+from aismixer.config.document import Node
 from aismixer.config.faults import ConfigError, Fault, Faults, suggest
 from aismixer.config.forwarders import ForwarderSettings
 from aismixer.config.section import Section
 from aismixer.config.values import Name, matching
 from aismixer.routing import RouteDefinition, RoutingError, RoutingTable, ZoneDefinition
-from aismixer.routing.zones import SOURCE_KINDS, Operation
+from aismixer.routing.zones import Operation
+from aismixer.transports import source_kinds
 
 MAX_ZONES = MAX_ROUTES = 1000
 _OPERATIONS: tuple[Operation, ...] = get_args(Operation)
 
-Source = Annotated[
-    str,
-    matching(
-        rf"\*|({'|'.join(SOURCE_KINDS)}):.+",
-        'a source such as udp:roof, udpsec:pier_4, tcp:comar or "*"',
-    ),
-]
+
+def _source(node: Node) -> str:
+    pattern = rf"\*|({'|'.join(source_kinds())}):.+"
+    return matching(pattern, 'a source such as udp:roof, udpsec:pier_4, tcp:comar or "*"')(node)
+
+
+Source = Annotated[str, _source]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Zone(Section):
+    """One entry of `routing.zones`: a list of sources, or a set operation on other zones."""
+
     include: tuple[Source, ...] = ()
     union: tuple[Name, ...] = ()
     intersection: tuple[Name, ...] = ()
@@ -42,6 +46,8 @@ class Zone(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class Route(Section):
+    """One entry of `routing.routes`, which sends the messages from a zone to some targets."""
+
     name: Name
     from_zone: Name
     to: tuple[str, ...] = ()
@@ -53,6 +59,8 @@ class Route(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class Routing(Section):
+    """The `routing` section, which decides which sources are sent to which forwarders."""
+
     zones: Mapping[str, Zone] | None = None
     routes: tuple[Route, ...] | None = None
 
@@ -65,9 +73,16 @@ class Routing(Section):
             if first.setdefault(route.name, route) is not route:
                 faults.add(route.place("name"), f"two routes are named '{route.name}'; rename one")
 
+    @property
+    def is_empty(self) -> bool:
+        return self.zones is None and self.routes is None
+
     def compile(self, forwarders: Sequence[ForwarderSettings]) -> RoutingTable | None:
-        """None if the section holds nothing, as when all of it is commented out."""
-        if self.zones is None and self.routes is None:
+        """Build the routing table, or raise a ConfigError that points to the faulty line.
+
+        Returns None if the section is empty, as it is when all of it is commented out.
+        """
+        if self.is_empty:
             return None
         zones, routes = self.zones or {}, self.routes or ()
         try:
@@ -83,5 +98,5 @@ class Routing(Section):
             else:
                 route = routes[error.route or 0]
                 place = route.place("to" if route.from_zone in zones else "from_zone")
-            mend = f"; {suggest(error.unknown, error.known)}" if error.unknown is not None else ""
-            raise ConfigError(Fault(place, f"{error}{mend}")) from None
+            fix = f"; {suggest(error.unknown, error.known)}" if error.unknown is not None else ""
+            raise ConfigError(Fault(place, f"{error}{fix}")) from None

@@ -1,6 +1,7 @@
-"""Keys, and the files that hold them. `cryptography` is imported only if one is read."""
+"""Reads keys and the files that hold them. `cryptography` is imported only when a key is read."""
 
 import re
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -13,11 +14,15 @@ from aismixer.config.section import Section
 DEFAULT_PRIVATE_KEY = Path("keys/aismixer_private.pem")
 DEFAULT_AUTHORIZED_KEYS = Path("authorized_keys.yaml")
 _BASE64_KEY = re.compile(r"A[A-Za-z0-9+/]{43}")
-_SHOW = "use what `aismixer keys show` prints on the other machine"
+_KEYS_SHOW_HINT = "use what `aismixer keys show` prints on the other machine"
 
 
-def is_present(path: Path) -> bool:
-    """True as well where we may not look, so that reading it reports why."""
+def may_exist(path: Path) -> bool:
+    """Return whether the file exists.
+
+    If that cannot be checked, the result is True, so that the caller reads it and reports the
+    error.
+    """
     try:
         return path.exists()
     except OSError:
@@ -25,37 +30,37 @@ def is_present(path: Path) -> bool:
 
 
 def public_key(node: Node) -> bytes:
-    """The key itself, or the path of a file that holds it."""
+    """Read a public key, given directly or as a file's path, and return its compressed point."""
     from aismixer.udpsec import keys
 
     typed = node.value if isinstance(node.value, str) else values.text(node)
     data = typed.encode(errors="replace")
     if "-----BEGIN" not in typed and not _BASE64_KEY.fullmatch(typed):
         path = values.path(node)
-        if is_present(path) or "." in typed:  # Base64 has no dots.
+        if may_exist(path) or "." in typed:  # Base64 has no dots, so this must be a path.
             data = read_file(path, node.place)
     try:
         return keys.parse_public(data)
     except ValueError as error:
-        node.refuse(f"{node.name} is no public key: {error}; {_SHOW}")
+        node.refuse(f"{node.name} is no public key: {error}; {_KEYS_SHOW_HINT}")
 
 
 PublicKey = Annotated[bytes, public_key]
 
 
 def read_private_key(path: Path, named_at: Place) -> bytes:
-    """Its PEM text, known to be sound."""
+    """Return the key's PEM text, having checked that it parses. Errors point to `named_at`."""
     from aismixer.udpsec import keys
 
-    if not is_present(path):
+    if not may_exist(path):
         message = f"UDPSEC needs this machine's key, {path}; make it with `aismixer keys init`"
         raise ConfigError(Fault(named_at, message))
     pem = read_file(path, named_at)
     try:
         keys.parse_private(pem)
     except ValueError as error:
-        mend = "restore it, or make a new one with `aismixer keys init --force`"
-        raise ConfigError(Fault(named_at, f"cannot use {path}: {error}; {mend}")) from None
+        fix = "restore it, or make a new one with `aismixer keys init --force`"
+        raise ConfigError(Fault(named_at, f"cannot use {path}: {error}; {fix}")) from None
     return pem
 
 
@@ -71,7 +76,7 @@ class _Clients(Section):
 
 
 def read_stations(root: Node) -> dict[str, bytes]:
-    """Each authorised station's public key, by name."""
+    """Return each authorised station's public key, by name, from authorized_keys.yaml."""
     first: dict[str, _Client] = {}
     faults = Faults()
     for client in _Clients.read(root).authorized_clients:
@@ -80,3 +85,26 @@ def read_stations(root: Node) -> dict[str, bytes]:
             faults.add(client.place(), f"'{client.name}' is already on line {line}; keep one")
     faults.raise_any()
     return {name: client.pubkey for name, client in first.items()}
+
+
+def _secret_line(node: Node) -> str:
+    path = values.path(node)
+    password = read_file(path, node.place).decode("utf-8-sig", "replace").rstrip("\r\n")
+    if not 0 < len(password) <= 4096 or not password.isprintable() or "\ufffd" in password:
+        node.refuse(f"{path} must hold the password alone; save it on one line, as UTF-8")
+    return password
+
+
+def _certificates(node: Node) -> str:
+    path = values.path(node)
+    pem = read_file(path, node.place).decode("ascii", "ignore")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
+    except (OSError, ValueError):
+        node.refuse(f"{path} holds no certificate; use the broker's CA certificate, in PEM form")
+    return pem
+
+
+# A key of either type names a file, but holds the file's text, so that a reload notices a change.
+SecretLine = Annotated[str, _secret_line]
+Certificates = Annotated[str, _certificates]

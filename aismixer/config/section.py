@@ -15,15 +15,18 @@ from aismixer.config.document import Node
 from aismixer.config.faults import Faults, Place, quoted, suggest
 
 DERIVED = {"derived": True}
-"""Metadata of a field that is worked out, and is no key."""
+"""Marks a field that the program fills in, and that is not a key of the config."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Section:
+    """A mapping in the config. A subclass declares its keys as fields."""
+
     node: Node | None = field(default=None, compare=False, repr=False, metadata=DERIVED)
 
     @classmethod
     def read(cls, node: Node) -> Self:
+        """Raises ConfigError with every fault in the section."""
         given, faults = node.entries(), Faults()
         keys = cls.keys()
         meant = cls._report_unknown(given, faults)
@@ -31,7 +34,7 @@ class Section:
         for key, (kind, default) in keys.items():
             child = given.get(key)
             if child is not None and child.value not in (None, ""):
-                with faults.gathering():
+                with faults.collecting():
                     found[key] = read_value(kind, child)
             elif child is not None and NoneType in get_args(kind):
                 found[key] = None
@@ -40,7 +43,7 @@ class Section:
             elif default is MISSING and key not in meant:
                 faults.add((child or node).place, f"{node.name} needs '{key}'; give it a value")
         faults.raise_any()
-        section = cls(node=node, **found)
+        section = cls.from_values(node, found)
         section.check(faults)
         faults.raise_any()
         return section
@@ -50,32 +53,40 @@ class Section:
         """Each key's type and default."""
         return {f.name: (f.type, f.default) for f in fields(cls) if f.metadata != DERIVED}
 
+    @classmethod
+    def from_values(cls, node: Node, found: dict[str, Any]) -> Self:
+        """Make the section from the values of its keys."""
+        return cls(node=node, **found)
+
     def check(self, faults: Faults) -> None:
-        """Report what is wrong between keys that are each right."""
+        """Report combinations of keys that are wrong, although each key is valid by itself."""
 
     def gives(self, key: str) -> bool:
+        """Whether the file has this key, even with no value."""
         return self.node is not None and key in self.node.entries()
 
     def place(self, key: str = "") -> Place:
+        """Where this key is in the file, or else where the section is."""
         return self.node.entries().get(key, self.node).place if self.node else Place()
 
     @classmethod
     def _report_unknown(cls, given: Mapping[str, Node], faults: Faults) -> set[str]:
-        """Gives the keys that were probably meant, so that one slip makes one fault."""
+        """Gives the keys that were probably meant, so that one typo makes only one fault."""
         keys, meant = cls.keys(), set()
         for key in [key for key in given if key not in keys]:
-            mend = suggest(key, keys)
-            meant |= {known for known in keys if f"'{known}'" in mend}
+            fix = suggest(key, keys)
+            meant |= {known for known in keys if f"'{known}'" in fix}
             if ":" in key:
-                mend = "put a space after the colon"
-            elif not mend.endswith("?"):
-                mend = f"check its indentation, or {mend}"
-            with faults.gathering():
-                given[key].refuse(f"unknown key {quoted(key)}; {mend}")
+                fix = "put a space after the colon"
+            elif not fix.endswith("?"):
+                fix = f"check its indentation, or {fix}"
+            with faults.collecting():
+                given[key].refuse(f"unknown key {quoted(key)}; {fix}")
         return meant
 
 
 def read_value(kind: Any, node: Node) -> Any:
+    """Read a node as the type that a field is annotated with."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Annotated:
         return arguments[1](node)
@@ -99,6 +110,7 @@ def read_value(kind: Any, node: Node) -> Any:
 
 
 def choice(node: Node, choices: tuple[str, ...]) -> str:
+    """The one of `choices` that the node names, in upper or lower case."""
     typed = values.text(node)
     for word in choices:
         if word.lower() == typed.lower():
@@ -115,7 +127,7 @@ def _as_entry(item: Node) -> Node:
 def _read_each(kind: Any, nodes: list[Node]) -> list[Any]:
     found, faults = [], Faults()
     for node in nodes:
-        with faults.gathering():
+        with faults.collecting():
             found.append(read_value(kind, node))
     faults.raise_any()
     return found

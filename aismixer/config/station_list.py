@@ -9,11 +9,12 @@ _KEY = "authorized_clients"
 
 
 def with_station(text: str, name: str, key: str) -> str:
+    """Return the file's text with a station added, in the style of the existing list."""
     newline = "\r\n" if "\r\n" in text else "\n"
     if text.strip("\ufeff") and not text.endswith("\n"):
         text += newline
-    is_word = re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name) and yaml.safe_load(name) == name
-    typed = name if is_word else json.dumps(name, ensure_ascii=False)
+    needs_no_quotes = re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name) and yaml.safe_load(name) == name
+    yaml_name = name if needs_no_quotes else json.dumps(name, ensure_ascii=False)
     entries = _entries(text)
     indent = "  "
     if entries is None:
@@ -25,15 +26,16 @@ def with_station(text: str, name: str, key: str) -> str:
         at = _line_end(text, len(before))
     elif entries.flow_style:
         at = entries.start_mark.index + 1
-        return f"{text[:at]}{{name: {typed}, pubkey: {key}}}, {text[at:]}"
+        return f"{text[:at]}{{name: {yaml_name}, pubkey: {key}}}, {text[at:]}"
     else:
         indent = " " * entries.start_mark.column
         at = _line_end(text, _last_character(entries.value[-1]))
-    entry = f"{indent}- name: {typed}{newline}{indent}  pubkey: {key}{newline}"
+    entry = f"{indent}- name: {yaml_name}{newline}{indent}  pubkey: {key}{newline}"
     return text[:at] + entry + text[at:]
 
 
 def without_station(text: str, name: str) -> str:
+    """Return the file's text with a station removed. Comment lines within its entry are kept."""
     entries = _entries(text)
     for entry in entries.value if entries else ():
         fields = entry.value if isinstance(entry, yaml.MappingNode) else []
@@ -50,17 +52,23 @@ def without_station(text: str, name: str) -> str:
 
 
 def _entries(text: str) -> yaml.Node | None:
+    """Return the YAML node of the list of stations, or None if the file has no such key."""
     root = yaml.compose(text, yaml.SafeLoader)
     pairs = root.value if isinstance(root, yaml.MappingNode) else []
     return next((value for key, value in pairs if key.value == _KEY), None)
 
 
 def _last_character(node: yaml.Node) -> int:
-    """A block's own end lies at whatever comes next, beyond any comments."""
+    """Return the index of a node's last character.
+
+    PyYAML puts the end of a block mapping at the next token, after any comments, so the end of the
+    mapping's last value is used instead.
+    """
     if isinstance(node, yaml.MappingNode) and not node.flow_style:
         return _last_character(node.value[-1][1])
     return int(node.end_mark.index) - 1
 
 
 def _line_end(text: str, index: int) -> int:
+    """Return the index just past the line that contains `index`."""
     return text.find("\n", index) + 1 or len(text)

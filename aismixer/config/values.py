@@ -1,4 +1,8 @@
-"""The kinds of value that a key can take. Each is a type, annotated with its reader."""
+"""The types of value that a config key can take.
+
+A reader is a function that converts a Node to a value, or raises ConfigError. Each type at the end
+of this module is annotated with its reader.
+"""
 
 import ipaddress
 import re
@@ -10,12 +14,14 @@ from aismixer.config.document import Node
 
 MAX_NAME = 64
 _HOST_NAME = re.compile(r"(?:[A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?")
-# 192.168.1, 192.168.001.010 and 0x7f.1 are slips, which the resolver would read as addresses.
+# Host names such as 192.168.1, 192.168.001.010 and 0x7f.1 are refused. They are typing mistakes,
+# but the resolver would accept them as addresses.
 _NUMERIC = re.compile(r"((0x[0-9a-f]+|[0-9]+)(\.|$))+", re.IGNORECASE)
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def text(node: Node, what: str = "a word or a line of text") -> str:
+    """Read one line of printable text, stripped. `what` describes the value in error messages."""
     if not isinstance(node.value, str):
         node.expected(what)
     if not node.value.strip().isprintable():
@@ -26,6 +32,8 @@ def text(node: Node, what: str = "a word or a line of text") -> str:
 
 
 def matching(pattern: str, what: str) -> Callable[[Node], str]:
+    """Make a reader for text that matches `pattern`. `what` describes it in error messages."""
+
     def read(node: Node) -> str:
         typed = text(node, what)
         return typed if re.fullmatch(pattern, typed) else node.expected(what)
@@ -34,11 +42,12 @@ def matching(pattern: str, what: str) -> Callable[[Node], str]:
 
 
 def boolean(node: Node) -> bool:
-    truth = _TRUTH.get(text(node, "true or false").lower())
+    truth = _BOOLEANS.get(text(node, "true or false").lower())
     return node.expected("true or false") if truth is None else truth
 
 
 def integer(low: int, high: int) -> Callable[[Node], int]:
+    """Make a reader for a whole number from `low` to `high`, inclusive."""
     what = f"a whole number from {low} to {high}"
 
     def read(node: Node) -> int:
@@ -49,6 +58,7 @@ def integer(low: int, high: int) -> Callable[[Node], int]:
 
 
 def number(low: float, high: float) -> Callable[[Node], float]:
+    """Make a reader for a decimal number from `low` to `high`, inclusive."""
     what = f"a number from {low:g} to {high:g}, with a point for decimals and no unit"
 
     def read(node: Node) -> float:
@@ -61,12 +71,13 @@ def number(low: float, high: float) -> Callable[[Node], float]:
 def ip_address(node: Node) -> str:
     what = 'an IP address, such as 127.0.0.1, 0.0.0.0 or "::"'
     try:
-        return _canonical(text(node, what))
+        return _canonical_ip(text(node, what))
     except ValueError:
         node.expected(what)
 
 
 def network(node: Node) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+    """Read a network in CIDR form, or one address. An IPv4-mapped network becomes IPv4."""
     what = "an IP address or a network such as 192.0.2.0/24, never a host name"
     try:
         interface = ipaddress.ip_interface(text(node, what).partition("%")[0])
@@ -80,23 +91,25 @@ def network(node: Node) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
 
 
 def host(node: Node) -> str:
+    """Read a host name or an IP address."""
     what = "a host name or an IP address, with no port and no scheme"
     typed = text(node, what)
     try:
-        return _canonical(typed)
+        return _canonical_ip(typed)
     except ValueError:
         if len(typed) > 253 or not _HOST_NAME.fullmatch(typed) or _NUMERIC.fullmatch(typed):
             node.expected(what)
         return typed
 
 
-def _canonical(ip: str) -> str:
-    """As peers' addresses are written, so that they compare: ::ffff:192.0.2.1 is 192.0.2.1."""
+def _canonical_ip(ip: str) -> str:
+    """Normalise an address for comparison with peers' addresses: ::ffff:192.0.2.1 is 192.0.2.1."""
     address = ipaddress.ip_address(ip)
     return str(getattr(address, "ipv4_mapped", None) or address)
 
 
 def path(node: Node) -> Path:
+    """Read a path. A relative one is resolved against the node's folder."""
     return node.folder / matching(r".{1,1000}", "a path")(node)
 
 

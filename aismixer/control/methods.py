@@ -4,33 +4,31 @@ from aismixer.config.document import from_json
 from aismixer.config.faults import ConfigError
 from aismixer.config.routing import Routing
 from aismixer.control.protocol import Json, Refusal, Request
+from aismixer.health.report import Report, RoutingStatus
 from aismixer.net.threads import in_thread
-from aismixer.routing import RoutingTable, StaleGenerationError
-from aismixer.runtime import health
-from aismixer.runtime.mixer import Mixer
+from aismixer.operations import Operations, Reloaded
+from aismixer.routing import StaleGenerationError
 
 
-async def perform(mixer: Mixer, request: Request) -> Json:
-    """The result, for any method but `mixer.tail`. Raises Refusal."""
+async def perform(mixer: Operations, request: Request) -> Report | Reloaded | RoutingStatus:
+    """The result of any method but `mixer.tail`. Raises Refusal."""
     if request.method == "mixer.stats":
-        return health.report(mixer)
+        return mixer.report()
     if request.method == "mixer.reload":
         try:
-            notes = await mixer.reload()
+            return await mixer.reload()
         except ConfigError as error:
             raise Refusal("invalid_config", str(error), request.request_id) from None
-        return {"notes": notes, "routing": health.routing_status(mixer)}
     if request.method != "routing.status":
         await _change_routing(mixer, request)
-    return health.routing_status(mixer)
+    return mixer.routing_status()
 
 
-async def _change_routing(mixer: Mixer, request: Request) -> None:
+async def _change_routing(mixer: Operations, request: Request) -> None:
     section = request.params.get("routing")
     try:
-        async with mixer.changing:  # A reload meanwhile would give the table's ids other meanings.
-            table = None if section is None else await in_thread(lambda: _compile(mixer, section))
-            mixer.replace_routing(table, request.params.get("expected_generation"))
+        routing = None if section is None else await in_thread(lambda: _read_routing(section))
+        await mixer.replace_routing(routing, request.params.get("expected_generation"))
     except ConfigError as error:
         raise Refusal("invalid_routing_config", str(error), request.request_id) from None
     except StaleGenerationError as stale:
@@ -43,7 +41,9 @@ async def _change_routing(mixer: Mixer, request: Request) -> None:
         ) from None
 
 
-def _compile(mixer: Mixer, section: Json) -> RoutingTable:
+def _read_routing(section: Json) -> Routing:
     node = from_json(section, "routing")
-    table = Routing.read(node).compile(mixer.setup.config.forwarders)
-    return table or node.refuse("routing needs zones and routes; routing.disable turns it off")
+    routing = Routing.read(node)
+    if routing.is_empty:
+        node.refuse("routing needs zones and routes; routing.disable turns it off")
+    return routing

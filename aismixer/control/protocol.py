@@ -3,6 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
+from aismixer.jsonform import to_json
+
 VERSION = 1
 MAX_REQUEST_ID = 256
 Json = dict[str, Any]
@@ -19,6 +21,8 @@ _METHODS: dict[str, tuple[set[str], set[str]]] = {
 
 
 class Request(NamedTuple):
+    """A request whose method is known, and whose parameters have the right names and types."""
+
     request_id: str
     method: str
     params: Json
@@ -29,6 +33,8 @@ class Request(NamedTuple):
 
 
 class Refusal(Exception):
+    """A request that cannot be carried out, and the error response that says why."""
+
     def __init__(
         self, code: str, message: str, request_id: str | None = None, **details: int
     ) -> None:
@@ -40,8 +46,9 @@ class Refusal(Exception):
 
 
 def line(request_id: str | None, **fields: object) -> bytes:
+    """One line of the protocol, in either direction."""
     message = {"version": VERSION, "request_id": request_id, **fields}
-    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+    return to_json(message) + b"\n"
 
 
 def parse_request(data: bytes) -> Request:

@@ -4,67 +4,52 @@ import asyncio
 import logging
 import os
 import socket
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
-from aismixer.control import protocol, socket_file
+from aismixer.control import protocol
 from aismixer.control.methods import perform
 from aismixer.control.protocol import Refusal, Request
-from aismixer.core import IngressFrame, ProcessorOutput
 from aismixer.net.accept import accept_forever
+from aismixer.net.callbacks import Callbacks
+from aismixer.net.clients import ClientTable
 from aismixer.net.sockets import describe
-from aismixer.net.watch import Watch
-from aismixer.runtime.mixer import Mixer
+from aismixer.operations import Operations, SentLine
 
 log = logging.getLogger(__name__)
 MAX_CLIENTS = 32
-"""One more closes the client that has been silent longest, so that no one can be locked out."""
+"""Beyond this, the client that has been silent longest is closed, so no one is locked out."""
 WRITE_TIMEOUT = 10.0
 TAIL_BUFFER = 64 << 10
 
 
-@asynccontextmanager
-async def control_socket(mixer: Mixer) -> AsyncIterator[None]:
-    settings = mixer.setup.config.control.unix
-    if not settings.enabled:
-        yield
-        return
-    with socket_file.listening(settings) as listener:
-        server = _Server(mixer, listener, settings.max_request_bytes)
-        task = mixer.supervisor.start("control socket", server.run)
-        try:
-            yield
-        finally:
-            mixer.supervisor.retire(task)
-            await asyncio.wait([task])
+class ControlServer:
+    """Answers the clients of one listening Unix socket, each in a task of its own."""
 
-
-class _Server:
-    def __init__(self, mixer: Mixer, listener: socket.socket, max_request: int) -> None:
+    def __init__(self, mixer: Operations, listener: socket.socket, max_request: int) -> None:
         self._mixer, self._listener, self._max_request = mixer, listener, max_request
-        self._clients: dict[socket.socket, asyncio.Task[None]] = {}
+        self._clients = ClientTable[asyncio.Task[None]](asyncio.Task.cancel, limit=MAX_CLIENTS)
         self._tasks = asyncio.TaskGroup()
-        # A descriptor to give up when there are none left, so that this too can be asked about.
+        # This is closed when the process runs out of descriptors, so a client can still connect.
         self._spare: int | None = None
 
     async def run(self) -> None:
-        watch = Watch()
+        callbacks = Callbacks()
         self._keep_spare()
         try:
             async with self._tasks:
-                await accept_forever(self._listener, self._admit, self._accept_failed, watch)
+                await accept_forever(self._listener, self._admit, self._accept_failed, callbacks)
         finally:
-            watch.forget(self._listener.fileno())
+            callbacks.forget(self._listener.fileno())
             self._release_spare()
 
     def _admit(self, sock: socket.socket, _: object) -> None:
-        if len(self._clients) >= MAX_CLIENTS:
-            self._clients.pop(next(iter(self._clients))).cancel()
-        task = self._clients[sock] = self._tasks.create_task(self._serve(sock))
-        task.add_done_callback(lambda _: self._dismiss(sock))
+        self._clients.make_room()
+        task = self._tasks.create_task(self._serve(sock))
+        task.add_done_callback(lambda _: self._dismiss(task, sock))
+        self._clients.add(task)
 
-    def _dismiss(self, sock: socket.socket) -> None:
-        self._clients.pop(sock, None)
+    def _dismiss(self, task: asyncio.Task[None], sock: socket.socket) -> None:
+        self._clients.remove(task)
         sock.close()
         self._keep_spare()
 
@@ -87,12 +72,12 @@ class _Server:
         writer.transport.set_write_buffer_limits(0)
         try:
             with suppress(OSError):  # TimeoutError is one too.
-                await self._converse(sock, reader, writer)
+                await self._answer_requests(reader, writer)
         finally:
             writer.transport.abort()
 
-    async def _converse(
-        self, sock: socket.socket, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    async def _answer_requests(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         while True:
             try:
@@ -100,11 +85,12 @@ class _Server:
             except ValueError:
                 message = f"a request takes at most {self._max_request} bytes"
                 await _write(writer, Refusal("frame_too_large", message).encode())
-                await _let_finish(reader, writer)
+                await _discard_rest(reader, writer)
                 return
             if not data:
                 return
-            self._clients[sock] = self._clients.pop(sock)
+            if task := asyncio.current_task():
+                self._clients.touch(task)
             try:
                 request = protocol.parse_request(data)
                 if request.method == "mixer.tail":
@@ -132,27 +118,19 @@ class _Server:
     ) -> None:
         dropped = 0
 
-        def tap(frame: IngressFrame, outputs: Sequence[ProcessorOutput]) -> None:
+        def show(sent: SentLine) -> None:
             nonlocal dropped
-            for message, targets in outputs:
-                if writer.is_closing() or writer.transport.get_write_buffer_size() > TAIL_BUFFER:
-                    dropped += 1
-                    continue
-                event = {
-                    "source": frame.source_id,
-                    "targets": self._mixer.target_names(targets),
-                    "line": message.decode().rstrip(),
-                    "dropped": dropped,
-                }
-                writer.write(protocol.line(request.request_id, event=event))
+            if writer.is_closing() or writer.transport.get_write_buffer_size() > TAIL_BUFFER:
+                dropped += 1
+            else:
+                writer.write(
+                    protocol.line(request.request_id, event={**vars(sent), "dropped": dropped})
+                )
 
         writer.write(protocol.line(request.request_id, ok=True, result={}))
-        self._mixer.pipeline.taps.append(tap)
-        try:
+        with self._mixer.tail(show):
             while await reader.read(4096):
                 await asyncio.sleep(0.1)
-        finally:
-            self._mixer.pipeline.taps.remove(tap)
 
 
 async def _write(writer: asyncio.StreamWriter, data: bytes) -> None:
@@ -161,7 +139,7 @@ async def _write(writer: asyncio.StreamWriter, data: bytes) -> None:
         await writer.drain()
 
 
-async def _let_finish(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _discard_rest(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     """A client that is cut off while it still writes would never read our refusal."""
     writer.write_eof()
     async with asyncio.timeout(1):

@@ -1,4 +1,4 @@
-"""The data plane. Nothing here does I/O, and every clock can be replaced."""
+"""Frames in, messages out. Nothing here does I/O, and every clock can be replaced."""
 
 from aismixer.core.assembler import AIVDMAssembler, AssemblyKey, AssemblyOutcome, AssemblyStatus
 from aismixer.core.contract import (
@@ -10,9 +10,9 @@ from aismixer.core.contract import (
     ProcessorOutput,
 )
 from aismixer.core.deduplicator import Deduplicator
-from aismixer.core.frames import IngressEvent, IngressFrame, as_frame
-from aismixer.core.processor import ProcessorOptions, PythonDataPlaneProcessor
-from aismixer.core.scanner import ParsedSentence, scan
+from aismixer.core.frames import IngressEvent, IngressFrame, ParsedSentence, as_frame, scan
+from aismixer.core.plan import ProcessorOptions
+from aismixer.core.processor import PythonDataPlaneProcessor
 
 __all__ = [
     "AIVDMAssembler",

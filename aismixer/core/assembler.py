@@ -1,7 +1,8 @@
 """Collects the fragments of multipart messages.
 
 - Fragments may come in any order. A group lives while its last new fragment is under `ttl` old.
-- A repeat changes nothing. Other content at a filled ordinal ends the group and starts none.
+- A repeated fragment changes nothing. A different one at the same ordinal ends the group, and is
+  itself dropped.
 - Every group that leaves unfinished is reported once, so that others can drop what they keep
   beside it.
 - Sequence ids are reused and may be blank, so a complete group is no proof of one transmission.
@@ -15,13 +16,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from aismixer.core.scanner import Fragment, ParsedSentence, parse_fragment
+from aismixer.core.frames import ParsedSentence
+from aismixer.nmea.scanner import Fragment, parse_fragment
 
 AssemblyKey = tuple[str, str, str, int]
 """Peer, sequence id, channel and declared total."""
 
 
 class AssemblyStatus(StrEnum):
+    """What became of a sentence that was fed to the assembler."""
+
     INVALID = "invalid"
     SINGLE = "single"
     LIMIT_EXCEEDED = "limit_exceeded"
@@ -32,6 +36,8 @@ class AssemblyStatus(StrEnum):
 
 
 class AssemblyOutcome(NamedTuple):
+    """One sentence's status, the message if it is now whole, and the groups that were given up."""
+
     status: AssemblyStatus
     sentences: tuple[str, ...] = ()
     group_key: AssemblyKey | None = None
@@ -40,6 +46,8 @@ class AssemblyOutcome(NamedTuple):
 
 @dataclass(frozen=True)
 class AssemblerStats:
+    """A copy of the assembler's counters."""
+
     current_groups: int
     peak_groups: int
     current_fragments: int
@@ -64,6 +72,8 @@ class _Group:
 
 
 class AIVDMAssembler:
+    """Joins the fragments that share a peer, sequence id, channel and total."""
+
     def __init__(
         self,
         ttl: float = 1.0,

@@ -1,4 +1,4 @@
-"""The boundary between the runtime and a processor: immutable values in, immutable values out."""
+"""The public contract of a processor: immutable values in, and immutable values out."""
 
 from enum import Enum
 from typing import NamedTuple, Protocol
@@ -10,6 +10,8 @@ EgressTargetId = int
 
 
 class DeduplicationMode(Enum):
+    """Whether all targets share one history of the messages seen, or each has its own."""
+
     GLOBAL = "global"
     PER_TARGET = "per_target"
 
@@ -36,4 +38,6 @@ class OutputBatch(NamedTuple):
 
 
 class DataPlaneProcessor(Protocol):
+    """Turns one frame at a time into finished lines, without waiting for anything."""
+
     def process(self, frame: IngressFrame, snapshot: ProcessingSnapshot) -> OutputBatch: ...

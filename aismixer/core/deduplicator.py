@@ -12,12 +12,14 @@ from hashlib import blake2b
 
 MessageKey = str | tuple[str, ...]
 
-# Sentences have no length limit. Longer keys are kept as digests, which bounds an entry's size.
+# A sentence has no length limit, so longer keys are kept as digests to bound an entry's size.
 _MAX_PLAIN_KEY = 82
 
 
 @dataclass(frozen=True)
 class DeduplicatorStats:
+    """A copy of the deduplicator's counters."""
+
     current_entries: int
     peak_entries: int
     accepted: int
@@ -28,6 +30,8 @@ class DeduplicatorStats:
 
 
 class Deduplicator:
+    """Tells new messages from repeats. When it is full, it forgets the oldest entry early."""
+
     def __init__(
         self,
         ttl: float = 30.0,

@@ -1,16 +1,19 @@
-"""What an input hands to the pipeline."""
+"""Frames: the bytes that an input hands on, and the sentences in them."""
 
 from typing import NamedTuple
 
-build = tuple.__new__
-"""`build(Type, fields)` makes a named tuple in half the time, for where each datagram needs one."""
+from aismixer.nmea.scanner import Fragment, Span, find_sentences
+from aismixer.nmea.tags import Tag
+
+new_tuple = tuple.__new__
+"""`new_tuple(Type, fields)` makes a named tuple in half the usual time, for the hot path."""
 
 
 class IngressFrame(NamedTuple):
     """Bytes from one peer, holding any number of sentences.
 
-    `source_id` picks routes. `assembler_key` is finer, the peer's address and port, so that
-    fragments from two receivers behind one source never meet.
+    `source_id` selects the routes. `assembler_key` names the peer's address and port, so that
+    fragments from two receivers behind one source are never joined.
     """
 
     payload: bytes
@@ -30,11 +33,27 @@ class IngressEvent(NamedTuple):
     alias: str | None = None
 
 
+class ParsedSentence(NamedTuple):
+    """One sentence of a frame, parsed once. `fragment` is None if its fields make no sense."""
+
+    frame: IngressFrame
+    span: Span
+    tag_span: Span | None
+    text: str
+    fragment: Fragment | None
+    tag: Tag
+
+
 def as_frame(item: object) -> IngressFrame | None:
     """The frame itself, the frame that an event stands for, or None for anything else."""
     if isinstance(item, IngressFrame):
         return item
     if isinstance(item, IngressEvent) and isinstance(item.raw_line, str):
-        # Replacing a lone surrogate would give "?", which a sentence may hold.
+        # Replacing a lone surrogate would give "?", which a valid sentence may contain.
         return IngressFrame(item.raw_line.encode(errors="surrogatepass"), *item[1:])
     return None
+
+
+def scan(frame: IngressFrame) -> list[ParsedSentence]:
+    """The frame's AIS sentences, in order."""
+    return [new_tuple(ParsedSentence, (frame, *found)) for found in find_sentences(frame.payload)]

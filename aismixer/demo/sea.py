@@ -1,4 +1,4 @@
-"""Ships that circle a bay, and three receivers whose ranges overlap."""
+"""Simulates ships that circle a bay, and three receivers whose ranges overlap."""
 
 import math
 from collections.abc import Iterator
@@ -9,20 +9,22 @@ from aismixer.demo.messages import position_report, static_report
 
 CENTRE = (54.55, 10.45)
 RECEIVERS = {"harbour": (-6.0, -4.0), "lighthouse": (6.0, -3.0), "buoy": (0.0, 6.0)}
-"""Nautical miles east and north of the centre."""
-RANGE = 12.0
-INTERVAL = 0.25
+"""Each receiver's position is given in nautical miles east and north of the centre."""
+RANGE = 12.0  # nautical miles
+INTERVAL = 0.25  # seconds
 _NAMES = ("Petrel", "Fulmar", "Gannet", "Skua", "Tern", "Puffin", "Eider", "Shag", "Auk")
 _KNOTS = 14.0
 
 
 class Transmission(NamedTuple):
+    """One AIS message, and the names of the receivers that hear it, nearest first."""
+
     sentences: list[bytes]
     heard_by: list[str]
 
 
 def transmissions() -> Iterator[Transmission]:
-    """One for each `INTERVAL`, for ever."""
+    """Yield transmissions for ever, one for every `INTERVAL` of simulated time."""
     for step in count():
         ship, seconds = step % len(_NAMES), step * INTERVAL
         radius = 2.0 + 1.3 * ship

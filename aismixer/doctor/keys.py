@@ -1,4 +1,4 @@
-"""Key files: readable by the service, and by no one else."""
+"""Checks that the service can read the key files, and that other users cannot misuse them."""
 
 import os
 import pwd
@@ -9,45 +9,57 @@ from pathlib import Path
 
 from aismixer.config import SERVICE_USER, service_account
 from aismixer.config.load import Setup
-from aismixer.core.text import counted
 from aismixer.doctor.finding import Finding, fault, ok
+from aismixer.text import counted
 
 
 def check_keys(setup: Setup) -> Iterator[Finding]:
     config = setup.config
-    private = {config.private_key_file} if setup.private_key else set()
-    private |= {feeder.private_key_file for feeder in setup.feeders if feeder.private_key_file}
+    private = {each.config.private_key_file for each in setup.with_feeders if each.private_key}
     for path in sorted(private):
         if path.stat().st_mode & 0o077:
-            yield fault(f"others can use the private key {path}", f"sudo chmod 600 {_word(path)}")
+            yield fault(
+                f"others can use the private key {path}", f"sudo chmod 600 {_shell_quoted(path)}"
+            )
         else:
-            yield _unreadable(path) or ok(f"the private key {path} is sound and private")
+            yield _fault_if_service_cannot_read(path) or ok(
+                f"the private key {path} is sound and private"
+            )
     if setup.stations:
         path = config.authorized_keys_file
         if path.stat().st_mode & stat.S_IWOTH:
-            yield fault(f"anyone can add a station to {path}", f"sudo chmod 640 {_word(path)}")
+            yield fault(
+                f"anyone can add a station to {path}", f"sudo chmod 640 {_shell_quoted(path)}"
+            )
         else:
-            yield _unreadable(path) or ok(f"{counted(len(setup.stations), 'station')} authorised")
+            yield _fault_if_service_cannot_read(path) or ok(
+                f"{counted(len(setup.stations), 'station')} authorised"
+            )
 
 
-def _word(path: Path) -> str:
+def _shell_quoted(path: Path) -> str:
     return shlex.quote(str(path))
 
 
-def _unreadable(path: Path) -> Finding | None:
-    """Root reads anything, so a key copied in with sudo works for us but not for the service."""
+def _fault_if_service_cannot_read(path: Path) -> Finding | None:
+    """Check the permissions of the file and its folder for the service's account.
+
+    Opening the file would prove nothing: a key copied in with sudo is readable by this command, run
+    as root, but not by the service.
+    """
     account = service_account(path)
     if account is None:
         return None
-    for step, need in ((path.parent, stat.S_IXOTH), (path, stat.S_IROTH)):
-        if not _permissions(account, step.stat()) & need:
-            mend = f"sudo chown {SERVICE_USER}: {_word(step)}"
-            return fault(f"the service cannot read {step}", mend)
+    for checked, needed_bit in ((path.parent, stat.S_IXOTH), (path, stat.S_IROTH)):
+        if not _permissions(account, checked.stat()) & needed_bit:
+            fix = f"sudo chown {SERVICE_USER}: {_shell_quoted(checked)}"
+            return fault(f"the service cannot read {checked}", fix)
     return None
 
 
-def _permissions(account: pwd.struct_passwd, found: os.stat_result) -> int:
-    if found.st_uid == account.pw_uid:
-        return found.st_mode >> 6
-    in_group = found.st_gid in os.getgrouplist(account.pw_name, account.pw_gid)
-    return found.st_mode >> 3 if in_group else found.st_mode
+def _permissions(account: pwd.struct_passwd, status: os.stat_result) -> int:
+    """Return the file's mode, shifted so that its lowest three bits are those for `account`."""
+    if status.st_uid == account.pw_uid:
+        return status.st_mode >> 6
+    in_group = status.st_gid in os.getgrouplist(account.pw_name, account.pw_gid)
+    return status.st_mode >> 3 if in_group else status.st_mode

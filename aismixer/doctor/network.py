@@ -8,19 +8,19 @@ from aismixer.config.conflicts import is_local
 from aismixer.config.endpoints import Dialling
 from aismixer.config.load import Setup
 from aismixer.doctor.finding import Finding, fault, note, ok
-from aismixer.net import clock
 from aismixer.net.resolver import look_up
 from aismixer.net.sockets import describe
 from aismixer.net.threads import in_thread
+from aismixer.system import time_sync
 
 LOOKUP_TIMEOUT = 8.0
 
 
 def check_clock(setup: Setup) -> Iterator[Finding]:
-    if clock.is_synchronised():
+    if time_sync.is_synchronised():
         yield ok("the clock is synchronised")
         return
-    secure = setup.private_key or any(feeder.private_key_file for feeder in setup.feeders)
+    secure = any(each.private_key for each in setup.with_feeders)
     effect = "UDPSEC needs it within 30 s" if secure else "TAG timestamps may be wrong"
     yield note(
         f"the clock is not known to be synchronised; {effect}",
@@ -38,7 +38,7 @@ def check_listeners(setup: Setup) -> Iterator[Finding]:
 
 
 def check_names(setup: Setup) -> Iterator[Finding]:
-    endpoints = [*setup.config.endpoints, *(feeder.output for feeder in setup.feeders)]
+    endpoints = [endpoint for each in setup.with_feeders for endpoint in each.config.endpoints]
     named = {e.host: e for e in endpoints if isinstance(e, Dialling) and e.is_named}
 
     async def resolve_all() -> list[Finding]:

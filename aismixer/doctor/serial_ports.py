@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from aismixer.config.feeder import SerialSettings
+from aismixer.config.inputs import SerialSettings
 from aismixer.config.load import Setup
 from aismixer.doctor.finding import Finding, fault, note, ok
 
@@ -14,13 +14,15 @@ _PTY_MAJORS = range(136, 144)
 
 
 class Holder(NamedTuple):
+    """A process that has a serial port open."""
+
     pid: str
     name: str
     is_feeder: bool
 
 
 def check_serial_ports(setup: Setup, dev: Path = Path("/dev")) -> Iterator[Finding]:
-    inputs = [feeder.input for feeder in setup.feeders]
+    inputs = [settings for each in setup.with_feeders for settings in each.config.inputs]
     wanted = {i.port.resolve(): i.port for i in inputs if isinstance(i, SerialSettings) and i.port}
     patterns = ("ttyUSB*", "ttyACM*", "aismixer/*")
     attached = {path.resolve(): path for pattern in patterns for path in sorted(dev.glob(pattern))}
@@ -34,8 +36,8 @@ def check_serial_ports(setup: Setup, dev: Path = Path("/dev")) -> Iterator[Findi
 
 def _judge(port: Path, is_wanted: bool, holders: list[Holder]) -> Finding:
     if not port.exists():
-        mend = "plug the receiver in, or pick its name from `ls /dev/serial/by-id`"
-        return fault(f"the feeder's port {port} is missing", mend)
+        fix = "plug the receiver in, or pick its name from `ls /dev/serial/by-id`"
+        return fault(f"the feeder's port {port} is missing", fix)
     others = ", ".join(f"{h.name} (pid {h.pid})" for h in holders if not h.is_feeder)
     is_fed = any(holder.is_feeder for holder in holders)
     if others and (is_wanted or is_fed):
@@ -48,8 +50,8 @@ def _judge(port: Path, is_wanted: bool, holders: list[Holder]) -> Finding:
         return note(f"cannot see who holds {port}", "run this with sudo")
     if is_wanted:
         return fault(f"no feeder has {port} open", "sudo systemctl restart aismixer")
-    mend = "if it is an AIS receiver, name it as feeder.input.port and restart aismixer"
-    return note(f"{port} is attached, and nothing reads it", mend)
+    fix = "if it is an AIS receiver, name it as feeder.input.port and restart aismixer"
+    return note(f"{port} is attached, and nothing reads it", fix)
 
 
 def _holders(devices: set[Path]) -> dict[Path, list[Holder]]:

@@ -1,4 +1,4 @@
-"""The way out: the Forwarder, and one file for each transport. Bytes are never edited here."""
+"""The way out: one file for each transport, and the public `Forwarder`."""
 
 from aismixer.egress.forwarder import Forwarder
 

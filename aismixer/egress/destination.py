@@ -3,42 +3,41 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from aismixer.clock import Clock
 from aismixer.config.forwarders import ForwarderSettings
-from aismixer.core.condition import Condition, State
-from aismixer.core.nmea import ends_message
-from aismixer.core.reports import Report
-from aismixer.net.part import Part
+from aismixer.core.encoder import encode
+from aismixer.core.message import Message
+from aismixer.health import reasons
+from aismixer.health.condition import Condition, InputStatus, Reason, State
+from aismixer.net.component import Component
 
 F = TypeVar("F", bound=ForwarderSettings, covariant=True)
 
 
-class Destination(Part[F]):
-    """Sending never waits and never raises for the network's sake: a loss is counted instead."""
+class Destination(Component[F]):
+    """Takes messages. It never waits, and a network error is counted as a drop, never raised."""
 
-    counter = "sent"
+    main_total = "sent"
 
-    def __init__(self, settings: F) -> None:
-        super().__init__(settings)
-        self.history_key = object()
-        """Names its deduplication history, without keeping the destination itself alive."""
-        self._fragments: list[bytes] = []
+    def __init__(self, settings: F, clock: Clock) -> None:
+        super().__init__(settings, clock)
+        self.form = settings.form
 
-    def send(self, line: bytes) -> None:
-        """Gather a message's fragments, which the processor always gives back to back."""
-        self._fragments.append(line)
-        if ends_message(line):
-            message = b"".join(self._fragments)
-            self._fragments.clear()
-            self.send_message(message)
+    def reconfigured(self) -> None:
+        self.form = self.settings.form
 
-    def send_message(self, message: bytes) -> None:
-        """Send these lines as one, or drop them as one."""
+    def send(self, message: Message) -> None:
         raise NotImplementedError
 
-    def report(self, inputs: Sequence[Report]) -> None:
-        """Once a second: how our inputs are, for a far end that can be told."""
+    def as_bytes(self, message: Message) -> bytes:
+        """All of a message's lines in our form, for a transport that sends them as one."""
+        return b"".join(encode(message, self.form))
 
-    def working(self, now: float, detail: str | None = None) -> Condition:
+    def report_inputs(self, inputs: Sequence[InputStatus]) -> None:
+        """Called once a second with the state of our inputs, for a far end that can be told."""
+
+    def working(self, now: float, link: Reason, loss: Reason | None = None) -> Condition:
+        """The condition of a destination whose link is up. `link` describes that link."""
         if self.meter.is_active(now):
-            return Condition(State.SENDING, detail or "")
-        return Condition(State.IDLE, ", ".join(filter(None, [detail, "nothing to send"])))
+            return Condition(State.SENDING, link, loss)
+        return Condition(State.IDLE, reasons.nothing_to_send(link), loss)

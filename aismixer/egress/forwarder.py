@@ -1,4 +1,4 @@
-"""Hands lines to destinations, one after another, and never waits for any."""
+"""Hands a processor's lines to destinations, for programs that use the Python API."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -7,6 +7,8 @@ from aismixer.core.contract import EgressTargetId
 
 
 class Sender(Protocol):
+    """Anything that takes finished lines."""
+
     def send(self, line: bytes, /) -> object: ...
 
 

@@ -1,7 +1,7 @@
 """MQTT: one publication for each whole message, at most once, and never retained.
 
-Our event loop drives paho, which so needs no thread. Each connection has a new client, and nothing
-stale can outlive the old one.
+Our event loop drives paho, so it needs no thread. Each connection has a new client, so that nothing
+stale can outlive the old connection.
 """
 
 import asyncio
@@ -11,23 +11,58 @@ import ssl
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import Annotated, Any, cast
 
 from paho.mqtt import client as paho
 
-from aismixer.config.forwarders import MqttForwarder
-from aismixer.core.condition import Condition
+from aismixer.clock import Clock
+from aismixer.config import values
+from aismixer.config.endpoints import Dialling
+from aismixer.config.faults import Faults
+from aismixer.config.forwarders import ForwarderSettings
+from aismixer.config.secrets import Certificates, SecretLine
+from aismixer.core.message import Message
 from aismixer.egress.destination import Destination
 from aismixer.egress.tcp_writer import MAX_BUFFER
+from aismixer.health import reasons
+from aismixer.health.condition import Condition
+from aismixer.health.drops import Drop
 from aismixer.net import tcp
+from aismixer.net.callbacks import Callbacks
 from aismixer.net.dialler import CONNECT_TIMEOUT, Dialler
 from aismixer.net.sockets import Address
 from aismixer.net.threads import in_thread
-from aismixer.net.watch import Watch
 
 _KEEPALIVE = 15
 _OVERHEAD = 1024
 """About what paho keeps beside each publication that waits."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MqttForwarder(ForwarderSettings, Dialling):
+    """A forwarder with `type: mqtt`."""
+
+    kind = "mqtt"
+    protocol = "tcp"
+
+    topic: Annotated[str, values.matching(r"[^+#]{1,512}", "a topic with no '+' or '#'")] = (
+        "ais/nmea"
+    )
+    tls: bool = False
+    username: Annotated[str, values.matching(r".{1,512}", "a user name")] | None = None
+    password_file: SecretLine | None = field(default=None, repr=False)
+    ca_file: Certificates | None = field(default=None, repr=False)
+
+    def check(self, faults: Faults) -> None:
+        super().check(faults)
+        if self.password_file and not self.username:
+            faults.add(self.place("password_file"), "password_file needs a username; add one")
+        if self.ca_file and not self.tls:
+            faults.add(self.place("ca_file"), "ca_file is of no use without TLS; add 'tls: true'")
+        if "%" in (self.source_ip or ""):  # paho would bind it without its interface.
+            message = "an mqtt forwarder cannot be given a link-local source_ip; remove it"
+            faults.add(self.place("source_ip"), message)
 
 
 class _NamedContext(ssl.SSLContext):
@@ -61,27 +96,30 @@ def _connect(settings: MqttForwarder, address: Address) -> paho.Client:
 
 
 class MqttDestination(Destination[MqttForwarder]):
-    def __init__(self, settings: MqttForwarder) -> None:
-        super().__init__(settings)
+    """Keeps a connection to a broker up, and publishes to one topic."""
+
+    def __init__(self, settings: MqttForwarder, clock: Clock) -> None:
+        super().__init__(settings, clock)
         self._dialler = Dialler(self)
-        self._watch = Watch()
+        self._callbacks = Callbacks()
         self._client: paho.Client | None = None
         self._sizes: deque[int] = deque()
         self._bytes = 0
 
     async def run(self) -> None:
-        await self._watch.beside(self._dialler.run(self._converse))
+        await self._callbacks.run_with(self._dialler.run(self._session))
 
-    def send_message(self, message: bytes) -> None:
-        size = len(message) + _OVERHEAD
+    def send(self, message: Message) -> None:
+        data = self.as_bytes(message)
+        size = len(data) + _OVERHEAD
         if self._client is None:
-            self.tally.drop("not_connected")
+            self.counters.drop(Drop.NOT_CONNECTED)
         elif self._bytes + size > 4 * MAX_BUFFER:
-            self.tally.drop("buffer_full")
+            self.counters.drop(Drop.BUFFER_FULL)
         else:
             self._sizes.append(size)
             self._bytes += size
-            self._client.publish(self.settings.topic, message)
+            self._client.publish(self.settings.topic, data)
 
     def queued(self) -> int:
         return len(self._sizes)
@@ -92,7 +130,7 @@ class MqttDestination(Destination[MqttForwarder]):
             self._client.loop_misc()
 
     def assess(self, now: float) -> Condition:
-        return self._dialler.unless_connected() or self.working(now, "connected")
+        return self._dialler.unless_connected() or self.working(now, reasons.CONNECTED)
 
     def close(self) -> None:
         if client := self._client:
@@ -100,7 +138,7 @@ class MqttDestination(Destination[MqttForwarder]):
                 client.disconnect()
                 client.loop_write()
 
-    async def _converse(self, address: Address) -> None:
+    async def _session(self, address: Address) -> None:
         client = await in_thread(lambda: _connect(self.settings, address))
         sock = cast(socket.socket | None, client.socket())
         if sock is None:
@@ -121,17 +159,17 @@ class MqttDestination(Destination[MqttForwarder]):
         finally:
             self._client = client.on_socket_close = client.on_socket_unregister_write = None
             if client.socket():
-                self._watch.forget(descriptor)
+                self._callbacks.forget(descriptor)
                 tcp.abort(sock)
-            self.tally.drop("connection_lost", len(self._sizes))
+            self.counters.drop(Drop.CONNECTION_LOST, len(self._sizes))
             self._sizes.clear()
             self._bytes = 0
 
     def _drive(
         self, client: paho.Client, descriptor: int, tell: Callable[[OSError | None], None]
     ) -> None:
-        """`tell` hears the broker's answer, None for a yes, and then of the end."""
-        watch = self._watch
+        """Hook paho to the loop. `tell` gets a refusal or None, and later the final error."""
+        callbacks = self._callbacks
 
         def answered(_client: object, _data: object, _flags: object, code: Any, *_: object) -> None:
             client.on_connect = None
@@ -140,7 +178,7 @@ class MqttDestination(Destination[MqttForwarder]):
 
         def end(error: OSError) -> None:
             self._client = client.on_socket_close = None
-            watch.forget(descriptor)
+            callbacks.forget(descriptor)
             tell(error)
 
         def closing(*_: object) -> None:
@@ -156,16 +194,20 @@ class MqttDestination(Destination[MqttForwarder]):
                 end(ConnectionError("it does not speak MQTT"))
 
         def must_write(*_: object) -> None:
-            watch.when_writable(descriptor, lambda: attempt(client.loop_write))
+            callbacks.when_writable(descriptor, lambda: attempt(client.loop_write))
 
         def has_written(*_: object) -> None:
-            watch.loop.remove_writer(descriptor)
+            callbacks.loop.remove_writer(descriptor)
 
         client.on_connect, client.on_socket_close = answered, closing
         client.on_publish = self._published
         client.on_socket_register_write, client.on_socket_unregister_write = must_write, has_written
-        watch.when_readable(descriptor, lambda: attempt(client.loop_read))
+        callbacks.when_readable(descriptor, lambda: attempt(client.loop_read))
 
     def _published(self, *_: object) -> None:
         self._bytes -= self._sizes.popleft()
-        self.tally.totals["sent"] += 1
+        self.counters.totals["sent"] += 1
+
+
+read_settings = MqttForwarder.read
+create = MqttDestination

@@ -1,31 +1,47 @@
-"""TCP to an aggregator."""
+"""TCP to a server that we dial, such as an aggregator."""
 
 import asyncio
+from dataclasses import dataclass
 
-from aismixer.config.forwarders import TcpForwarder
-from aismixer.core.condition import Condition
+from aismixer.clock import Clock
+from aismixer.config.endpoints import Dialling
+from aismixer.config.forwarders import ForwarderSettings
+from aismixer.core.message import Message
 from aismixer.egress.destination import Destination
 from aismixer.egress.tcp_writer import TcpWriter
+from aismixer.health import reasons
+from aismixer.health.condition import Condition
+from aismixer.health.drops import Drop
+from aismixer.net.callbacks import Callbacks
 from aismixer.net.dialler import Dialler
 from aismixer.net.sockets import Address
-from aismixer.net.watch import Watch
+
+
+@dataclass(frozen=True, kw_only=True)
+class TcpForwarder(ForwarderSettings, Dialling):
+    """A forwarder with `type: tcp`."""
+
+    kind = "tcp"
+    protocol = "tcp"
 
 
 class TcpDestination(Destination[TcpForwarder]):
-    def __init__(self, settings: TcpForwarder) -> None:
-        super().__init__(settings)
+    """Keeps a connection up, and writes to it. While there is none, messages are dropped."""
+
+    def __init__(self, settings: TcpForwarder, clock: Clock) -> None:
+        super().__init__(settings, clock)
         self._dialler = Dialler(self)
-        self._watch = Watch()
+        self._callbacks = Callbacks()
         self._writer: TcpWriter | None = None
 
     async def run(self) -> None:
-        await self._watch.beside(self._dialler.run(self._converse))
+        await self._callbacks.run_with(self._dialler.run(self._session))
 
-    def send_message(self, message: bytes) -> None:
+    def send(self, message: Message) -> None:
         if self._writer is None:
-            self.tally.drop("not_connected")
-        elif self._writer.write(message):
-            self.tally.totals["sent"] += 1
+            self.counters.drop(Drop.NOT_CONNECTED)
+        elif self._writer.write(self.as_bytes(message)):
+            self.counters.totals["sent"] += 1
 
     def queued(self) -> int:
         return len(self._writer.waiting) if self._writer else 0
@@ -36,13 +52,13 @@ class TcpDestination(Destination[TcpForwarder]):
             self._writer.tick(now)
 
     def assess(self, now: float) -> Condition:
-        return self._dialler.unless_connected() or self.working(now, "connected")
+        return self._dialler.unless_connected() or self.working(now, reasons.CONNECTED)
 
     def close(self) -> None:
         if self._writer:
             self._writer.close()
 
-    async def _converse(self, address: Address) -> None:
+    async def _session(self, address: Address) -> None:
         sock = await self._dialler.connect(address)
         ended: asyncio.Queue[OSError] = asyncio.Queue(1)
 
@@ -50,6 +66,12 @@ class TcpDestination(Destination[TcpForwarder]):
             self._writer = None
             ended.put_nowait(error)
 
-        self._writer = TcpWriter(sock, self.tally, self._watch, end, until_hang_up=True)
+        self._writer = TcpWriter(
+            sock, self.clock, self.counters, self._callbacks, end, until_hang_up=True
+        )
         self._dialler.established(sock)
         raise await ended.get()
+
+
+read_settings = TcpForwarder.read
+create = TcpDestination

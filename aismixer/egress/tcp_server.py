@@ -3,79 +3,97 @@
 import errno
 import logging
 import socket
-import time
+from dataclasses import dataclass
 
-from aismixer.config.forwarders import TcpServerForwarder
-from aismixer.core.condition import Condition, State
-from aismixer.core.meter import WINDOW
-from aismixer.core.text import counted
+from aismixer.clock import Clock
+from aismixer.config.endpoints import Listening
+from aismixer.config.forwarders import ForwarderSettings
+from aismixer.core.message import Message
 from aismixer.egress.destination import Destination
 from aismixer.egress.tcp_writer import TcpWriter
-from aismixer.net import tcp
-from aismixer.net.access import is_allowed
-from aismixer.net.door import Door
-from aismixer.net.watch import Watch
+from aismixer.health import reasons
+from aismixer.health.condition import Condition, State
+from aismixer.health.drops import Drop
+from aismixer.health.meter import WINDOW
+from aismixer.net.callbacks import Callbacks
+from aismixer.net.clients import ClientTable
+from aismixer.net.listener import Accepted, TcpListener
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True, kw_only=True)
+class TcpServerForwarder(ForwarderSettings, Listening):
+    """A forwarder with `type: tcp_server`."""
+
+    kind = "tcp_server"
+    protocol = "tcp"
+
+
 class TcpServerDestination(Destination[TcpServerForwarder]):
-    def __init__(self, settings: TcpServerForwarder, listener: socket.socket) -> None:
-        super().__init__(settings)
-        self._door = Door(self, listener, self._admit)
-        self._watch = Watch()
-        self._clients: dict[TcpWriter, str] = {}
-        self._cut_off: tuple[float, str] | None = None
+    """Writes every message to every client that is connected."""
+
+    def __init__(self, settings: TcpServerForwarder, clock: Clock, listener: socket.socket) -> None:
+        super().__init__(settings, clock)
+        self._port = TcpListener(self, listener, self._admit)
+        self._callbacks = Callbacks()
+        # While there is no traffic, a client that has left looks like one that has only stopped
+        # sending. So such clients are kept, but give way when the table is full.
+        self._clients = ClientTable[TcpWriter](
+            lambda client: client.fail(ConnectionAbortedError()), lambda client: client.has_hung_up
+        )
+        self._last_cut_off: tuple[float, str] | None = None
 
     async def run(self) -> None:
-        await self._watch.beside(self._door.run())
+        await self._callbacks.run_with(self._port.run())
 
-    def send_message(self, message: bytes) -> None:
+    def send(self, message: Message) -> None:
         if not self._clients:
-            self.tally.drop("no_client")
-        elif sum(client.write(message) for client in self._clients):
-            self.tally.totals["sent"] += 1
+            self.counters.drop(Drop.NO_CLIENT)
+            return
+        data = self.as_bytes(message)
+        if sum(client.write(data) for client in self._clients):
+            self.counters.totals["sent"] += 1
 
     def queued(self) -> int:
         return max((len(client.waiting) for client in self._clients), default=0)
 
     def reconfigured(self) -> None:
-        for client, ip in list(self._clients.items()):
-            if not is_allowed(ip, self.settings.allow_from):
-                client.fail(PermissionError())
+        super().reconfigured()
+        self._clients.enforce(self.settings.allow_from)
 
     def tick(self, now: float) -> None:
-        for client in list(self._clients):
+        for client in self._clients:
             client.tick(now)
 
     def assess(self, now: float) -> Condition:
-        detail = f"{counted(len(self._clients), 'client')} connected"
-        if self._cut_off and now - self._cut_off[0] < WINDOW:
-            detail += f"; {self._cut_off[1]} stalled, and was cut off"
-        working = self.working(now, detail) if self._clients else Condition(State.IDLE, detail)
-        return self._door.fault(now) or working
+        cut_off = self._last_cut_off
+        stalled = cut_off[1] if cut_off and now - cut_off[0] < WINDOW else None
+        clients = reasons.clients_connected(len(self._clients), stalled)
+        working = self.working(now, clients) if self._clients else Condition(State.IDLE, clients)
+        return self._port.fault(now) or working
 
     def close(self) -> None:
-        self._door.close()
+        self._port.close()
         for client in self._clients:
             client.close()
 
-    def _admit(self, sock: socket.socket, ip: str, address: str) -> None:
-        if len(self._clients) >= tcp.MAX_CLIENTS:
-            # With no traffic, a client that has left looks like one that only sends no more.
-            gone = next((client for client in self._clients if client.has_hung_up), None)
-            if gone is None:
-                self.tally.drop("too_many_clients")
-                sock.close()
-                return
-            gone.fail(ConnectionError())
+    def _admit(self, accepted: Accepted) -> None:
+        if not self._clients.make_room():
+            self.counters.drop(Drop.TOO_MANY_CLIENTS)
+            accepted.sock.close()
+            return
 
         def end(error: OSError) -> None:
-            del self._clients[client]
+            self._clients.remove(client)
             if error.errno == errno.ETIMEDOUT:
-                self.tally.totals["clients_cut_off"] += 1
-                self._cut_off = time.monotonic(), address
-                log.warning("%s has cut off %s, which stalled", self.title, address)
+                self.counters.totals["clients_cut_off"] += 1
+                self._last_cut_off = self.clock.monotonic(), accepted.address
+                log.warning("%s has cut off %s, which stalled", self.title, accepted.address)
 
-        client = TcpWriter(sock, self.tally, self._watch, end)
-        self._clients[client] = ip
+        client = TcpWriter(accepted.sock, self.clock, self.counters, self._callbacks, end)
+        self._clients.add(client, accepted.ip)
+
+
+read_settings = TcpServerForwarder.read
+create = TcpServerDestination

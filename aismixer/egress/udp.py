@@ -1,25 +1,29 @@
-"""Plain UDP, a sentence a datagram, to a host, a broadcast address or a multicast group."""
+"""Plain UDP to a host, a broadcast address or a multicast group."""
 
+from aismixer.clock import Clock
 from aismixer.config.forwarders import UdpForwarder
-from aismixer.core.condition import Condition, State
+from aismixer.core.encoder import encode
+from aismixer.core.message import Message
 from aismixer.egress.destination import Destination
+from aismixer.health import reasons
+from aismixer.health.condition import Condition, State
 from aismixer.net.datagram_link import DatagramLink
 
 
 class UdpDestination(Destination[UdpForwarder]):
-    def __init__(self, settings: UdpForwarder) -> None:
-        super().__init__(settings)
-        self._link = DatagramLink(settings, self.tally)
+    """Sends each line as a datagram of its own, and counts datagrams."""
+
+    def __init__(self, settings: UdpForwarder, clock: Clock) -> None:
+        super().__init__(settings, clock)
+        self._link = DatagramLink(settings, clock, self.counters)
         self._link.open()
 
-    def send(self, line: bytes) -> None:
-        if reason := self._link.send(line):
-            self.tally.drop(reason)
-        else:
-            self.tally.totals["sent"] += 1
-
-    def send_message(self, message: bytes) -> None:
-        self.send(message)
+    def send(self, message: Message) -> None:
+        for line in encode(message, self.form):
+            if drop := self._link.send(line):
+                self.counters.drop(drop)
+            else:
+                self.counters.totals["sent"] += 1
 
     async def run(self) -> None:
         await self._link.resolver.run(self._link.open)
@@ -31,8 +35,12 @@ class UdpDestination(Destination[UdpForwarder]):
         if self._link.problem:
             return Condition(State.DOWN, self._link.problem)
         if self._link.sock is None:
-            return Condition(State.STARTING, f"resolving {self.settings.host}")
-        return self.working(now, self._link.resolver.remark(now))
+            return Condition(State.STARTING, reasons.resolving(self.settings.host))
+        return self.working(now, self._link.resolver.remark(now) or reasons.WORKING)
 
     def close(self) -> None:
         self._link.close()
+
+
+read_settings = UdpForwarder.read
+create = UdpDestination

@@ -8,8 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from aismixer.config.endpoints import Listening
 from aismixer.core.frames import IngressFrame
-from aismixer.ingress.fan_in import BATCH_BYTES, BATCH_FRAMES, Lane
-from aismixer.ingress.input import Input, Intake
+from aismixer.health.drops import Drop
+from aismixer.ingress.fan_in import BATCH_BYTES, BATCH_FRAMES, InputQueue
+from aismixer.ingress.input import Input, InputContext
 from aismixer.net.access import is_allowed
 from aismixer.net.sockets import MAX_DATAGRAM, kernel_queue, peer_ip
 
@@ -26,68 +27,72 @@ Peer = TypeVar("Peer")
 
 
 class DatagramInput(Input[Listening], Generic[Peer]):
-    """What is worked out for an allowed peer is kept, so that a datagram costs one look-up."""
+    """Reads a UDP socket. It remembers each allowed peer, so a datagram costs one look-up."""
 
     listener: socket.socket
 
-    def __init__(self, settings: Listening, intake: Intake, listener: socket.socket) -> None:
-        super().__init__(settings, intake)
+    def __init__(self, settings: Listening, context: InputContext, listener: socket.socket) -> None:
+        super().__init__(settings, context)
         self.listener = listener
         self.receive: Callable[[int], tuple[bytes, Any]] = listener.recvfrom
-        self._lane = Lane(self.tally)
+        self._queue = InputQueue(self.counters)
         self._peers: OrderedDict[Sockaddr, Peer] = OrderedDict()
         self._kernel_drops = 0
         self._poll: asyncio.TimerHandle | None = None
 
     def new_peer(self, sockaddr: Sockaddr, ip: str) -> Peer:
+        """The record to keep for a peer that `allow_from` admits."""
         raise NotImplementedError
 
     def accept(self, data: bytes, peer: Peer) -> IngressFrame | None:
+        """The frame that a datagram carries, if it carries one."""
         raise NotImplementedError
 
     async def run(self) -> None:
         self._listen()
-        await self.watch.failure()
+        await self.callbacks.failure()
 
     def reconfigured(self) -> None:
         self._peers.clear()
 
     def tick(self, now: float) -> None:
         _, dropped = kernel_queue(self.listener)
-        self.tally.drop("kernel", (dropped - self._kernel_drops) % 2**32)
+        self.counters.drop(Drop.KERNEL, (dropped - self._kernel_drops) % 2**32)
         self._kernel_drops = dropped
 
-    def finish(self) -> None:
-        for _ in range(256):  # Enough for a full kernel buffer, and an end under a flood.
+    def drain(self) -> None:
+        for _ in range(256):  # This empties a full kernel buffer, yet ends under a flood.
             more = self._read_batch()
-            self.intake.fan_in.drain()
+            self.context.fan_in.drain()
             if not more:
                 break
 
     def close(self) -> None:
         if self._poll:
             self._poll.cancel()
-        self.watch.forget(self.listener.fileno())
+        self.callbacks.forget(self.listener.fileno())
         super().close()
 
     def _listen(self) -> None:
         self._poll = None
-        self.watch.when_readable(self.listener.fileno(), self._read)
+        self.callbacks.when_readable(self.listener.fileno(), self._read)
 
     def _read(self) -> None:
-        totals, more = self.tally.totals, True
+        totals, more = self.counters.totals, True
         before = totals["datagrams"]
         for _ in range(_BATCHES_A_WAKE):
-            more = more and self._lane.has_room() and self._read_batch()
-        self.intake.fan_in.flush()
-        if totals["datagrams"] - before >= _BUSY and not (more or self._lane.batches):
-            self.watch.forget(self.listener.fileno())
-            self._poll = self.watch.loop.call_later(_POLL_INTERVAL, self.watch.call, self._read)
+            more = more and self._queue.has_room() and self._read_batch()
+        self.context.fan_in.flush()
+        if totals["datagrams"] - before >= _BUSY and not (more or self._queue.batches):
+            self.callbacks.forget(self.listener.fileno())
+            self._poll = self.callbacks.loop.call_later(
+                _POLL_INTERVAL, self.callbacks.call, self._read
+            )
         elif self._poll:
             self._listen()
 
     def _read_batch(self) -> bool:
-        """Gives whether more may be waiting."""
+        """Queue one batch, and tell whether more datagrams may be waiting."""
         receive, peers, accept = self.receive, self._peers, self.accept
         frames = []
         count = size = 0
@@ -103,9 +108,9 @@ class DatagramInput(Input[Listening], Generic[Peer]):
             peer = peers.get(sockaddr) or self._admit(sockaddr)
             if peer and (frame := accept(data, peer)):
                 frames.append(frame)
-        self.tally.totals["datagrams"] += count
-        self.tally.totals["bytes"] += size
-        self.intake.fan_in.put(self._lane, frames)
+        self.counters.totals["datagrams"] += count
+        self.counters.totals["bytes"] += size
+        self.context.fan_in.put(self._queue, frames)
         return more
 
     def _admit(self, sockaddr: Sockaddr) -> Peer | None:

@@ -2,63 +2,74 @@
 
 from dataclasses import dataclass
 
-from aismixer.config.load_feeder import DEFAULT_NAME
-from aismixer.core.condition import Condition, State
-from aismixer.core.reports import RETIRED, Report
-from aismixer.core.tally import Tally
-from aismixer.net.part import Status
+from aismixer.config.feeder import DEFAULT_NAME
+from aismixer.health import reasons
+from aismixer.health.condition import Condition, InputStatus, Reason, State
+from aismixer.health.counters import Counters
+from aismixer.health.status import Status
+from aismixer.net.component import record_condition
+from aismixer.nmea.status_sentence import RETIRED
 
 MAX_FEEDERS = 64
 SILENT_AFTER = 12.0
-"""Two missed reports."""
+"""A feeder is down once it has missed two reports."""
 _STATES = {state.value: state for state in State}
 
 
 @dataclass
 class KnownFeeder:
-    status: Status
-    input_tally: Tally
-    """That of the input to which it sends."""
-    heard_at: float
-    said: Condition | None = None
+    """A feeder that has reported, or that the config says should."""
 
-    def why_silent(self) -> str:
-        """Its last complaint is a clue, but may no longer be true."""
-        if self.said is None:
-            return "it is configured, but has never reported"
-        if self.said.state is State.DOWN:
-            return f"it has stopped reporting; it last said: {self.said.reason}"
-        return "it has stopped reporting"
+    status: Status
+    input_counters: Counters
+    """The counters of the input to which it sends, which serve to identify that input."""
+    heard_at: float
+    last_report: Condition | None = None
+
+    def why_silent(self) -> Reason:
+        if self.last_report is None:
+            return reasons.FEEDER_NEVER_REPORTED
+        was_down = self.last_report.state is State.DOWN
+        return reasons.feeder_silent(self.last_report.reason if was_down else None)
 
 
 class Feeders(dict[str, KnownFeeder]):
-    def hear(self, report: Report, input_tally: Tally, now: float) -> None:
+    """The known feeders, by name. When the table is full, the longest silent one is forgotten."""
+
+    def hear(self, report: InputStatus, input_counters: Counters, now: float) -> None:
         name = report.name if report.name == DEFAULT_NAME else f"feeder:{report.name}"
         if report.state == RETIRED:
             self.pop(name, None)
             return
-        feeder = self._find(name, input_tally, now)
-        feeder.input_tally, feeder.heard_at = input_tally, now
-        feeder.said = Condition(_STATES.get(report.state, State.DOWN), report.reason)
-        feeder.status.update(name, feeder.said, now)
+        state = _STATES.get(report.state, State.DOWN)
+        feeder = self._find_or_add(name, input_counters, now)
+        feeder.input_counters, feeder.heard_at = input_counters, now
+        feeder.last_report = Condition(state, reasons.feeder_says(state, report.reason))
+        record_condition(name, feeder.status, feeder.last_report, now)
 
-    def expect_default(self, input_tally: Tally | None, now: float) -> None:
-        """The config's own feeder is missed even if it never starts. None: there is no such."""
-        if input_tally:
-            self._find(DEFAULT_NAME, input_tally, now).input_tally = input_tally
-        elif DEFAULT_NAME in self and self[DEFAULT_NAME].said is None:
+    def expect_default(self, input_counters: Counters | None, now: float) -> None:
+        """Expect the config's own feeder at this input, so that it is missed if it never starts.
+
+        None says that the config has no such feeder.
+        """
+        if input_counters:
+            self._find_or_add(DEFAULT_NAME, input_counters, now).input_counters = input_counters
+        elif DEFAULT_NAME in self and self[DEFAULT_NAME].last_report is None:
             del self[DEFAULT_NAME]
 
     def refresh(self, now: float) -> None:
         for name, feeder in self.items():
             if now - feeder.heard_at >= SILENT_AFTER:
-                feeder.status.update(name, Condition(State.DOWN, feeder.why_silent()), now)
+                silent = Condition(State.DOWN, feeder.why_silent())
+                record_condition(name, feeder.status, silent, now)
 
-    def behind(self, input_tally: Tally) -> list[State]:
-        states = (f.status.condition.state for f in self.values() if f.input_tally is input_tally)
+    def states_behind(self, input_counters: Counters) -> list[State]:
+        """The states of the feeders that send to one input, and that have started."""
+        feeders = (feeder for feeder in self.values() if feeder.input_counters is input_counters)
+        states = (feeder.status.condition.state for feeder in feeders)
         return [state for state in states if state is not State.STARTING]
 
-    def _find(self, name: str, input_tally: Tally, now: float) -> KnownFeeder:
+    def _find_or_add(self, name: str, input_counters: Counters, now: float) -> KnownFeeder:
         if name not in self and len(self) >= MAX_FEEDERS:
             del self[min(self, key=lambda other: self[other].heard_at)]
-        return self.setdefault(name, KnownFeeder(Status(now), input_tally, now))
+        return self.setdefault(name, KnownFeeder(Status(now), input_counters, now))

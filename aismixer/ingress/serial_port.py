@@ -11,53 +11,56 @@ import logging
 import os
 import select
 import termios
-import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import serial
 
-from aismixer.config.feeder import SerialSettings
-from aismixer.core.condition import Condition, State
+from aismixer.config.inputs import SerialSettings
 from aismixer.core.frames import IngressFrame
-from aismixer.core.receiver import Receiver
-from aismixer.ingress.fan_in import Lane
-from aismixer.ingress.input import Input, Intake
+from aismixer.health import reasons
+from aismixer.health.condition import Condition, Reason, State
+from aismixer.ingress.fan_in import InputQueue
+from aismixer.ingress.input import Input, InputContext
 from aismixer.net.threads import in_thread
+from aismixer.nmea.baud import BaudDetector
 
 log = logging.getLogger(__name__)
 _FAULTS = (OSError, termios.error, ValueError)  # pyserial's own exception is an OSError.
 _LONGEST_RETRY = 1.0
 _PAUSE = 0.01
-"""After each read, so that a UART does not wake us for every few bytes."""
-_SHARED_FOR = 10.0
+"""We pause after each read, so that a UART does not wake us for every few bytes."""
+_SHOWN_AS_BUSY_FOR = 10.0
 
 
 class SerialInput(Input[SerialSettings]):
-    def __init__(self, settings: SerialSettings, intake: Intake) -> None:
-        super().__init__(settings, intake)
-        self._lane = Lane(self.tally)
-        self._receiver: Receiver | None = None
-        self._problem: str | None = None
+    """Reads lines from a serial port, and waits for the port whenever it is missing."""
+
+    def __init__(self, settings: SerialSettings, context: InputContext) -> None:
+        super().__init__(settings, context)
+        self._queue = InputQueue(self.counters)
+        self._path = settings.address
+        self._detector: BaudDetector | None = None
+        self._problem: Reason | None = None
         self._found_baud = 0
-        self._robbed_at: float | None = None
-        self._said = ""
+        self._bytes_stolen_at: float | None = None
+        self._last_logged = ""
 
     async def run(self) -> None:
         settings = self.settings
         while True:
-            receiver = Receiver(
-                settings.baudrate, settings.max_line_bytes, self.tally, self._found_baud
+            detector = BaudDetector(
+                settings.baudrate, settings.max_line_bytes, self.counters, self._found_baud
             )
             try:
-                port = await in_thread(partial(self._open, receiver.baud))
+                port = await in_thread(partial(self._open, detector.baud))
                 try:
-                    self._receiver, self._problem = receiver, None
+                    self._detector, self._problem = detector, None
                     log.info("%s has opened %s", self.title, settings.port)
-                    await self._relay(port, receiver)
+                    await self._relay(port, detector)
                 finally:
-                    self._receiver = None
+                    self._detector = None
                     _close(port)
             except _FAULTS as error:
                 self._problem = self._explain(error)
@@ -65,22 +68,22 @@ class SerialInput(Input[SerialSettings]):
             await asyncio.sleep(min(settings.reconnect_delay, _LONGEST_RETRY))
 
     def assess(self, now: float) -> Condition:
-        if self._receiver is None:
+        if self._detector is None:
             if self._problem is None and now - self.status.since < 5:
-                return Condition(State.STARTING)
-            return Condition(State.DOWN, self._problem or f"{self.settings.port} does not open")
-        if self._robbed_at is not None and now - self._robbed_at < _SHARED_FOR:
-            return Condition(State.DOWN, self._busy())
-        return self._receiver.condition(now)
+                return Condition(State.STARTING, reasons.STARTING)
+            return Condition(State.DOWN, self._problem or reasons.port_does_not_open(self._path))
+        if self._bytes_stolen_at is not None and now - self._bytes_stolen_at < _SHOWN_AS_BUSY_FOR:
+            return Condition(State.DOWN, reasons.port_busy(self._path))
+        return self._detector.condition(now)
 
     def refresh(self) -> None:
         """A technician watches this log, so it also tells of changes that are no fault."""
         was_down = self.status.condition.state is State.DOWN
         super().refresh()
-        state, reason = self.status.condition
-        if reason != self._said and (was_down or state is not State.DOWN):
-            log.info("%s is %s: %s", self.title, state, reason)
-        self._said = reason
+        state, reason, _ = self.status.condition
+        if reason.text != self._last_logged and (was_down or state is not State.DOWN):
+            log.info("%s is %s: %s", self.title, state, reason.text)
+        self._last_logged = reason.text
 
     def _open(self, baud: int) -> serial.Serial:
         settings = self.settings
@@ -96,35 +99,35 @@ class SerialInput(Input[SerialSettings]):
         fcntl.ioctl(port.fileno(), termios.TIOCEXCL)  # pyserial's own lock is only advisory.
         return port
 
-    async def _relay(self, port: serial.Serial, receiver: Receiver) -> None:
+    async def _relay(self, port: serial.Serial, detector: BaudDetector) -> None:
         """Ends only by an error, when the port has gone."""
         descriptor, name = port.fileno(), self.settings.name
         while True:
             await self._until_readable(descriptor)
             data = self._read(descriptor)
-            self.tally.totals["bytes"] += len(data)
-            lines = receiver.feed(data, time.monotonic())
-            self.intake.fan_in.put(self._lane, [IngressFrame(x, name, name, "") for x in lines])
-            self.intake.fan_in.flush()
-            if receiver.baud != port.baudrate:
-                port.baudrate = receiver.baud
-            elif receiver.is_settled:
-                self._found_baud = receiver.baud
+            self.counters.totals["bytes"] += len(data)
+            lines = detector.feed(data, self.clock.monotonic())
+            self.context.fan_in.put(self._queue, [IngressFrame(x, name, name, "") for x in lines])
+            self.context.fan_in.flush()
+            if detector.baud != port.baudrate:
+                port.baudrate = detector.baud
+            elif detector.is_settled:
+                self._found_baud = detector.baud
             await asyncio.sleep(_PAUSE)
 
     async def _until_readable(self, descriptor: int) -> None:
-        """Meanwhile make sure that the path still leads to the device that we hold."""
+        """Wait for data, and check each second that the path still leads to our device."""
         readable = asyncio.Event()
-        self.watch.when_readable(descriptor, readable.set)
+        self.callbacks.when_readable(descriptor, readable.set)
         try:
             while not readable.is_set():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(1):
                         await readable.wait()
-                if not os.path.samestat(Path(self.settings.address).stat(), os.fstat(descriptor)):
+                if not os.path.samestat(Path(self._path).stat(), os.fstat(descriptor)):
                     raise OSError(errno.ENODEV, "replaced")
         finally:
-            self.watch.forget(descriptor)
+            self.callbacks.forget(descriptor)
 
     def _read(self, descriptor: int) -> bytes:
         with suppress(BlockingIOError):
@@ -135,21 +138,18 @@ class SerialInput(Input[SerialSettings]):
         poll.register(descriptor, 0)
         if poll.poll(0):
             raise OSError(errno.ENODEV, "hung up")
-        self._robbed_at = time.monotonic()
+        self._bytes_stolen_at = self.clock.monotonic()
         return b""
 
-    def _busy(self) -> str:
-        return f"{self.settings.port} is busy: another program has it, such as gpsd or a feeder"
-
-    def _explain(self, error: Exception) -> str:
-        port, code = self.settings.port, error.args[0] if error.args else None
+    def _explain(self, error: Exception) -> Reason:
+        code = error.args[0] if error.args else None
         if code in (errno.ENOENT, errno.ENODEV, errno.ENXIO, errno.EIO):
-            return f"{port} is missing; waiting for the receiver to be plugged in"
+            return reasons.port_missing(self._path)
         if code in (errno.EBUSY, errno.EAGAIN):
-            return self._busy()
+            return reasons.port_busy(self._path)
         if code in (errno.EACCES, errno.EPERM):
-            return f"no permission to open {port}; add this user to the group dialout"
-        return f"cannot use {port} as a serial port: {error}"
+            return reasons.port_forbidden(self._path)
+        return reasons.port_unusable(self._path, str(error))
 
 
 def _close(port: serial.Serial) -> None:
@@ -157,3 +157,7 @@ def _close(port: serial.Serial) -> None:
         fcntl.ioctl(port.fileno(), termios.TIOCNXCL)
     with suppress(*_FAULTS):
         port.close()
+
+
+read_settings = SerialSettings.read
+create = SerialInput

@@ -1,91 +1,107 @@
 """A hub's stations: one secure state for all its inputs, and what is known of each station."""
 
 import logging
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from aismixer.core.condition import Condition, State
-from aismixer.core.meter import WINDOW
-from aismixer.core.reports import Report
-from aismixer.core.tally import Tally
-from aismixer.net.part import Status
+from aismixer.health import reasons
+from aismixer.health.condition import Condition, InputStatus, Reason, State
+from aismixer.health.counters import Counters
+from aismixer.health.drops import Drop
+from aismixer.health.meter import WINDOW
+from aismixer.health.status import Status
 from aismixer.udpsec import keys
 from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.wire import Refused
 
 log = logging.getLogger(__name__)
 SILENT_AFTER = 70.0
-"""Two missed keepalives, at their default interval."""
+"""A station is down once it has missed two keepalives at their default interval."""
 
 
 @dataclass
 class KnownStation:
+    """An authorised station, whether or not it has ever connected."""
+
     source_id: str
-    tally: Tally
+    counters: Counters
     added_at: float
     status: Status
     address: str = ""
     heard_at: float | None = None
-    refusal: tuple[float, str] | None = None
-    """Anyone can claim a name, so this only ever explains a silence."""
-    inputs: list[Report] = field(default_factory=list)
+    refusal: tuple[float, Reason] | None = None
+    """The last refused packet in its name. Anyone can send one, so it only explains a silence."""
+    inputs: list[InputStatus] = field(default_factory=list)
     _ip: str = ""
-    _move: tuple[float, str] | None = None
+    _move: tuple[float, Reason] | None = None
+
+    @property
+    def title(self) -> str:
+        return f"station {self.source_id}"
 
     def assess(self, now: float, has_traffic: bool) -> Condition:
         moved = self._recent_move(now)
         if self.heard_at is None or now - self.heard_at >= SILENT_AFTER:
-            if self.refusal and now - self.refusal[0] < SILENT_AFTER:
-                return Condition(State.DOWN, f"refused: {self.refusal[1]}")
-            if self.heard_at is not None:
-                return Condition(State.DOWN, "it has gone silent; check its power and its link")
-            state = State.STARTING if now - self.added_at < SILENT_AFTER else State.DOWN
-            return Condition(state, "it has not connected yet")
-        for name, input_state, reason in self.inputs:
-            if input_state == State.DOWN:
-                return Condition(State.DOWN, f"connected, but its input {name} is down: {reason}")
+            return self._while_silent(now)
+        for status in self.inputs:
+            if status.state == State.DOWN:
+                return Condition(State.DOWN, reasons.station_input_down(status))
         if has_traffic:
-            return Condition(State.RECEIVING, moved)
-        return Condition(State.QUIET, moved or "connected, and hears no ships")
+            return Condition(State.RECEIVING, moved or reasons.WORKING)
+        return Condition(State.QUIET, moved or reasons.STATION_HEARS_NO_SHIPS)
 
-    def _recent_move(self, now: float) -> str:
-        """Behind a router, a station cannot see this for itself."""
+    def _while_silent(self, now: float) -> Condition:
+        if self.refusal and now - self.refusal[0] < SILENT_AFTER:
+            return Condition(State.DOWN, self.refusal[1])
+        if self.heard_at is not None:
+            return Condition(State.DOWN, reasons.STATION_SILENT)
+        if now - self.added_at < SILENT_AFTER:
+            return Condition(State.STARTING, reasons.STATION_AWAITED)
+        return Condition(State.DOWN, reasons.STATION_NEVER_CONNECTED)
+
+    def _recent_move(self, now: float) -> Reason | None:
+        """The hub reports a new address, since a station behind a router cannot see it."""
         before, self._ip = self._ip, self.address.rpartition(":")[0]
         if before and before != self._ip:
-            self._move = now, f"its address has changed from {before} to {self._ip}"
-        return self._move[1] if self._move and now - self._move[0] < WINDOW else ""
+            self._move = now, reasons.station_moved(before, self._ip)
+        return self._move[1] if self._move and now - self._move[0] < WINDOW else None
 
 
 class Stations:
+    """The hub's state machine, and its authorised stations by name."""
+
     def __init__(self, private_key: bytes) -> None:
         self.hub = Hub(keys.parse_private(private_key), {})
         self.known: dict[str, KnownStation] = {}
         self._keys: Mapping[str, bytes] = {}
-        self._logged: set[tuple[str, str | None]] = set()
+        self._logged: set[tuple[Drop, str | None]] = set()
         self._logged_since = 0.0
 
     def configure(
-        self, private_key: bytes, stations: Mapping[str, bytes], tally_of: Callable[[str], Tally]
+        self,
+        private_key: bytes,
+        stations: Mapping[str, bytes],
+        counters_of: Callable[[str], Counters],
+        now: float,
     ) -> None:
-        now = time.monotonic()
+        """Authorise exactly these stations. One whose key is unchanged keeps all that it has."""
         self.hub.identity = keys.parse_private(private_key)
         self.hub.authorize(stations)
         same = {name: s for name, s in self.known.items() if stations.get(name) == self._keys[name]}
         self._keys = stations
         self.known = {
             name: same.get(name)
-            or KnownStation(f"udpsec:{name}", tally_of(f"udpsec:{name}"), now, Status(now))
+            or KnownStation(f"udpsec:{name}", counters_of(f"udpsec:{name}"), now, Status(now))
             for name in stations
         }
 
-    def refused(self, refusal: Refused, address: str, input_tally: Tally, now: float) -> None:
-        """Count it, and log it if its kind has not been logged in the last minute."""
+    def refused(self, refusal: Refused, address: str, input_counters: Counters, now: float) -> None:
+        """Count a refused packet, and log it unless its kind was logged in the last minute."""
         station = self.known.get(refusal.station or "")
         if station:
-            station.tally.parent = input_tally
-            station.refusal = now, refusal.detail or refusal.reason
-        (station.tally if station else input_tally).drop(refusal.reason)
+            station.counters.parent = input_counters
+            station.refusal = now, reasons.station_refused(refusal.reason, refusal.detail)
+        (station.counters if station else input_counters).drop(refusal.reason)
 
         if now - self._logged_since >= 60:
             self._logged, self._logged_since = set(), now

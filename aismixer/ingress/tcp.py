@@ -1,28 +1,48 @@
-"""TCP: a network receiver that we dial, or senders that dial us."""
+"""TCP inputs: a network receiver that we dial, or senders that dial us."""
 
 import asyncio
 import socket
 from collections.abc import Callable
+from dataclasses import dataclass
 
-from aismixer.config.endpoints import Endpoint
-from aismixer.config.inputs import TcpDialSettings, TcpListenSettings
-from aismixer.core.condition import Condition, State
+from aismixer.config.document import Node
+from aismixer.config.endpoints import Dialling, Endpoint, Listening
 from aismixer.core.frames import IngressFrame
-from aismixer.core.lines import LineSplitter
-from aismixer.core.text import counted
-from aismixer.ingress.fan_in import Lane
-from aismixer.ingress.input import Input, Intake
+from aismixer.health import reasons
+from aismixer.health.condition import Condition, Reason, State
+from aismixer.health.drops import Drop
+from aismixer.ingress.fan_in import InputQueue
+from aismixer.ingress.input import Input, InputContext
 from aismixer.net import tcp
-from aismixer.net.access import is_allowed
+from aismixer.net.clients import ClientTable
 from aismixer.net.dialler import Dialler
-from aismixer.net.door import Door
+from aismixer.net.listener import Accepted, TcpListener
 from aismixer.net.sockets import Address, peer_ip
+from aismixer.nmea.lines import LineSplitter
 
 _READ_SIZE = 4096
 
 
+@dataclass(frozen=True, kw_only=True)
+class TcpDialSettings(Dialling):
+    """An entry of `tcp_inputs` that has `host` and `port`."""
+
+    kind = "tcp"
+    role = "input"
+    protocol = "tcp"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TcpListenSettings(Listening):
+    """An entry of `tcp_inputs` that has `listen_ip` and `listen_port`."""
+
+    kind = "tcp"
+    role = "input"
+    protocol = "tcp"
+
+
 class _Stream:
-    """One connection. It has a lane of its own, so that senders too take turns."""
+    """One connection. It has a queue of its own, so that the senders to one port take turns."""
 
     def __init__(
         self,
@@ -31,21 +51,20 @@ class _Stream:
         ip: str,
         on_end: Callable[[OSError], object],
     ) -> None:
-        self.ip = ip
-        self._owner, self._sock, self._on_end = owner, sock, on_end
-        owner.tally.totals["connections"] += 1
-        # Fragments must not meet across a reconnection, so each connection is another peer.
-        self._key = f"{id(owner)}/{owner.tally.totals['connections']}"
-        self._lines = LineSplitter(owner.tally)
-        self._lane = Lane(owner.tally)
-        owner.watch.when_readable(sock.fileno(), self._read)
+        self._owner, self._sock, self._ip, self._on_end = owner, sock, ip, on_end
+        owner.counters.totals["connections"] += 1
+        # Fragments must not be joined across a reconnection, so each connection is a new peer.
+        self._key = f"{id(owner)}/{owner.counters.totals['connections']}"
+        self._lines = LineSplitter(owner.counters)
+        self._queue = InputQueue(owner.counters)
+        owner.callbacks.when_readable(sock.fileno(), self._read)
 
     def close(self) -> None:
-        self._owner.watch.forget(self._sock.fileno())
+        self._owner.callbacks.forget(self._sock.fileno())
         self._sock.close()
 
     def _read(self) -> None:
-        if self._lane.batches:
+        if self._queue.batches:
             return
         try:
             data = self._sock.recv(_READ_SIZE)
@@ -54,28 +73,33 @@ class _Stream:
         except BlockingIOError:
             return
         except OSError as error:
-            self._queue(self._lines.finish())
+            self._hand_on(self._lines.finish())
             self.close()
             self._on_end(error)
             return
-        self._owner.tally.totals["bytes"] += len(data)
-        self._queue(self._lines.feed(data))
+        self._owner.counters.totals["bytes"] += len(data)
+        self._hand_on(self._lines.feed(data))
 
-    def _queue(self, lines: list[bytes]) -> None:
-        fan_in, alias = self._owner.intake.fan_in, self._owner.alias_of(self.ip)
-        source = f"tcp:{alias or self.ip}"
-        fan_in.put(self._lane, [IngressFrame(x, source, self._key, self.ip, alias) for x in lines])
+    def _hand_on(self, lines: list[bytes]) -> None:
+        fan_in, ip = self._owner.context.fan_in, self._ip
+        alias = self._owner.alias_of(ip)
+        source = f"tcp:{alias or ip}"
+        fan_in.put(
+            self._queue, [IngressFrame(line, source, self._key, ip, alias) for line in lines]
+        )
         fan_in.flush()
 
 
 class TcpDialInput(Input[TcpDialSettings]):
-    def __init__(self, settings: TcpDialSettings, intake: Intake) -> None:
-        super().__init__(settings, intake)
+    """Dials a receiver, and reads lines from it."""
+
+    def __init__(self, settings: TcpDialSettings, context: InputContext) -> None:
+        super().__init__(settings, context)
         self._dialler = Dialler(self)
         self._stream: _Stream | None = None
 
     async def run(self) -> None:
-        await self.watch.beside(self._dialler.run(self._converse))
+        await self.callbacks.run_with(self._dialler.run(self._session))
 
     def tick(self, now: float) -> None:
         self._dialler.tick()
@@ -83,14 +107,14 @@ class TcpDialInput(Input[TcpDialSettings]):
     def assess(self, now: float) -> Condition:
         return self._dialler.unless_connected() or super().assess(now)
 
-    def why_quiet(self) -> str:
-        return "connected, and the receiver hears no ships"
+    def why_quiet(self) -> Reason:
+        return reasons.CONNECTED_RECEIVER_HEARS_NO_SHIPS
 
     def close(self) -> None:
         if self._stream:
             self._stream.close()
 
-    async def _converse(self, address: Address) -> None:
+    async def _session(self, address: Address) -> None:
         sock = await self._dialler.connect(address)
         ended: asyncio.Queue[OSError] = asyncio.Queue(1)
         self._stream = _Stream(self, sock, peer_ip(address.sockaddr), ended.put_nowait)
@@ -99,39 +123,60 @@ class TcpDialInput(Input[TcpDialSettings]):
 
 
 class TcpListenInput(Input[TcpListenSettings]):
+    """Accepts senders, and reads lines from each."""
+
     def __init__(
-        self, settings: TcpListenSettings, intake: Intake, listener: socket.socket
+        self, settings: TcpListenSettings, context: InputContext, listener: socket.socket
     ) -> None:
-        super().__init__(settings, intake)
-        self._door = Door(self, listener, self._admit, self.deny)
-        self._streams: dict[socket.socket, _Stream] = {}
+        super().__init__(settings, context)
+        self._port = TcpListener(self, listener, self._admit, self.deny)
+        self._streams = ClientTable(_Stream.close, can_give_way=lambda _: False)
 
     async def run(self) -> None:
-        await self.watch.beside(self._door.run())
+        await self.callbacks.run_with(self._port.run())
 
     def reconfigured(self) -> None:
-        for sock, stream in list(self._streams.items()):
-            if not is_allowed(stream.ip, self.settings.allow_from):
-                self._streams.pop(sock).close()
+        self._streams.enforce(self.settings.allow_from)
 
     def assess(self, now: float) -> Condition:
-        if self.meter.is_active(now) and not self._streams:
-            return self._door.fault(now) or Condition(State.QUIET, self.why_quiet())
-        return self._door.fault(now) or super().assess(now)
+        condition = super().assess(now)
+        if condition.state is State.RECEIVING and not self._streams:
+            condition = Condition(State.QUIET, reasons.NO_SENDER, condition.loss)
+        return self._port.fault(now) or condition
 
-    def why_quiet(self) -> str:
-        if self._streams:
-            return f"{counted(len(self._streams), 'sender')} connected, hearing no ships"
-        return "no sender is connected"
+    def why_quiet(self) -> Reason:
+        count = len(self._streams)
+        return reasons.senders_hear_no_ships(count) if count else reasons.NO_SENDER
 
     def close(self) -> None:
-        self._door.close()
-        for stream in self._streams.values():
+        self._port.close()
+        for stream in self._streams:
             stream.close()
 
-    def _admit(self, sock: socket.socket, ip: str, _: str) -> None:
-        if len(self._streams) >= tcp.MAX_CLIENTS:
-            self.tally.drop("too_many_clients")
-            sock.close()
-        else:
-            self._streams[sock] = _Stream(self, sock, ip, lambda _: self._streams.pop(sock))
+    def _admit(self, client: Accepted) -> None:
+        if not self._streams.make_room():
+            self.counters.drop(Drop.TOO_MANY_CLIENTS)
+            client.sock.close()
+            return
+        stream: _Stream = _Stream(
+            self, client.sock, client.ip, lambda _: self._streams.remove(stream)
+        )
+        self._streams.add(stream, client.ip)
+
+
+def read_settings(node: Node) -> Endpoint:
+    keys = node.entries().keys()
+    dials, listens = keys & {"host", "port"}, keys & {"listen_ip", "listen_port"}
+    if dials and listens:
+        node.refuse(
+            "a TCP input cannot both dial and listen; keep host and port, or the listen keys"
+        )
+    return TcpListenSettings.read(node) if listens else TcpDialSettings.read(node)
+
+
+def create(
+    settings: TcpDialSettings | TcpListenSettings, context: InputContext, *listener: socket.socket
+) -> Input[Endpoint]:
+    if isinstance(settings, TcpListenSettings):
+        return TcpListenInput(settings, context, *listener)
+    return TcpDialInput(settings, context)

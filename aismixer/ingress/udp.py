@@ -1,17 +1,17 @@
 """Plain UDP."""
 
 import socket
-import time
 from collections import OrderedDict
 from dataclasses import dataclass
 
 from aismixer.config.endpoints import Listening, host_and_port
-from aismixer.core.frames import IngressFrame, build
-from aismixer.core.reports import parse_sentence
-from aismixer.core.stitcher import Stitcher
+from aismixer.config.inputs import UdpInputSettings
+from aismixer.core.frames import IngressFrame, new_tuple
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
-from aismixer.ingress.input import Intake
+from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import is_loopback
+from aismixer.nmea.joiner import Joiner
+from aismixer.nmea.status_sentence import parse_status
 
 MAX_TAILS = 4096
 
@@ -26,10 +26,12 @@ class _Peer:
 
 
 class UdpInput(DatagramInput[_Peer]):
-    def __init__(self, settings: Listening, intake: Intake, listener: socket.socket) -> None:
-        super().__init__(settings, intake, listener)
+    """Makes a frame of each datagram, and takes in the reports of feeders on this machine."""
+
+    def __init__(self, settings: Listening, context: InputContext, listener: socket.socket) -> None:
+        super().__init__(settings, context, listener)
         # Only peers with an unfinished sentence, the longest silent first.
-        self._tails: OrderedDict[str, Stitcher] = OrderedDict()
+        self._tails: OrderedDict[str, Joiner] = OrderedDict()
 
     def new_peer(self, sockaddr: Sockaddr, ip: str) -> _Peer:
         alias = self.alias_of(ip)
@@ -38,14 +40,14 @@ class UdpInput(DatagramInput[_Peer]):
         return _Peer(f"udp:{alias or ip}", key, ip, alias, is_loopback(ip))
 
     def accept(self, data: bytes, peer: _Peer) -> IngressFrame | None:
-        if peer.is_local and data[:1] == b"$" and (report := parse_sentence(data)):
-            self.intake.feeders.hear(report, self.tally, time.monotonic())
+        if peer.is_local and data[:1] == b"$" and (report := parse_status(data)):
+            self.context.feeders.hear(report, self.counters, self.clock.monotonic())
             return None
         if data[-1:] != b"\n" or peer.key in self._tails:
-            data = self._stitch(data, peer)
+            data = self._join(data, peer)
             if not data.strip():
                 return None
-        return build(IngressFrame, (data, peer.source_id, peer.key, peer.ip, peer.alias))
+        return new_tuple(IngressFrame, (data, peer.source_id, peer.key, peer.ip, peer.alias))
 
     def tick(self, now: float) -> None:
         super().tick(now)
@@ -56,11 +58,15 @@ class UdpInput(DatagramInput[_Peer]):
                 break
             self._tails.popitem(last=False)
 
-    def _stitch(self, data: bytes, peer: _Peer) -> bytes:
-        stitcher = self._tails.pop(peer.key, None) or Stitcher(self.tally)
-        ready = stitcher.feed(data, time.monotonic())
-        if stitcher.tail:
+    def _join(self, data: bytes, peer: _Peer) -> bytes:
+        joiner = self._tails.pop(peer.key, None) or Joiner(self.counters)
+        ready = joiner.feed(data, self.clock.monotonic())
+        if joiner.tail:
             if len(self._tails) >= MAX_TAILS:
                 self._tails.popitem(last=False)[1].abandon()
-            self._tails[peer.key] = stitcher
+            self._tails[peer.key] = joiner
         return ready
+
+
+read_settings = UdpInputSettings.read
+create = UdpInput

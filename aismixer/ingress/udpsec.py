@@ -2,19 +2,29 @@
 
 import logging
 import socket
-import time
 from dataclasses import dataclass
 from typing import Any
 
 from aismixer.config.endpoints import Listening, host_and_port
 from aismixer.core.frames import IngressFrame
-from aismixer.core.reports import parse_status
+from aismixer.health import reasons
+from aismixer.health.condition import Reason
+from aismixer.health.drops import Drop
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
-from aismixer.ingress.input import Intake
+from aismixer.ingress.input import InputContext
+from aismixer.udpsec.ping_status import parse_ping_status
 from aismixer.udpsec.wire import Refused
 
 log = logging.getLogger(__name__)
 _IP_PKTINFO = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class UdpsecInputSettings(Listening):
+    """An entry of `sec_inputs`."""
+
+    kind = "udpsec"
+    role = "input"
 
 
 @dataclass(slots=True)
@@ -26,10 +36,12 @@ class _Peer:
 
 
 class UdpsecInput(DatagramInput[_Peer]):
-    def __init__(self, settings: Listening, intake: Intake, listener: socket.socket) -> None:
-        super().__init__(settings, intake, listener)
+    """Passes packets to the hub's state machine, and makes frames of the traffic in them."""
+
+    def __init__(self, settings: Listening, context: InputContext, listener: socket.socket) -> None:
+        super().__init__(settings, context, listener)
         # On a host with several addresses, a reply must come from the one that was dialled, or
-        # the station's router drops it. So we ask which that was.
+        # the station's router drops it. So we ask the kernel for each packet's local address.
         self._dialled: list[tuple[int, int, bytes]] = []
         if settings.listen_ip == "0.0.0.0":
             listener.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
@@ -42,14 +54,14 @@ class UdpsecInput(DatagramInput[_Peer]):
         return _Peer(sockaddr, host_and_port(ip, sockaddr[1]), ip, self.alias_of(ip))
 
     def accept(self, data: bytes, peer: _Peer) -> IngressFrame | None:
-        stations, now = self.intake.stations, time.monotonic()
+        stations, now = self.context.stations, self.clock.monotonic()
         assert stations, "a secure input runs only with its stations"
         try:
             name, payload, reply, status, in_session = stations.hub.receive(
-                data, peer.sockaddr, now, time.time()
+                data, peer.sockaddr, now, self.clock.time()
             )
         except Refused as refusal:
-            stations.refused(refusal, peer.key, self.tally, now)
+            stations.refused(refusal, peer.key, self.counters, now)
             self._reply(refusal.reply, peer)
             return None
 
@@ -59,17 +71,17 @@ class UdpsecInput(DatagramInput[_Peer]):
         if payload is not None:
             return IngressFrame(payload, station.source_id, peer.key, peer.ip, peer.alias or name)
         if status is not None:
-            station.inputs = parse_status(status)
+            station.inputs = parse_ping_status(status)
         elif reply is None:
-            self.tally.drop("not_ais")
+            self.counters.drop(Drop.NOT_AIS)
         elif in_session and station.address != peer.key:
             log.info("station %s has connected from %s", name, peer.key)
             station.address = peer.key
         self._reply(reply, peer)
         return None
 
-    def why_quiet(self) -> str:
-        return "no station is sending"
+    def why_quiet(self) -> Reason:
+        return reasons.NO_STATION_SENDING
 
     def _receive_with_address(self, size: int) -> tuple[bytes, Any]:
         data, self._dialled, _, sockaddr = self.listener.recvmsg(size, 64)
@@ -90,4 +102,8 @@ class UdpsecInput(DatagramInput[_Peer]):
         try:
             self.listener.sendmsg([reply], source, 0, peer.sockaddr)
         except OSError:
-            self.tally.drop("reply_failed")
+            self.counters.drop(Drop.REPLY_FAILED)
+
+
+read_settings = UdpsecInputSettings.read
+create = UdpsecInput

@@ -1,1 +1,1 @@
-"""What inputs and destinations share: sockets, name resolution and keeping a state."""
+"""What inputs and destinations share: sockets, names, dialling, listening and the client table."""

@@ -1,11 +1,11 @@
-"""Accepts connections, and outlasts a want of file descriptors."""
+"""Accepts connections, and keeps going when the process runs out of file descriptors."""
 
 import asyncio
 import socket
 from collections.abc import Callable
 from typing import Any
 
-from aismixer.net.watch import Watch
+from aismixer.net.callbacks import Callbacks
 
 _PAUSE = 0.25
 
@@ -14,9 +14,9 @@ async def accept_forever(
     listener: socket.socket,
     on_client: Callable[[socket.socket, Any], None],
     on_error: Callable[[OSError], None],
-    watch: Watch,
+    callbacks: Callbacks,
 ) -> None:
-    """The owner must have `watch` forget the listener before it closes that."""
+    """Before the caller closes the listener, it must call `callbacks.forget` for it."""
 
     def attempt() -> bool:
         try:
@@ -33,9 +33,9 @@ async def accept_forever(
     waiting = asyncio.Event()
     while True:
         waiting.clear()
-        watch.when_readable(listener.fileno(), waiting.set)
+        callbacks.when_readable(listener.fileno(), waiting.set)
         await waiting.wait()
         # If `on_error` frees a descriptor, the second attempt takes it before another port can.
         if not (attempt() or attempt()):
-            watch.forget(listener.fileno())  # It stays readable, and would spin the loop.
+            callbacks.forget(listener.fileno())  # Or the loop would spin on it.
             await asyncio.sleep(_PAUSE)

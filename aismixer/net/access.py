@@ -1,4 +1,4 @@
-"""`allow_from`."""
+"""Checks a peer's address against `allow_from`."""
 
 from ipaddress import ip_address
 

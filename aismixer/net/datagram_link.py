@@ -1,4 +1,4 @@
-"""A UDP socket towards one remote host, which heals by itself.
+"""A UDP socket towards one remote host, which recovers from errors by itself.
 
 UDP has no acknowledgement, so all that can be known is what the kernel and ICMP report. An ICMP
 error concerns an earlier datagram but fails the next send, so a failed send is tried once more.
@@ -10,59 +10,65 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
+from aismixer.clock import Clock
 from aismixer.config.endpoints import Dialling
-from aismixer.core.tally import Tally
+from aismixer.health import reasons
+from aismixer.health.condition import Reason
+from aismixer.health.counters import Counters
+from aismixer.health.drops import Drop
 from aismixer.net.resolver import Resolver
 from aismixer.net.sockets import Address, describe, open_socket
 
-# How long sends must go unanswered by errors before they count as good. Address resolution on a
-# local network takes 3 s to give up.
+# After an error, sends must draw no further error for this long before the link counts as up.
+# Address resolution on a local network takes 3 s to give up.
 PROBATION = 4.0
 
 # Without these, Linux keeps "host unreachable" to itself.
 _RECVERR = {socket.AF_INET: (socket.IPPROTO_IP, 11), socket.AF_INET6: (socket.IPPROTO_IPV6, 25)}
-# These say nothing against the path.
-_PASSING: dict[int | None, str] = {
-    errno.EAGAIN: "send_buffer_full",
-    errno.ENOBUFS: "send_buffer_full",
-    errno.EMSGSIZE: "too_large",
+# These errors lose one datagram, but do not mean that the path is broken.
+_TRANSIENT: dict[int | None, Drop] = {
+    errno.EAGAIN: Drop.SEND_BUFFER_FULL,
+    errno.ENOBUFS: Drop.SEND_BUFFER_FULL,
+    errno.EMSGSIZE: Drop.TOO_LARGE,
 }
 
 
 class DatagramLink:
-    """`on_change` is told the old socket and the new, before the old one closes.
+    """A connected UDP socket that is replaced whenever it fails, or the host's address changes.
 
-    `is_traffic` tells from its first bytes whether a datagram that bounced was a message.
+    `on_change` is given the old socket and the new one, before the old one closes. `is_traffic`
+    tells from the first bytes of a datagram that bounced whether it held a message.
     """
 
     def __init__(
         self,
         remote: Dialling,
-        tally: Tally,
+        clock: Clock,
+        counters: Counters,
         on_change: Callable[[socket.socket | None, socket.socket | None], None] | None = None,
         is_traffic: Callable[[bytes], bool] = lambda _: True,
     ) -> None:
-        self.resolver = Resolver(remote)
+        self.resolver = Resolver(remote, clock)
         self.sock: socket.socket | None = None
-        self._remote, self._tally, self._on_change = remote, tally, on_change
+        self._remote, self._counters, self._on_change = remote, counters, on_change
         self._is_traffic = is_traffic
         self._address: Address | None = None
-        self._open_problem: str | None = None
-        self._send_problem: str | None = None
+        self._open_problem: Reason | None = None
+        self._send_problem: Reason | None = None
         self._erred = self._stale = self._sent = False
         self._clean_since: float | None = None
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> Reason | None:
         if self.resolver.current is None:
             return self.resolver.problem
         return self._open_problem or self._send_problem
 
-    def send(self, data: bytes) -> str | None:
+    def send(self, data: bytes) -> Drop | None:
         """None if the datagram left, and otherwise the reason to count it under."""
         sock = self.sock
         if sock is None:
-            return "unreachable" if self.resolver.current else "unresolved"
+            return Drop.UNREACHABLE if self.resolver.current else Drop.UNRESOLVED
         try:
             sock.send(data)
         except OSError as error:
@@ -74,15 +80,15 @@ class DatagramLink:
     def note(self, error: OSError) -> None:
         """Take in an error that the socket gave."""
         bounced = self._take_bounces()
-        if error.errno in _PASSING:
+        if error.errno in _TRANSIENT:
             return
         # A refusal proves the path, so the socket stays, and with it the peer's state for our port.
         refused = error.errno == errno.ECONNREFUSED
-        self._tally.drop("refused" if refused else "unreachable", bounced)
+        self._counters.drop(Drop.REFUSED if refused else Drop.UNREACHABLE, bounced)
         self._send_problem = (
-            f"nothing listens at {self._address}"
+            reasons.nothing_listens(str(self._address))
             if refused
-            else f"cannot send to {self._address}: {describe(error)}"
+            else reasons.cannot_send(str(self._address), describe(error))
         )
         self._stale |= not refused
         self._erred, self._sent, self._clean_since = True, False, None
@@ -92,7 +98,7 @@ class DatagramLink:
         self._erred = self._stale = True
 
     def confirm(self) -> None:
-        """The peer has answered."""
+        """The peer has answered, so forget any earlier error."""
         self._send_problem, self._erred, self._stale = None, False, False
 
     def tick(self, now: float) -> None:
@@ -109,7 +115,7 @@ class DatagramLink:
                 self._send_problem = None
 
     def open(self) -> None:
-        """Make a socket, unless there is a sound one to the current address."""
+        """Make a socket, unless there is a working one to the current address."""
         address = self.resolver.current
         if address is None or (self.sock and not self._stale and address == self._address):
             return
@@ -123,8 +129,8 @@ class DatagramLink:
         except OSError as error:
             if sock:
                 sock.close()
-            source = f" from {self._remote.source_ip}" if self._remote.source_ip else ""
-            self._open_problem = f"cannot send to {address}{source}: {describe(error)}"
+            source_ip = self._remote.source_ip
+            self._open_problem = reasons.cannot_send(str(address), describe(error), source_ip)
             self._send_problem, self._erred, sock = None, True, None
         self._replace(sock)
 
@@ -138,14 +144,14 @@ class DatagramLink:
         if old:
             old.close()
 
-    def _send_again(self, sock: socket.socket, data: bytes, error: OSError) -> str | None:
+    def _send_again(self, sock: socket.socket, data: bytes, error: OSError) -> Drop | None:
         self.note(error)
         try:
             sock.send(data)
         except OSError as again:
             self.note(again)
             refused = again.errno == errno.ECONNREFUSED
-            return "refused" if refused else _PASSING.get(again.errno, "unreachable")
+            return Drop.REFUSED if refused else _TRANSIENT.get(again.errno, Drop.UNREACHABLE)
         return None
 
     def _take_bounces(self) -> int:

@@ -1,48 +1,51 @@
-"""Keeps one outgoing connection up, whatever is spoken over it."""
+"""Keeps one outgoing TCP connection up, whatever protocol is spoken over it."""
 
 import asyncio
 import socket
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from aismixer.backoff import backoff
 from aismixer.config.endpoints import Dialling
-from aismixer.core.backoff import backoff
-from aismixer.core.condition import Condition, State
+from aismixer.health import reasons
+from aismixer.health.condition import Condition, Reason, State
 from aismixer.net import tcp
-from aismixer.net.part import Part
+from aismixer.net.component import Component
 from aismixer.net.resolver import Resolver
 from aismixer.net.sockets import Address, describe, has_lost_its_address, open_socket
 
 CONNECT_TIMEOUT = 5.0
 _STABLE_AFTER = 5.0
-"""A connection that ends sooner does not start the back-off afresh."""
+"""The back-off starts again from its shortest wait only after a connection has lasted this long."""
 
 
 class Dialler:
-    def __init__(self, owner: Part[Dialling]) -> None:
-        self._owner, self._remote = owner, owner.settings
-        self._resolver = Resolver(owner.settings)
-        self._answered = asyncio.Event()
-        self._problem: str | None = None
+    """Resolves its owner's host, connects to it, and redials with back-off for ever."""
+
+    def __init__(self, owner: Component[Dialling]) -> None:
+        self._owner, self._remote, self._clock = owner, owner.settings, owner.clock
+        self._resolver = Resolver(owner.settings, owner.clock)
+        self._resolver_answered = asyncio.Event()
+        self._problem: Reason | None = None
         self._connected_at: float | None = None
         self._sock: socket.socket | None = None
-        self._given_up: str | None = None
+        self._lost_own_ip: str | None = None
 
     def unless_connected(self) -> Condition | None:
+        """The condition to report while there is no connection, and None while there is one."""
         if self._connected_at is not None:
             return None
         if problem := self._problem or self._resolver.problem:
             return Condition(State.DOWN, problem)
-        return Condition(State.STARTING, f"connecting to {self._remote.address}")
+        return Condition(State.STARTING, reasons.connecting(self._remote.address))
 
     def established(self, sock: socket.socket) -> None:
-        self._sock, self._connected_at = sock, time.monotonic()
+        self._sock, self._connected_at = sock, self._clock.monotonic()
 
     def tick(self) -> None:
-        """A connection from an address that has gone would take `DEAD_AFTER` to fail."""
+        """End a connection whose local address has gone. TCP itself would take long to notice."""
         if self._sock and has_lost_its_address(self._sock):
-            self._given_up = f"this machine no longer has the address {self._sock.getsockname()[0]}"
+            self._lost_own_ip = self._sock.getsockname()[0]
             with suppress(OSError):
                 self._sock.shutdown(socket.SHUT_RDWR)
 
@@ -52,36 +55,40 @@ class Dialler:
             tcp.tune(sock)
             async with asyncio.timeout(CONNECT_TIMEOUT):
                 await asyncio.get_running_loop().sock_connect(sock, address.sockaddr)
-            if sock.getsockname() == sock.getpeername():  # Linux can, on a closed local port.
+            # Linux can connect a socket to itself, when it dials a closed port on this machine.
+            if sock.getsockname() == sock.getpeername():
                 raise ConnectionRefusedError("connection refused")
         except BaseException:
             sock.close()
             raise
         return sock
 
-    async def run(self, converse: Callable[[Address], Awaitable[None]]) -> None:
-        """`converse` connects, calls `established`, and goes on until it raises OSError."""
+    async def run(self, session: Callable[[Address], Awaitable[None]]) -> None:
+        """`session` must connect, call `established`, and go on until it raises OSError."""
+        now = self._clock.monotonic
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._resolver.run(self._answered.set))
+            tasks.create_task(self._resolver.run(self._resolver_answered.set))
             waits = backoff()
             while True:
                 while (address := self._resolver.current) is None:
-                    self._answered.clear()
-                    await self._answered.wait()
-                began = time.monotonic()
+                    self._resolver_answered.clear()
+                    await self._resolver_answered.wait()
+                began = now()
                 try:
-                    await converse(address)
+                    await session(address)
                 except OSError as error:
-                    self._note(address, error)
-                if self._connected_at and time.monotonic() - self._connected_at >= _STABLE_AFTER:
+                    self._note_failure(address, error)
+                if self._connected_at and now() - self._connected_at >= _STABLE_AFTER:
                     waits = backoff()
-                self._sock = self._connected_at = self._given_up = None
+                self._sock = self._connected_at = self._lost_own_ip = None
                 self._owner.refresh()  # The fault may be over before the next tick could see it.
-                await asyncio.sleep(max(0.05, next(waits) - (time.monotonic() - began)))
+                await asyncio.sleep(max(0.05, next(waits) - (now() - began)))
 
-    def _note(self, address: Address, error: OSError) -> None:
+    def _note_failure(self, address: Address, error: OSError) -> None:
         if self._connected_at is None:
-            self._problem = f"cannot connect to {address}: {describe(error)}"
+            self._problem = reasons.cannot_connect(str(address), describe(error))
             self._resolver.rotate()
+        elif self._lost_own_ip:
+            self._problem = reasons.own_address_lost(str(address), self._lost_own_ip)
         else:
-            self._problem = f"lost the connection to {address}: {self._given_up or describe(error)}"
+            self._problem = reasons.connection_lost(str(address), describe(error))

@@ -4,27 +4,29 @@ import asyncio
 import logging
 import math
 import socket
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from aismixer.backoff import backoff
+from aismixer.clock import Clock
 from aismixer.config.endpoints import Dialling
-from aismixer.core.backoff import backoff
-from aismixer.core.meter import WINDOW
+from aismixer.health import reasons
+from aismixer.health.condition import Reason
+from aismixer.health.meter import WINDOW
 from aismixer.net.sockets import Address, describe, is_loopback, numeric
 from aismixer.net.threads import in_thread
 
 log = logging.getLogger(__name__)
 REFRESH_INTERVAL = 60.0
 RECHECK_INTERVAL = 10.0
-"""In its place while the address fails, as the name may have moved."""
+"""Look-ups come this often while the address fails, as the name may have moved."""
 ASK_AGAIN_AFTER = 2.0
-"""The C library waits 5 s or more for a silent server. So we ask again, beside the first try."""
+"""The C library waits 5 s or more for a silent server, so a further look-up starts after this."""
 MAX_LOOKUPS = 5
 
 
 def look_up(remote: Dialling) -> list[Address]:
-    """Blocks. IPv4 comes first, as more listeners have it and UDP cannot ask which."""
+    """This blocks. IPv4 comes first, as more listeners use it and UDP cannot try both."""
     family = socket.AF_UNSPEC
     if remote.source_ip:
         family = socket.AF_INET6 if ":" in remote.source_ip else socket.AF_INET
@@ -34,22 +36,24 @@ def look_up(remote: Dialling) -> list[Address]:
 
 
 class Resolver:
-    def __init__(self, remote: Dialling) -> None:
-        self._remote = remote
+    """The addresses of one host. `current` is the one to use, and `problem` tells why not."""
+
+    def __init__(self, remote: Dialling, clock: Clock) -> None:
+        self._remote, self._clock = remote, clock
         self._addresses: list[Address] = []
-        self.problem: str | None = None
-        self._take_literally()
+        self.problem: Reason | None = None
+        self._use_literal_address()
         self._is_name = not self._addresses
         self._rest: asyncio.Timeout | None = None
         self._recheck_at = 0.0
-        self._move = -math.inf, ""
+        self._move: tuple[float, Reason | None] = -math.inf, None
 
     @property
     def current(self) -> Address | None:
         return self._addresses[0] if self._addresses else None
 
-    def remark(self, now: float) -> str | None:
-        """What is worth telling while the address works."""
+    def remark(self, now: float) -> Reason | None:
+        """A failed look-up or a recent move, which is worth reporting even while the link works."""
         when, move = self._move
         return self.problem or (move if now - when < WINDOW else None)
 
@@ -61,14 +65,14 @@ class Resolver:
     def rotate(self, refused: bool = False) -> None:
         """The current address has failed: go on to the name's next one.
 
-        A host that refused is only restarting, and its address of the other family may swallow
-        datagrams without a word, for good. So a refusal keeps the family, except on loopback.
+        A host that refused is probably only restarting, while its address in the other IP family
+        may discard datagrams silently for ever. So a refusal keeps the family, except on loopback.
         """
         if (current := self.current) is None:
             return
         self.recheck()
         self._addresses = [*self._addresses[1:], current]
-        self._take_literally()  # The interface in fe80::1%eth1 has a new index after a replug.
+        self._use_literal_address()  # The interface in fe80::1%eth1 has a new index after a replug.
         if refused and not is_loopback(current.ip):
             self._addresses.sort(key=lambda address: address.family != current.family)
 
@@ -87,8 +91,8 @@ class Resolver:
             on_answer()
             await self._rest_for(wait)
 
-    def _take_literally(self) -> None:
-        """If the host is an address, that is the answer."""
+    def _use_literal_address(self) -> None:
+        """If the host is given as an IP address, no look-up is needed."""
         with suppress(OSError):
             self._addresses = [numeric(self._remote.host, self._remote.port)]
 
@@ -104,13 +108,13 @@ class Resolver:
                 if done:
                     return min(done, key=lambda lookup: bool(lookup.exception())).result()
                 if self.current is None and self.problem is None:
-                    self.problem = f"cannot resolve {self._remote.host}: DNS does not answer"
+                    self.problem = reasons.dns_silent(self._remote.host)
         finally:
             for lookup in lookups:
                 lookup.cancel()
 
     async def _rest_for(self, seconds: float) -> None:
-        """Unless `recheck` cuts it short."""
+        """Sleep, unless `recheck` cuts the time short."""
         self._recheck_at = asyncio.get_running_loop().time() + RECHECK_INTERVAL
         try:
             with suppress(TimeoutError):
@@ -124,12 +128,12 @@ class Resolver:
         self._addresses = sorted(addresses, key=lambda address: address != current)
         self.problem = None
         if current and current != self.current:
-            move = f"has moved from {current} to {self.current}"
-            self._move = time.monotonic(), f"{self._remote.host} {move}"
-            log.info("%s %s", self._remote.host, move)
+            move = reasons.host_moved(self._remote.host, str(current), str(self.current))
+            self._move = self._clock.monotonic(), move
+            log.info("%s", move.text)
 
     def _fail(self, error: OSError) -> None:
-        problem = f"cannot resolve {self._remote.host}: {describe(error)}"
+        problem = reasons.cannot_resolve(self._remote.host, describe(error))
         if self.current and not self.problem:
-            log.warning("%s; still using %s", problem, self.current)
+            log.warning("%s; still using %s", problem.text, self.current)
         self.problem = problem

@@ -19,6 +19,8 @@ _SO_MEMINFO = 55
 
 
 class Address(NamedTuple):
+    """A resolved address, in the form that the socket calls take."""
+
     family: socket.AddressFamily
     sockaddr: tuple[Any, ...]
 
@@ -61,7 +63,7 @@ def open_socket(family: int, kind: int, source_ip: str | None = None) -> socket.
 
 
 def bind(listener: Listener, outgoing: Sequence[socket.socket] = ()) -> socket.socket:
-    """Open a port. Sockets in `outgoing`, which are about to close, do not stand in its way."""
+    """Open a port. It may overlap the sockets in `outgoing`, which are about to close."""
     sock = None
     try:
         address = numeric(listener.ip, listener.port)
@@ -83,6 +85,7 @@ def bind(listener: Listener, outgoing: Sequence[socket.socket] = ()) -> socket.s
 
 
 def _bind_beside(sock: socket.socket, address: Address, others: Sequence[socket.socket]) -> None:
+    """The port is shared with `others` only for the moment of binding, so no one else can join."""
     sharing = [sock, *others] if others else []
     try:
         for each in sharing:
@@ -96,14 +99,14 @@ def _bind_beside(sock: socket.socket, address: Address, others: Sequence[socket.
 
 
 def _explain(listener: Listener, error: OSError) -> str:
-    mend = {
+    fix = {
         errno.EADDRINUSE: f"stop what holds it (sudo ss -lnp sport = {listener.port}), "
         "or change listen_port",
         errno.EACCES: "use a port above 1023",
     }.get(error.errno or 0, "check listen_ip")
     address = host_and_port(listener.ip, listener.port)
     place = f"{listener.place}: " if listener.place.file else ""
-    return f"{place}{listener.owner} cannot listen on {address}: {describe(error)}; {mend}"
+    return f"{place}{listener.owner} cannot listen on {address}: {describe(error)}; {fix}"
 
 
 def kernel_queue(sock: socket.socket) -> tuple[int, int]:

@@ -4,10 +4,8 @@ import socket
 import struct
 from contextlib import suppress
 
-MAX_CLIENTS = 64
-"""For each listening port."""
 DEAD_AFTER = 10
-"""Seconds without an acknowledgement. AIS that is older than this is of no use to anyone."""
+"""A connection is given up after this many seconds without an acknowledgement."""
 CLOSED = "the other end closed it"
 
 

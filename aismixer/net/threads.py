@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 async def in_thread(call: Callable[[], T]) -> T:
-    """Each call has a daemon thread. In a pool, a hung one would hold up others, and our exit."""
+    """Each call gets a daemon thread. In a pool, a hung call would block others and our exit."""
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()
 

@@ -5,17 +5,23 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from aismixer.core.contract import EgressTargetId
-from aismixer.routing.zones import ZoneDefinition, combine, include, stand_in, universe
+from aismixer.core.plan import routing_key
+from aismixer.routing.zones import ZoneDefinition, all_sources, combine, include
 
 
 class RouteDefinition(NamedTuple):
+    """Sends the sources of one zone to some targets, given by name."""
+
     name: str
     from_zone: str
     to: tuple[str, ...]
 
 
 class RoutingError(ValueError):
-    """`zone` or `route` (an index) says where. For an unknown name, `known` lists the choices."""
+    """A name is unknown, or zones form a cycle.
+
+    `zone`, or the index `route`, says where. For an `unknown` name, `known` lists the choices.
+    """
 
     def __init__(
         self,
@@ -31,7 +37,7 @@ class RoutingError(ValueError):
 
 
 class RoutingTable:
-    """An immutable plan. `targets` gives the id of each destination that has a name."""
+    """Compiled routing, which never changes. `targets` maps destinations' names to their ids."""
 
     def __init__(
         self,
@@ -39,7 +45,7 @@ class RoutingTable:
         routes: Sequence[RouteDefinition],
         targets: Mapping[str, EgressTargetId],
     ) -> None:
-        sources = universe(zones)
+        sources = all_sources(zones)
         members = _resolve(zones, sources)
         reached: dict[str, dict[EgressTargetId, None]] = {source: {} for source in sources}
         for index, route in enumerate(routes):
@@ -47,18 +53,20 @@ class RoutingTable:
             ids = dict.fromkeys(targets[name] for name in route.to)
             for source in members[route.from_zone]:
                 reached[source].update(ids)
-        self._plan = {source: tuple(ids) for source, ids in reached.items()}
+        self.by_source = {source: tuple(ids) for source, ids in reached.items()}
         self.zone_names = tuple(sorted(zones))
         self.route_names = tuple(route.name for route in routes)
         self.target_names = tuple(dict.fromkeys(name for route in routes for name in route.to))
 
     def match_target_ids(self, source_id: str) -> tuple[EgressTargetId, ...]:
         """In the order of the routes and their targets, each target once."""
-        return self._plan[stand_in(source_id, self._plan)]
+        return self.by_source[routing_key(source_id, self.by_source)]
 
     def reached_from(self, prefix: str = "") -> set[EgressTargetId]:
         """The targets of every source whose name starts with `prefix`."""
-        return {t for source, ids in self._plan.items() if source.startswith(prefix) for t in ids}
+        return {
+            t for source, ids in self.by_source.items() if source.startswith(prefix) for t in ids
+        }
 
 
 def _resolve(

@@ -1,45 +1,45 @@
-"""Zones: named sets of sources, which wildcards can make endless."""
+"""Evaluates zones, which are named sets of sources. A wildcard matches any number of sources."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-SOURCE_KINDS = ("udp", "udpsec", "tcp")
+from aismixer.transports import source_kinds
+
 Operation = Literal["include", "union", "intersection", "difference"]
 
 
 class ZoneDefinition(NamedTuple):
-    """`include` lists sources. The others list zones; `difference` is the first minus the rest."""
+    """A zone, defined as an operation on its members.
+
+    The members of `include` are sources. The members of the other operations are zones, and
+    `difference` is the first zone minus the rest.
+    """
 
     operation: Operation
     members: tuple[str, ...]
 
 
-def stand_in(source_id: str, named: Collection[str]) -> str:
-    """Sources that no zone names all behave like the others of their kind, so one stands for all.
+def all_sources(zones: Mapping[str, ZoneDefinition]) -> frozenset[str]:
+    """Return every source that a zone names, and the wildcard ids that represent all others.
 
-    This makes every zone a finite set: of named sources, `<kind>:*`, and `*` for any other kind.
+    All the sources of one kind that no zone names are routed alike, so `<kind>:*` can represent
+    them, and `*` any other kind. This makes every zone a finite set.
     """
-    if source_id in named:
-        return source_id
-    kind = source_id.partition(":")[0]
-    return f"{kind}:*" if kind in SOURCE_KINDS else "*"
-
-
-def universe(zones: Mapping[str, ZoneDefinition]) -> frozenset[str]:
-    """Every source that a zone names, and the stand-ins."""
     named = (m for zone in zones.values() if zone.operation == "include" for m in zone.members)
-    return frozenset([*named, "*", *(f"{kind}:*" for kind in SOURCE_KINDS)])
+    return frozenset([*named, "*", *(f"{kind}:*" for kind in source_kinds())])
 
 
 def include(members: Sequence[str], sources: frozenset[str]) -> frozenset[str]:
+    """Return `members`, together with those of `sources` that their wildcards match."""
     if "*" in members:
         return sources
-    kinds = tuple(f"{kind}:" for kind in SOURCE_KINDS if f"{kind}:*" in members)
+    kinds = tuple(f"{kind}:" for kind in source_kinds() if f"{kind}:*" in members)
     matched = [source for source in sources if source.startswith(kinds)] if kinds else []
     return frozenset([*members, *matched])
 
 
 def combine(operation: Operation, sets: Sequence[frozenset[str]]) -> frozenset[str]:
+    """Return the union, intersection or difference of the sets."""
     if not sets:
         return frozenset()
     first, *rest = sets

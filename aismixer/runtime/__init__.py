@@ -1,1 +1,1 @@
-"""Wires the parts together, and keeps them running."""
+"""Wires inputs, engine and destinations together as a service, and keeps them running."""

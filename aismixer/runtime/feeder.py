@@ -1,94 +1,86 @@
-"""The feeder: one input joined to one output, with every AIS sentence passed on as it came."""
+"""The feeder: a service with one input and one forwarder, which tells a local mixer how it is."""
 
 import logging
 import math
-import time
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from typing import Self
 
+from aismixer.clock import Clock
 from aismixer.config.faults import ConfigError
 from aismixer.config.forwarders import UdpForwarder
-from aismixer.config.load_feeder import FeederSetup
-from aismixer.core import IngressFrame, scan
-from aismixer.core.condition import State
-from aismixer.core.reports import RETIRED, Report
-from aismixer.core.tally import Tally
+from aismixer.config.load import Setup
+from aismixer.core.feeder_engine import FeederEngine
+from aismixer.health import reasons
+from aismixer.health.condition import InputStatus, State
+from aismixer.health.counters import Counters
 from aismixer.net.datagram_link import DatagramLink
 from aismixer.net.sockets import is_loopback
-from aismixer.runtime.logs import traffic
-from aismixer.runtime.service import Service
+from aismixer.nmea.status_sentence import RETIRED, encode_status
+from aismixer.runtime.service import TICK, Service
 
 log = logging.getLogger(__name__)
 REPORT_INTERVAL = 5.0
 
 
-class Feeder(Service[FeederSetup]):
-    def __init__(self, setup: FeederSetup, load: Callable[[], FeederSetup] | None = None) -> None:
-        super().__init__(self._pass_on, setup, load)
+class Feeder(Service):
+    """Passes sentences on unchanged, and stops by itself once a reload leaves it with no input."""
+
+    def __init__(self, name: str, setup: Setup, clock: Clock, load: Callable[[], Setup]) -> None:
+        super().__init__(setup, clock, load, FeederEngine())
+        self._name = name
         self._to_mixer: DatagramLink | None = None
-        self._reported: tuple[Report | None, float] = (None, -math.inf)
+        self._last_report: tuple[InputStatus | None, float] = (None, -math.inf)
 
-    async def start(self, stack: AsyncExitStack) -> None:
-        await self.apply(self.setup)
-        stack.callback(self._sign_off)
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        async with super().running():
+            try:
+                yield self
+            finally:
+                self._send_last_report()
 
-    async def apply(self, setup: FeederSetup) -> list[str]:
-        if setup.input is None:
-            log.info("feeder %s no longer has an input", setup.name)
-            self.supervisor.stop()
-        else:
-            await self.roster.change_to([setup.input, setup.output], lambda: self._switch(setup))
+    async def change_to(self, setup: Setup) -> list[str]:
+        if setup.config.inputs:
+            return await super().change_to(setup)
+        log.info("feeder %s no longer has an input", self._name)
+        self.supervisor.stop()
         return []
 
-    def tick(self, now: float) -> None:
-        super().tick(now)
-        state, reason = self.roster.inputs[0].status.condition
-        report = Report(self.setup.name, state, reason)
-        if self._to_mixer:
-            self._to_mixer.tick(now)
-            last, when = self._reported
-            # Ticks are a second apart, so this keeps within the interval.
-            if report != last or now - when > REPORT_INTERVAL - 0.5:
-                self._to_mixer.send(report.as_sentence())
-                self._reported = report, now
-
-    def _switch(self, setup: FeederSetup) -> None:
-        self.setup = setup
+    def adopt(self, setup: Setup) -> None:
+        super().adopt(setup)
         logging.getLogger("aismixer").setLevel(setup.log_level)
         if self._to_mixer:
             self._to_mixer.close()
-        output, self._to_mixer = setup.output, None
+        output, self._to_mixer = setup.config.forwarders[0], None
         if isinstance(output, UdpForwarder):
             host = "127.0.0.1" if output.host == "localhost" else output.host
             if is_loopback(host):
-                self._to_mixer = DatagramLink(replace(output, host=host), Tally())
+                self._to_mixer = DatagramLink(replace(output, host=host), self.clock, Counters())
 
-    def _pass_on(self, frames: Sequence[IngressFrame], tally: Tally) -> None:
-        destination = self.roster.destinations[0]
-        for frame in frames:
-            sentences = scan(frame)
-            if not sentences:
-                tally.drop("not_ais")
-            for sentence in sentences:
-                start = sentence.tag_span[0] - 1 if sentence.tag_span else sentence.span[0]
-                line = frame.payload[start : sentence.span[1]]
-                tally.totals["messages"] += 1
-                destination.send_message(line + b"\r\n")
-                if self.setup.log_level == "DEBUG":
-                    traffic.debug("out %s", line.decode(errors="replace"))
+    def tick(self, now: float) -> None:
+        super().tick(now)
+        if self._to_mixer is None:
+            return
+        self._to_mixer.tick(now)
+        state, reason, _ = self.components.inputs[0].status.condition
+        report, (last, sent_at) = InputStatus(self._name, state, reason.text), self._last_report
+        # The next tick would come too late, so report at the last one within the interval.
+        if report != last or now - sent_at > REPORT_INTERVAL - TICK / 2:
+            self._to_mixer.send(encode_status(report))
+            self._last_report = report, now
 
-    def _sign_off(self) -> None:
+    def _send_last_report(self) -> None:
         """Tell the mixer whether this stop is a fault, or what the config now asks for."""
         if self._to_mixer is None:
             return
-        state, reason = self.roster.inputs[0].assess(time.monotonic())
-        last = Report(
-            self.setup.name, State.DOWN, reason if state is State.DOWN else "it was stopped"
-        )
+        state, reason, _ = self.components.inputs[0].assess(self.clock.monotonic())
+        reason = reason if state is State.DOWN else reasons.FEEDER_STOPPED
+        report = InputStatus(self._name, State.DOWN, reason.text)
         with suppress(ConfigError):
-            if self.load and self.load().input is None:
-                last = Report(self.setup.name, RETIRED, "")
+            if not self.load().config.inputs:
+                report = InputStatus(self._name, RETIRED, "")
         self._to_mixer.open()
-        self._to_mixer.send(last.as_sentence())
+        self._to_mixer.send(encode_status(report))
         self._to_mixer.close()

@@ -7,32 +7,30 @@ import logging
 import signal
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
-from typing import Any, TypeVar
 
 from aismixer import __version__
 from aismixer.config.faults import ConfigError
 from aismixer.net.sockets import BindError
-from aismixer.runtime.health import summary
 from aismixer.runtime.service import TICK, Service
 
 log = logging.getLogger(__name__)
-S = TypeVar("S", bound=Service[Any])
-Attachment = Callable[[S], AbstractAsyncContextManager[object]]
+Attachment = Callable[[Service], AbstractAsyncContextManager[object]]
+"""Something that lives beside a running service, such as its control socket."""
 
 
-def serve(make: Callable[[], S], *attachments: Attachment[S]) -> None:
-    """Returns after SIGTERM or SIGINT. Attachments, such as the control socket, live as long."""
+def serve(make: Callable[[], Service], *attachments: Attachment) -> None:
+    """Run the service that `make` gives, until SIGTERM or SIGINT."""
     faulthandler.enable()  # A missed watchdog sends SIGABRT, and this then shows where we hung.
     try:
         asyncio.run(_serve(make, attachments))
     except (BindError, ConfigError):
         raise
-    except Exception:  # Python's own report would reach the journal as mere information.
+    except Exception:  # Python's own traceback would reach the journal at too low a priority.
         log.critical("stopping, because of a bug", exc_info=True)
         raise SystemExit(1) from None
 
 
-async def _serve(make: Callable[[], S], attachments: tuple[Attachment[S], ...]) -> None:
+async def _serve(make: Callable[[], Service], attachments: tuple[Attachment, ...]) -> None:
     service = make()
     supervisor, notifier = service.supervisor, service.notifier
     loop, hangup = asyncio.get_running_loop(), asyncio.Event()
@@ -45,10 +43,12 @@ async def _serve(make: Callable[[], S], attachments: tuple[Attachment[S], ...]) 
             await stack.enter_async_context(attach(service))
         supervisor.start("reload", lambda: _reload_on(hangup, service))
         supervisor.start("status", lambda: _keep_status(service))
-        supervisor.start("watchdog", lambda: notifier.feed_watchdog(service.intake.fan_in))
-        gc.freeze()  # What exists by now lives for ever, and need not be looked at again.
+        supervisor.start(
+            "watchdog", lambda: notifier.feed_watchdog(service.context.fan_in.is_making_progress)
+        )
+        gc.freeze()  # What exists by now lives for ever, so the collector need not scan it.
         notifier.send("READY=1")
-        titles = [part.title for part in service.roster.parts]
+        titles = [component.title for component in service.components]
         log.info("aismixer %s is running: %s", __version__, ", ".join(titles) or "nothing to do")
         await supervisor.wait()
         notifier.send("STOPPING=1")
@@ -56,7 +56,7 @@ async def _serve(make: Callable[[], S], attachments: tuple[Attachment[S], ...]) 
     log.info("stopped")
 
 
-async def _reload_on(hangup: asyncio.Event, service: Service[Any]) -> None:
+async def _reload_on(hangup: asyncio.Event, service: Service) -> None:
     while True:
         await hangup.wait()
         hangup.clear()
@@ -64,7 +64,7 @@ async def _reload_on(hangup: asyncio.Event, service: Service[Any]) -> None:
             await service.reload()
 
 
-async def _keep_status(service: Service[Any]) -> None:
+async def _keep_status(service: Service) -> None:
     while True:
-        service.notifier.status(summary(service))
+        service.notifier.status(service.assess().summary)
         await asyncio.sleep(TICK)

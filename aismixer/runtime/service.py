@@ -1,94 +1,209 @@
-"""The life that the mixer and the feeder share: start, tick, reload, stop."""
+"""The service that a mixer and a feeder both are: it starts, ticks, reloads and stops."""
 
 import asyncio
 import logging
-import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Generic, Self, TypeVar
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
+from dataclasses import asdict
+from functools import partial
+from typing import Self
 
+from aismixer import __version__
+from aismixer.ais.geography import Position
+from aismixer.ais.vessels import LastPosition
+from aismixer.clock import Clock
 from aismixer.config.faults import ConfigError, Fault, Place
-from aismixer.core.reports import Report
-from aismixer.ingress.fan_in import FanIn, Stage
-from aismixer.ingress.input import Intake
+from aismixer.config.load import Setup
+from aismixer.config.routing import Routing
+from aismixer.core.engine import Engine
+from aismixer.core.python_engine import PythonEngine
+from aismixer.health.report import Report, RoutingStatus
+from aismixer.health.verdict import Assessment
+from aismixer.ingress.fan_in import BATCH_FRAMES, QUEUE_BATCHES, FanIn
+from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import BindError
 from aismixer.net.threads import in_thread
-from aismixer.runtime.notify import Notifier
-from aismixer.runtime.roster import Roster
+from aismixer.operations import Operations, Reloaded, SentLine
+from aismixer.routing import RoutingState
+from aismixer.runtime.components import Components
+from aismixer.runtime.factory import make_component
+from aismixer.runtime.health import HealthMonitor
+from aismixer.runtime.peers import expect_peers
+from aismixer.runtime.pipeline import Pipeline
 from aismixer.runtime.supervisor import Supervisor
+from aismixer.system.notify import Notifier
 
 log = logging.getLogger(__name__)
 TICK = 1.0
-S = TypeVar("S")
 
 
-class Service(Generic[S]):
-    """Make one inside the event loop that will run it. `load` reads the setup afresh."""
+class Service(Operations):
+    """Every input, through the pipeline, to every destination.
 
-    def __init__(self, stage: Stage, setup: S, load: Callable[[], S] | None) -> None:
-        self.setup, self.load = setup, load
-        self.started_at = time.monotonic()
+    Make it inside the event loop that will run it. `load` reads the setup afresh for a reload.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        clock: Clock,
+        load: Callable[[], Setup] | None = None,
+        engine: Engine | None = None,
+    ) -> None:
+        self.setup, self.clock, self.load = setup, clock, load or (lambda: setup)
         self.supervisor = Supervisor()
-        self.intake = Intake(FanIn(stage))
-        self.roster = Roster(self.supervisor, self.intake)
         self.notifier = Notifier()
-        self.reload_error: str | None = None
-        """Why the file on disk is not the config in force."""
-        self.changing = asyncio.Lock()
-
-    async def start(self, stack: AsyncExitStack) -> None:
-        """Bind everything. Leave on `stack` what must be undone at the end."""
-        raise NotImplementedError
-
-    async def apply(self, setup: S) -> list[str]:
-        """Change over whole, or raise BindError and change nothing. Gives notes for the user."""
-        raise NotImplementedError
-
-    def tick(self, now: float) -> None:
-        for part in self.roster.parts:
-            part.tick(now)
-        self.refresh(now)
-        inputs = [(part.settings.name, part.status) for part in self.roster.inputs]
-        inputs += [(name, feeder.status) for name, feeder in self.intake.feeders.items()]
-        reports = [Report(name, *status.condition) for name, status in inputs]
-        for destination in self.roster.destinations:
-            destination.report(reports)
-
-    def refresh(self, now: float) -> None:
-        """Bring every rate and state up to date."""
-        self.intake.feeders.refresh(now)
-        for part in self.roster.parts:
-            part.refresh()
-
-    async def reload(self) -> list[str]:
-        """Gives notes for the user, or raises ConfigError with nothing changed."""
-        async with self.changing:
-            self.notifier.send("RELOADING=1")
-            try:
-                notes = await self.apply(await in_thread(self.load) if self.load else self.setup)
-            except (ConfigError, BindError) as error:
-                self.reload_error = str(error)
-                for line in self.reload_error.splitlines():
-                    log.error("reload refused, nothing changed: %s", line)
-                raise ConfigError(Fault(Place(), self.reload_error)) from None
-            finally:
-                self.notifier.send("READY=1")
-            self.reload_error = None
-            log.info("reloaded")
-            return notes
+        self.pipeline = Pipeline(engine or PythonEngine.on(clock), clock)
+        self.context = InputContext(clock, FanIn(self.pipeline.process, clock))
+        make = partial(make_component, self.context, self)
+        self.components = Components(make, self.supervisor, self.context.fan_in, clock)
+        self.health = HealthMonitor(self.components, self.context, self.pipeline.sources)
+        self.reload_checks: list[Callable[[Setup], str | None]] = []
+        """Each of these may have a note for the user about a setup that is being reloaded."""
+        self._started_at = clock.monotonic()
+        self._first_control = setup.config.control
+        self._routing = RoutingState(setup.table)
+        self._routing_was_replaced = False
+        self._reload_error: str | None = None
+        self._changing = asyncio.Lock()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         """After a clean stop, what had arrived is still relayed. After a failure, nothing is."""
-        async with self.supervisor, AsyncExitStack() as stack:
-            stack.callback(self.roster.close)
-            self.supervisor.start("pipeline", self.intake.fan_in.run)
-            await self.start(stack)
-            self.supervisor.start("upkeep", self._keep_up)
-            yield self
-            self.roster.finish()
+        async with self.supervisor:
+            with closing(self.components):
+                self.supervisor.start("pipeline", self.context.fan_in.run)
+                await self.components.change_to(self.setup.config.endpoints)
+                self.adopt(self.setup)
+                for warning in self.setup.warnings:
+                    log.warning("%s", warning)
+                self.supervisor.start("upkeep", self._tick_forever)
+                yield self
+                self.components.drain()
 
-    async def _keep_up(self) -> None:
+    def adopt(self, setup: Setup) -> None:
+        """Put a setup in force, whose components are already running."""
+        self.setup = setup
+        expect_peers(setup, self.context, self.components.inputs, self.pipeline.sources)
+        self._configure_pipeline()
+
+    def tick(self, now: float) -> None:
+        self.pipeline.tick()
+        for component in self.components:
+            component.tick(now)
+        self.health.refresh(now)
+        inputs = self.health.input_statuses()
+        for destination in self.components.destinations:
+            destination.report_inputs(inputs)
+        self.pipeline.sources.forget_idle(now)
+
+    def assess(self) -> Assessment:
+        now = self.clock.monotonic()
+        self.health.refresh(now)
+        return self.health.assess(now, self._reload_error is not None)
+
+    def report(self) -> Report:
+        verdict, summary, problems, losses = self.assess()
+        now, engine, stations = self.clock.monotonic(), self.pipeline.engine, self.context.stations
+        stats = engine.stats()
+        return Report(
+            version=__version__,
+            engine=engine.name,
+            station_id=self.setup.config.station_id,
+            uptime=round(now - self._started_at, 1),
+            verdict=verdict,
+            ok=not problems,
+            summary=summary,
+            problems=problems,
+            losses=losses,
+            warnings=[str(warning) for warning in self.setup.warnings],
+            reload_error=self._reload_error,
+            config_modified=self.setup.modified,
+            routing=self.routing_status(),
+            queue_limit=QUEUE_BATCHES * BATCH_FRAMES,
+            assembler=asdict(stats.assembler),
+            deduplicator=asdict(stats.deduplicator),
+            secure=asdict(stations.hub.state.stats()) if stations else None,
+            **self.health.rows(now)._asdict(),
+        )
+
+    async def reload(self) -> Reloaded:
+        async with self._changing:
+            self.notifier.send("RELOADING=1")
+            try:
+                notes = await self.change_to(await in_thread(self.load))
+            except (ConfigError, BindError) as error:
+                self._reload_error = str(error)
+                for line in self._reload_error.splitlines():
+                    log.error("reload refused, nothing changed: %s", line)
+                raise ConfigError(Fault(Place(), self._reload_error)) from None
+            finally:
+                self.notifier.send("READY=1")
+            self._reload_error = None
+            for note in notes:
+                log.warning("%s", note)
+            log.info("reloaded")
+            return Reloaded(notes, self.routing_status())
+
+    async def change_to(self, setup: Setup) -> list[str]:
+        """Change over whole, or raise BindError and change nothing. Gives notes for the user."""
+        notes = [str(warning) for warning in setup.warnings]
+        if setup.config.control != self._first_control:
+            notes.append(
+                f"{setup.config.place('control')}: a change under 'control' needs a restart"
+            )
+        notes += filter(None, (check(setup) for check in self.reload_checks))
+        if self._routing_was_replaced:
+            notes.append("the config's routing has replaced the routing that was set at run time")
+        await self.components.change_to(setup.config.endpoints)
+        self._routing.replace(setup.table)
+        self._routing_was_replaced = False
+        self.adopt(setup)
+        return notes
+
+    def routing_status(self) -> RoutingStatus:
+        generation, table = self._routing.snapshot()
+        return RoutingStatus(
+            generation=generation,
+            enabled=table is not None,
+            zone_names=list(table.zone_names if table else ()),
+            route_names=list(table.route_names if table else ()),
+            target_ids=list(table.target_names if table else ()),
+        )
+
+    async def replace_routing(
+        self, routing: Routing | None, expected_generation: int | None
+    ) -> None:
+        async with self._changing:  # A reload meanwhile would give the table's ids other meanings.
+            forwarders = self.setup.config.forwarders
+            table = await in_thread(partial(routing.compile, forwarders)) if routing else None
+            generation, _ = self._routing.replace(table, expected_generation)
+            self._routing_was_replaced = True
+            self._configure_pipeline()
+        log.info(
+            "routing was %s, at generation %d", "replaced" if table else "disabled", generation
+        )
+
+    @contextmanager
+    def tail(self, listener: Callable[[SentLine], None]) -> Iterator[None]:
+        self.pipeline.listeners.append(listener)
+        try:
+            yield
+        finally:
+            self.pipeline.listeners.remove(listener)
+
+    def antenna(self) -> Position | None:
+        position = self.setup.config.position
+        return position.position if position else None
+
+    def vessels(self, max_age: float) -> Iterator[LastPosition]:
+        return self.pipeline.vessels.recent(max_age, self.clock.monotonic())
+
+    def _configure_pipeline(self) -> None:
+        routing, destinations = self._routing.snapshot(), self.components.destinations
+        self.pipeline.configure(self.setup.config, routing, destinations)
+
+    async def _tick_forever(self) -> None:
         while True:
-            self.tick(time.monotonic())
+            self.tick(self.clock.monotonic())
             await asyncio.sleep(TICK)

@@ -1,58 +1,57 @@
-"""What is kept for each source: its counters, and where its frames go."""
+"""The counters and the rate of each source."""
 
-import time
 from collections.abc import Collection
 
-from aismixer.core.contract import DeduplicationMode, ProcessingSnapshot
-from aismixer.core.meter import Meter
-from aismixer.core.tally import Tally
-from aismixer.routing import RoutingSnapshot
+from aismixer.clock import Clock
+from aismixer.health.counters import Counters
+from aismixer.health.meter import Meter
 
 MAX_SOURCES = 2048
 OTHERS = "others"
 
 
 class Source:
-    __slots__ = ("meter", "name", "routing", "snapshot", "tally")
+    """One name under which traffic is routed and counted."""
 
-    def __init__(self, name: str, listening_since: float) -> None:
-        now = time.monotonic()
+    __slots__ = ("counters", "meter", "name")
+
+    def __init__(self, name: str, now: float, listening_since: float) -> None:
         self.name = name
-        self.tally = Tally()
-        self.meter = Meter(self.tally, "messages", now, silent_for=now - listening_since)
-        self.routing: RoutingSnapshot | None = None
-        """What `snapshot` was derived from."""
-        self.snapshot = ProcessingSnapshot(0, DeduplicationMode.GLOBAL, ())
+        self.counters = Counters()
+        self.meter = Meter(self.counters, "messages", now, silent_for=now - listening_since)
 
 
 class Sources(dict[str, Source]):
-    """By source id. Once it is full, newcomers are routed as ever but counted as `OTHERS`."""
+    """Sources by name, added as they are looked up. Once it is full, new ones share `OTHERS`."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._since = clock, clock.monotonic()
         self._pinned: Collection[str] = ()
-        self._since = time.monotonic()
 
     def __missing__(self, name: str) -> Source:
-        if self._is_full():
-            others = self.get(OTHERS) or self.setdefault(OTHERS, Source(OTHERS, self._since))
-            others.routing = None
-            return others
-        return self.setdefault(name, Source(name, self._since))
+        name = OTHERS if self._is_full() else name
+        return self.get(name) or self._add(name)
 
     def pin(self, names: Collection[str]) -> None:
-        """These always have a place, beyond the limit."""
+        """Keep these sources for good, over and above the limit."""
         self._pinned = frozenset(names)
-        self.update({name: Source(name, self._since) for name in names if name not in self})
+        for name in names:
+            if name not in self:
+                self._add(name)
 
     def sample(self, now: float) -> None:
         for source in self.values():
             source.meter.sample(now)
 
     def forget_idle(self, now: float) -> None:
+        """If the table is full, make room by forgetting every source that is idle."""
         if self._is_full():
             for name, source in list(self.items()):
                 if not (source.meter.is_active(now) or name in self._pinned or name == OTHERS):
                     del self[name]
+
+    def _add(self, name: str) -> Source:
+        return self.setdefault(name, Source(name, self._clock.monotonic(), self._since))
 
     def _is_full(self) -> bool:
         return len(self) >= MAX_SOURCES + len(self._pinned)

@@ -9,6 +9,8 @@ log = logging.getLogger(__name__)
 
 
 class Supervisor:
+    """Starts tasks by role, and fails as soon as any of them ends without being asked to."""
+
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._outcome: asyncio.Future[None] = self._loop.create_future()
@@ -77,7 +79,7 @@ class Supervisor:
             self.fail(role, RuntimeError(f"{role} was cancelled unexpectedly"))
 
     def _stray_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        """asyncio would only log a callback's bug, and leave us running half dead."""
+        """asyncio would only log a bug in a callback, and leave the service half working."""
         error = context.get("exception")
         if "handle" in context and error and not isinstance(error, OSError):
             self.fail("callback", error)

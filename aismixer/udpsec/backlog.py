@@ -2,10 +2,11 @@
 
 from collections import deque
 
-from aismixer.core.nmea import SENTENCE, checksum
-from aismixer.core.scanner import tag_before
-from aismixer.core.tags import parse_tag
-from aismixer.core.tally import Tally
+from aismixer.health.counters import Counters
+from aismixer.health.drops import Drop
+from aismixer.nmea.scanner import tag_before
+from aismixer.nmea.sentence import SENTENCE, checksum
+from aismixer.nmea.tags import parse_tag
 
 MAX_MESSAGES = 10_000
 MAX_BYTES = 2 << 20
@@ -14,10 +15,10 @@ _SAME_TIME = 2
 
 
 class Backlog:
-    """The oldest goes first, for age or for room."""
+    """A bounded queue of payloads. The oldest is dropped when it is too old, or room is needed."""
 
-    def __init__(self, max_age: float, tally: Tally) -> None:
-        self._max_age, self._tally = max_age, tally
+    def __init__(self, max_age: float, counters: Counters) -> None:
+        self._max_age, self._counters = max_age, counters
         self._held: deque[tuple[float, float | None, bytes]] = deque()
         self._bytes = 0
 
@@ -30,12 +31,12 @@ class Backlog:
         self._bytes += len(payload)
         while len(self._held) > MAX_MESSAGES or self._bytes > MAX_BYTES:
             self._pop()
-            self._tally.drop("backlog_full")
+            self._counters.drop(Drop.BACKLOG_FULL)
 
     def expire(self, now: float) -> None:
         while self._held and now - self._held[0][0] >= self._max_age:
             self._pop()
-            self._tally.drop("too_old")
+            self._counters.drop(Drop.TOO_OLD)
 
     def release(self, most: int, now: float, wall: float) -> list[bytes]:
         """The time of hearing is worked back from now, as the clock may have been wrong then."""
@@ -52,7 +53,8 @@ class Backlog:
 def stamped(payload: bytes, seconds: int, believed: float | None = None) -> bytes:
     """The payload with a TAG `c` before its first sentence.
 
-    One that it has there stays, unless it is the time that we `believed`, and that was wrong.
+    A `c` that is already there is kept, unless we wrote it ourselves from a clock that has since
+    proved wrong. `believed` is what that clock read when the payload was held.
     """
     sentence = SENTENCE.search(payload)
     if sentence is None:

@@ -1,17 +1,18 @@
 """The mixer's end of UDPSEC.
 
 Cheap checks come first, and nothing is remembered of a packet until all have passed. A refusal is
-silent on the wire, but for the hint that tells a station to start afresh.
+silent on the wire, except for NOSESSION, the hint that tells a station to start afresh.
 """
 
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
 
+from aismixer.health.drops import Drop
 from aismixer.udpsec import handshake, keys, wire
-from aismixer.udpsec.budget import Budget
 from aismixer.udpsec.handshake import Secrets
+from aismixer.udpsec.rate_limit import RateLimit
 from aismixer.udpsec.state import SecureState, Session
-from aismixer.udpsec.wire import ClientHello, Message, Refused
+from aismixer.udpsec.wire import Body, ClientHello, Refused
 
 HELLO_WINDOW = 30
 # Together these span a nonce's life, so a packet is too old by the time its nonce is forgotten.
@@ -20,6 +21,8 @@ MAX_AHEAD = 60
 
 
 class Accepted(NamedTuple):
+    """What a good packet brought: traffic, a reply to send, or the station's status."""
+
     station: str
     payload: bytes | None = None
     reply: bytes | None = None
@@ -29,6 +32,8 @@ class Accepted(NamedTuple):
 
 
 class Hub:
+    """The state machine for all of a hub's stations. It takes packets, and gives replies."""
+
     def __init__(
         self,
         identity: keys.PrivateKey,
@@ -40,8 +45,8 @@ class Hub:
         self.state = state or SecureState()
         self._stations = stations
         self._draw = draw
-        self._failed_hellos = Budget(each=4, together=50)
-        self._hints = Budget(each=1, together=250)
+        self._failed_hellos = RateLimit(each=4, together=50)
+        self._hints = RateLimit(each=1, together=250)
 
     def authorize(self, stations: Mapping[str, bytes]) -> None:
         """A station that is gone, or has another key, loses its sessions."""
@@ -61,18 +66,18 @@ class Hub:
         if active and (message := self._open(active, nonce, body, now)):
             return self._deliver(active, message, nonce, address, now, wall)
         if pending or active:
-            raise Refused("undecryptable")
-        raise Refused("no_session", reply=self._hint(address, now))
+            raise Refused(Drop.UNDECRYPTABLE)
+        raise Refused(Drop.NO_SESSION, reply=self._hint(address, now))
 
     def _hello(self, hello: ClientHello, address: Hashable, now: float, wall: float) -> Accepted:
         name = hello.station
         ahead = hello.timestamp - wall
         if abs(ahead) > HELLO_WINDOW:
-            raise Refused("clock", f"its clock is {_off_by(ahead)} ours", name)
+            raise Refused(Drop.CLOCK, f"its clock is {_off_by(ahead)} ours", name)
         if name not in self._stations:
-            raise Refused("unknown_station", "add it with `aismixer keys authorize`", name)
+            raise Refused(Drop.UNKNOWN_STATION, "add it with `aismixer keys authorize`", name)
         if not self._failed_hellos.allows(address, now, trusted=address in self.state.active):
-            raise Refused("hello_flood", "too many bad hellos are arriving", name)
+            raise Refused(Drop.HELLO_FLOOD, "too many bad hellos are arriving", name)
         try:
             peer = self._authenticate(hello, now)
         except Refused:
@@ -86,30 +91,34 @@ class Hub:
 
     def _authenticate(self, hello: ClientHello, now: float) -> keys.PublicKey:
         name, digest = hello.station, handshake.client_digest(hello)
-        if not handshake.is_signed(keys.from_point(self._stations[name]), digest, hello.signature):
-            raise Refused("bad_signature", "its key is not the authorised one", name)
+        if not handshake.is_valid_signature(
+            keys.from_point(self._stations[name]), digest, hello.signature
+        ):
+            raise Refused(Drop.BAD_SIGNATURE, "its key is not the authorised one", name)
         peer = handshake.peer_ephemeral(hello.ephemeral)
         replay_key = handshake.build_handshake_replay_key(digest, hello.signature)
         if not self.state.admit_hello(replay_key, now):
-            raise Refused("replayed_hello", "it repeats its hello, so our answer may be lost", name)
+            raise Refused(
+                Drop.REPLAYED_HELLO, "it repeats its hello, so our answer may be lost", name
+            )
         return peer
 
-    def _open(self, session: Session, nonce: bytes, body: bytes, now: float) -> Message | None:
+    def _open(self, session: Session, nonce: bytes, body: bytes, now: float) -> Body | None:
         if self.state.has_nonce(session, nonce, now):
-            raise Refused("replayed_data", station=session.station)
+            raise Refused(Drop.REPLAYED_DATA, station=session.station)
         return wire.unseal(session.keys.to_hub, nonce, body, session.station)
 
     def _confirm(
         self,
         session: Session,
-        ping: Message,
+        ping: Body,
         nonce: bytes,
         address: Hashable,
         now: float,
         wall: float,
     ) -> Accepted:
         if wire.sequence_of(ping, "ping") != 0:
-            raise Refused("bad_message", "its session is not confirmed yet", session.station)
+            raise Refused(Drop.BAD_MESSAGE, "its session is not confirmed yet", session.station)
         session.clock_offset = ping["timestamp"] - now
         self.state.admit_nonce(session, nonce, ping["timestamp"], now)
         self.state.promote(address, now)
@@ -118,7 +127,7 @@ class Hub:
     def _deliver(
         self,
         session: Session,
-        message: Message,
+        message: Body,
         nonce: bytes,
         address: Hashable,
         now: float,
@@ -126,12 +135,12 @@ class Hub:
     ) -> Accepted:
         is_nmea = message.get("type") == "nmea" and "payload" in message
         if not is_nmea and not wire.sequence_of(message, "ping"):
-            raise Refused("bad_message", "it is neither nmea nor a ping", session.station)
+            raise Refused(Drop.BAD_MESSAGE, "it is neither nmea nor a ping", session.station)
         timestamp = message["timestamp"]
         ahead = timestamp - (now + session.clock_offset)
         if not -MAX_BEHIND < ahead < MAX_AHEAD or timestamp <= session.nonces.floor:
             detail = f"it is stamped {_off_by(ahead)} its session's clock"
-            raise Refused("stale_data", detail, session.station, self._hint(address, now))
+            raise Refused(Drop.STALE_DATA, detail, session.station, self._hint(address, now))
 
         self.state.admit_nonce(session, nonce, timestamp, now)
         self.state.touch(address, now)
@@ -150,7 +159,7 @@ class Hub:
         return wire.NO_SESSION
 
 
-def _pong(session: Session, ping: Message, wall: float) -> bytes:
+def _pong(session: Session, ping: Body, wall: float) -> bytes:
     pong = {
         "type": "pong",
         "seq": ping["seq"],

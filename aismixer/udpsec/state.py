@@ -1,9 +1,12 @@
-"""All that a hub remembers: answered hellos, pending and active sessions, and their nonces.
+"""The state that a hub keeps: answered hellos, pending and active sessions, and their nonces.
 
-- Everything lives while its age on the monotonic clock is under its TTL, and a repeat refreshes
-  nothing. Only valid traffic keeps an active session alive.
-- What has expired goes before anything live is evicted, and each removal has one reason.
-- A pending session never disturbs the active one at its address, until it is promoted.
+A session is pending from the hub's answer until the station confirms it, and is then active.
+
+- An entry expires when its age on the monotonic clock reaches its TTL. A repeated packet does not
+  extend that time. Only valid traffic keeps an active session alive.
+- Expired entries are removed before any unexpired one is evicted to make room. Each removal is
+  counted under exactly one reason.
+- A pending session does not affect the active session at the same address until it is promoted.
 """
 
 import math
@@ -16,6 +19,11 @@ from aismixer.udpsec.handshake import TrafficKeys
 
 @dataclass(frozen=True)
 class SecureLimits:
+    """How many seconds a hub keeps each kind of entry, and how many of them it may hold.
+
+    `max_nonces` applies to each session. The other limits apply to the whole state.
+    """
+
     replay_ttl: float = 60.0
     pending_ttl: float = 30.0
     active_ttl: float = 300.0
@@ -28,6 +36,8 @@ class SecureLimits:
 
 @dataclass(frozen=True)
 class SecureStats:
+    """The current and peak size of each of a hub's tables, and counts of additions and removals."""
+
     current_replay_records: int = 0
     peak_replay_records: int = 0
     replay_accepted: int = 0
@@ -56,8 +66,11 @@ class SecureStats:
     nonces_discarded: int = 0
 
 
-class Recent:
-    """Values in order of arrival, each with the timestamp that its sender gave it."""
+class ReplayWindow:
+    """Remembers recent values, such as nonces, so that a replay can be detected.
+
+    Values are kept in order of arrival, each with the timestamp that its sender gave it.
+    """
 
     __slots__ = ("_order", "floor", "values")
 
@@ -65,9 +78,13 @@ class Recent:
         self.values: set[bytes] = set()
         self._order: deque[tuple[float, bytes, int]] = deque()
         self.floor = -1
-        """The newest timestamp that was evicted alive. Up to it, a repeat could go unnoticed."""
+        """This is the newest timestamp of any value that was evicted before it expired.
+
+        A replay with this timestamp or an older one may no longer be detected.
+        """
 
     def expire(self, now: float, ttl: float) -> int:
+        """Remove the values that are at least `ttl` seconds old, and return how many there were."""
         order, count = self._order, 0
         while order and now - order[0][0] >= ttl:
             self.values.remove(order.popleft()[1])
@@ -75,12 +92,12 @@ class Recent:
         return count
 
     def add(self, value: bytes, now: float, capacity: int, timestamp: int = 0) -> bool:
-        """Gives whether the oldest was evicted for it."""
+        """Add a value, and return whether the oldest one was evicted to make room."""
         is_full = len(self._order) >= capacity
         if is_full:
-            _, oldest, stamped = self._order.popleft()
+            _, oldest, oldest_timestamp = self._order.popleft()
             self.values.remove(oldest)
-            self.floor = max(self.floor, stamped)
+            self.floor = max(self.floor, oldest_timestamp)
         self._order.append((now, value, timestamp))
         self.values.add(value)
         return is_full
@@ -88,31 +105,37 @@ class Recent:
 
 @dataclass(slots=True)
 class Session:
+    """The hub's side of a session with one station."""
+
     station: str
     keys: TrafficKeys
     touched: float = 0.0
-    """When a pending session was made, or an active one last had valid traffic."""
+    """This is when a pending session was created, or when an active one last had valid traffic."""
     clock_offset: float = 0.0
-    """The station's clock at confirmation, less our monotonic one."""
-    nonces: Recent = field(default_factory=Recent)
+    """This is the station's clock minus our monotonic clock, when the session was confirmed."""
+    nonces: ReplayWindow = field(default_factory=ReplayWindow)
 
 
 Sessions = OrderedDict[Hashable, Session]
 
 
 class SecureState:
-    """Sessions are kept by the peer's whole socket address. Call `expire` first for a packet."""
+    """A hub's sessions, keyed by the peer's full socket address, and the hellos it has answered.
+
+    Call `expire` before handling each packet.
+    """
 
     def __init__(self, limits: SecureLimits | None = None) -> None:
         self.limits = limits or SecureLimits()
         self.pending: Sessions = OrderedDict()
         self.active: Sessions = OrderedDict()
-        self._hellos = Recent()
+        self._hellos = ReplayWindow()
         self._counts: Counter[str] = Counter()
         self._nonces = self._peak_nonces = self._nonces_accepted = 0
         self._next_expiry = math.inf  # No session expires before this.
 
     def expire(self, now: float) -> None:
+        """Remove the hellos and sessions that have reached their TTL."""
         if self._hellos.values:
             self._counts["replay_expired"] += self._hellos.expire(now, self.limits.replay_ttl)
         if now >= self._next_expiry:
@@ -121,44 +144,50 @@ class SecureState:
             self._expire(self.active, now, self.limits.active_ttl, "active_expired")
 
     def admit_hello(self, replay_key: bytes, now: float) -> bool:
+        """Remember a hello and return True, or return False if it is a replay."""
         if replay_key in self._hellos.values:
             self._counts["replay_rejected"] += 1
             return False
         evicted = self._hellos.add(replay_key, now, self.limits.max_replay_records)
         self._counts.update(replay_accepted=1, replay_capacity_evicted=int(evicted))
-        self._note_peak("peak_replay_records", len(self._hellos.values))
+        self._update_peak("peak_replay_records", len(self._hellos.values))
         return True
 
     def install_pending(self, address: Hashable, session: Session, now: float) -> None:
+        """Add a pending session, replacing any earlier pending one at this address."""
         self._counts["pending_created"] += 1
         self._install("pending", self.pending, self.limits.max_pending, address, session)
-        self._start_life(session, now, self.limits.pending_ttl)
+        self._start_ttl(session, now, self.limits.pending_ttl)
 
     def promote(self, address: Hashable, now: float) -> None:
+        """Make the pending session at this address active, replacing any active one there."""
         self._counts["pending_promoted"] += 1
         session = self.pending.pop(address)
         self._install("active", self.active, self.limits.max_active, address, session)
-        self._start_life(session, now, self.limits.active_ttl)
+        self._start_ttl(session, now, self.limits.active_ttl)
 
     def touch(self, address: Hashable, now: float) -> None:
+        """Restart the TTL of an active session that has received valid traffic."""
         self.active[address].touched = now
         self.active.move_to_end(address)
 
     def has_nonce(self, session: Session, nonce: bytes, now: float) -> bool:
+        """Return whether the session has seen this nonce, after removing its expired nonces."""
         if expired := session.nonces.expire(now, self.limits.nonce_ttl):
-            self._lose_nonces(expired, "nonces_expired")
+            self._count_removed_nonces(expired, "nonces_expired")
         return nonce in session.nonces.values
 
     def admit_nonce(self, session: Session, nonce: bytes, timestamp: int, now: float) -> None:
-        """For a nonce that `has_nonce` has just denied."""
+        """Remember a nonce. Call this only after `has_nonce` has returned False for it."""
         if session.nonces.add(nonce, now, self.limits.max_nonces, timestamp):
-            self._lose_nonces(1, "nonces_capacity_evicted")
+            self._count_removed_nonces(1, "nonces_capacity_evicted")
         self._nonces_accepted += 1
         self._nonces += 1
         if self._nonces > self._peak_nonces:
             self._peak_nonces = self._nonces
 
     def revoke(self, is_revoked: Callable[[str], bool]) -> None:
+        """Remove every session for whose station name `is_revoked` returns True."""
         for name, table in (("pending", self.pending), ("active", self.active)):
             for address in [a for a, session in table.items() if is_revoked(session.station)]:
                 self._remove(table, address, f"{name}_revoked")
@@ -182,30 +211,31 @@ class SecureState:
         elif len(table) >= capacity:
             self._remove(table, next(iter(table)), f"{name}_capacity_evicted")
         table[address] = session
-        self._note_peak(f"peak_{name}", len(table))
+        self._update_peak(f"peak_{name}", len(table))
 
-    def _start_life(self, session: Session, now: float, ttl: float) -> None:
+    def _start_ttl(self, session: Session, now: float, ttl: float) -> None:
         session.touched = now
-        self._look_again_by(now + ttl)
+        self._schedule_expiry(now + ttl)
 
-    def _look_again_by(self, when: float) -> None:
-        self._next_expiry = min(self._next_expiry, when - 0.001)  # Early, for rounding's sake.
+    def _schedule_expiry(self, when: float) -> None:
+        # Check a millisecond early, so that a rounding error cannot delay an expiry.
+        self._next_expiry = min(self._next_expiry, when - 0.001)
 
     def _expire(self, table: Sessions, now: float, ttl: float, reason: str) -> None:
         while table:
             address, oldest = next(iter(table.items()))
             if now - oldest.touched < ttl:
-                self._look_again_by(oldest.touched + ttl)
+                self._schedule_expiry(oldest.touched + ttl)
                 break
             self._remove(table, address, reason)
 
     def _remove(self, table: Sessions, address: Hashable, reason: str) -> None:
         self._counts[reason] += 1
-        self._lose_nonces(len(table.pop(address).nonces.values), "nonces_discarded")
+        self._count_removed_nonces(len(table.pop(address).nonces.values), "nonces_discarded")
 
-    def _lose_nonces(self, count: int, reason: str) -> None:
+    def _count_removed_nonces(self, count: int, reason: str) -> None:
         self._nonces -= count
         self._counts[reason] += count
 
-    def _note_peak(self, name: str, size: int) -> None:
+    def _update_peak(self, name: str, size: int) -> None:
         self._counts[name] = max(self._counts[name], size)

@@ -11,22 +11,24 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from aismixer.core.backoff import backoff
-from aismixer.core.tally import Tally
+from aismixer.backoff import backoff
+from aismixer.health.counters import Counters
+from aismixer.health.drops import Drop
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.backlog import Backlog
 from aismixer.udpsec.handshake import Secrets, TrafficKeys
+from aismixer.udpsec.ping_status import PingStatus
 from aismixer.udpsec.timing import Timing
-from aismixer.udpsec.wire import ClientHello, Message, Refused, ServerHello
+from aismixer.udpsec.wire import Body, ClientHello, Refused, ServerHello
 
 REKEY_PACKETS = 50_000
 MAX_PAYLOAD = 30_000
 MIN_INTERVAL = 1.0
-"""Between two hellos, and between two pings that only bring news."""
+"""The least time between two hellos, and between two pings that only report a new status."""
 PING_RETRY = 2.0
 SILENT_AFTER = 4 * PING_RETRY
 PING_AFTER = 50
-"""Messages. The more there is to lose, the sooner a dead link shows."""
+"""A ping follows this many messages, so that a busy station notices a dead link sooner."""
 _PINGS_JUDGED = 20
 _REPEAT_FOR = 15.0
 """A hello is not repeated for longer, as the hub would soon find it stale."""
@@ -60,28 +62,30 @@ class _Attempt:
 
 
 class Station:
+    """The state machine for one station's link to its hub."""
+
     def __init__(
         self,
         name: str,
         identity: keys.PrivateKey,
         hub_key: bytes,
         timing: Timing,
-        tally: Tally,
+        counters: Counters,
         draw: Callable[[], Secrets] = Secrets.draw,
     ) -> None:
-        self.backlog = Backlog(timing.max_age, tally)
+        self.backlog = Backlog(timing.max_age, counters)
         self.wrong_hub_key = False
         self._name, self._identity, self._hub_key = name, identity, keys.from_point(hub_key)
-        self._timing, self._tally, self._draw = timing, tally, draw
+        self._timing, self._counters, self._draw = timing, counters, draw
         self._session: _Session | None = None
         self._attempt: _Attempt | None = None
         self._waits = self._new_waits()
         self._next_hello = self._last_hello = self._last_traffic = self._last_burst = -math.inf
-        self._status: list[dict[str, str]] = []
-        self._has_news = False
+        self._status: PingStatus = []
+        self._status_changed = False
         self._recent_pings: deque[bytes] = deque(maxlen=16)
         self.answered: deque[bool] = deque(maxlen=_PINGS_JUDGED)
-        """What became of the latest pings. An outage is no part of this, and starts it afresh."""
+        """Whether each of the latest pings was answered. An outage empties this record."""
 
     @property
     def is_connected(self) -> bool:
@@ -100,23 +104,23 @@ class Station:
         self._last_traffic = now
         session = self._session
         if len(payload) > MAX_PAYLOAD:
-            self._tally.drop("too_large")
+            self._counters.drop(Drop.TOO_LARGE)
             return []
         if session and not self.backlog:
             return [self._nmea(session, payload, now)]
         self.backlog.hold(payload, now, wall)
-        return self._release(2, now, wall)  # More than comes in, so that it empties at any rate.
+        return self._release(2, now, wall)  # Two leave for each that comes, so that it empties.
 
     def receive(self, packet: bytes, now: float, wall: float) -> list[bytes]:
         try:
             if packet.startswith(wire.SERVER_HELLO):
                 return self._confirm(ServerHello.decode(packet), now, wall)
             if wire.is_no_session(packet):
-                self._hurry()
+                self._handshake_soon()
             else:
                 self._pong(packet, now)
         except Refused:
-            self._tally.totals["ignored_replies"] += 1
+            self._counters.totals["ignored_replies"] += 1
         return self.poll(now, wall)
 
     def poll(self, now: float, wall: float) -> list[bytes]:
@@ -150,17 +154,17 @@ class Station:
         self._session = None
         if moved:
             self._attempt = None
-        self._hurry()
+        self._handshake_soon()
 
-    def report(self, status: list[dict[str, str]]) -> None:
+    def report(self, status: PingStatus) -> None:
         """What our pings should say of this station's inputs."""
-        self._has_news |= status != self._status
+        self._status_changed |= status != self._status
         self._status = status
 
     def _new_waits(self) -> Iterator[float]:
         return backoff(1.25 * MIN_INTERVAL, max(self._timing.reconnect_delay, 1.25 * MIN_INTERVAL))
 
-    def _hurry(self) -> None:
+    def _handshake_soon(self) -> None:
         if self._attempt is None:
             self._next_hello = min(self._next_hello, self._last_hello + MIN_INTERVAL)
 
@@ -175,7 +179,8 @@ class Station:
     def _repeat_due(self) -> float:
         """While there is traffic, the same hello goes again and finds a hub soon after its start.
 
-        Fresh ones could not go so often: each voids an answer still on its way over a slow link.
+        New hellos could not be sent so often, as each one invalidates the answer to the last,
+        which may still be on its way over a slow link.
         """
         attempt = self._attempt
         if (
@@ -189,12 +194,12 @@ class Station:
     def _confirm(self, answer: ServerHello, now: float, wall: float) -> list[bytes]:
         attempt = self._attempt
         if attempt is None or attempt.session:
-            raise Refused("unexpected")
+            raise Refused(Drop.BAD_MESSAGE)
         digest = handshake.server_digest(attempt.hello, answer)
-        is_hub = handshake.is_signed(self._hub_key, digest, answer.signature)
+        is_hub = handshake.is_valid_signature(self._hub_key, digest, answer.signature)
         self.wrong_hub_key = attempt.had_wrong_key = not is_hub
         if not is_hub:
-            raise Refused("bad_signature")
+            raise Refused(Drop.BAD_SIGNATURE)
         peer = handshake.peer_ephemeral(answer.ephemeral)
         traffic_keys = handshake.derive(attempt.own, peer, attempt.hello, answer)
         attempt.session = _Session(traffic_keys, wall - now, heard=now, pinged=now)
@@ -205,11 +210,11 @@ class Station:
     def _pong(self, packet: bytes, now: float) -> None:
         session = self._session or (self._attempt.session if self._attempt else None)
         if session is None:
-            raise Refused("unexpected")
+            raise Refused(Drop.BAD_MESSAGE)
         message = wire.unseal(session.keys.to_station, *wire.split_data(packet), self._name)
         seq = wire.sequence_of(message or {}, "pong")
         if seq is None or not session.last_pong < seq <= session.last_ping:
-            raise Refused("unexpected")
+            raise Refused(Drop.BAD_MESSAGE)
         if self.is_unanswered(now):
             self.answered.clear()
         else:
@@ -218,12 +223,12 @@ class Station:
         if session is not self._session:
             self._session, self._attempt, self._waits = session, None, self._new_waits()
             self._next_hello = now + (self._timing.session_refresh_interval or math.inf)
-            self._has_news = bool(self._status)
-            self._tally.totals["sessions"] += 1
+            self._status_changed = bool(self._status)
+            self._counters.totals["sessions"] += 1
 
     def _ping_due(self, session: _Session) -> float:
         interval = min(self._timing.keepalive_interval, self._timing.peer_timeout / 2)
-        if self._has_news:
+        if self._status_changed:
             interval = min(interval, MIN_INTERVAL)
         elif (
             session.waiting_since is not None
@@ -234,10 +239,14 @@ class Station:
 
     def _ping(self, session: _Session, now: float) -> bytes:
         session.last_ping += 1
-        session.pinged, session.packets_at_ping, self._has_news = now, session.packets + 1, False
+        session.pinged, session.packets_at_ping, self._status_changed = (
+            now,
+            session.packets + 1,
+            False,
+        )
         if session.waiting_since is None:
             session.waiting_since = now
-        ping: Message = {"type": "ping", "seq": session.last_ping}
+        ping: Body = {"type": "ping", "seq": session.last_ping}
         return self._seal(session, ping | {"status": self._status} if self._status else ping, now)
 
     def _release(self, most: int, now: float, wall: float) -> list[bytes]:
@@ -246,14 +255,14 @@ class Station:
         return [self._nmea(session, held, now) for held in self.backlog.release(most, now, wall)]
 
     def _nmea(self, session: _Session, payload: bytes, now: float) -> bytes:
-        self._tally.totals["sent"] += 1
+        self._counters.totals["sent"] += 1
         text = payload.rstrip().decode(errors="replace")
         return self._seal(session, {"type": "nmea", "payload": text}, now)
 
-    def _seal(self, session: _Session, message: Message, now: float) -> bytes:
+    def _seal(self, session: _Session, message: Body, now: float) -> bytes:
         session.packets += 1
         if session.packets == REKEY_PACKETS:
-            self._hurry()
+            self._handshake_soon()
         message["timestamp"], message["source_id"] = int(now + session.clock_offset), self._name
         packet = wire.seal(session.keys.to_hub, message)
         if message["type"] == "ping":

@@ -2,13 +2,14 @@
 
 import base64
 import json
-import os
 import re
+from secrets import token_bytes
 from typing import Any, NamedTuple
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from aismixer.health.drops import Drop
 from aismixer.udpsec.keys import POINT_SIZE
 
 CLIENT_HELLO = b"NMEA-H|"
@@ -27,19 +28,22 @@ _UNIX_TIME = re.compile(rb"0|[1-9][0-9]{0,19}")
 _decode_json = json.JSONDecoder().decode
 _encode_json = json.JSONEncoder(separators=(",", ":")).encode
 
-Message = dict[str, Any]
+Body = dict[str, Any]
+"""The JSON object inside a DATA packet."""
 
 
 class Refused(Exception):
-    """`reason` is what the refusal is counted under. `station` is a claim, until it is proved."""
+    """A packet was not accepted. `station` is the name that it claims, which may be false."""
 
     def __init__(
-        self, reason: str, detail: str = "", station: str | None = None, reply: bytes | None = None
+        self, reason: Drop, detail: str = "", station: str | None = None, reply: bytes | None = None
     ) -> None:
         self.reason, self.detail, self.station, self.reply = reason, detail, station, reply
 
 
 class ClientHello(NamedTuple):
+    """A station's opening packet."""
+
     station: str
     timestamp: int
     random: bytes
@@ -58,10 +62,12 @@ class ClientHello(NamedTuple):
                 raise ValueError
             return cls(station.decode(), int(timestamp), *_decode_share(share))
         except ValueError:
-            raise Refused("malformed") from None
+            raise Refused(Drop.MALFORMED) from None
 
 
 class ServerHello(NamedTuple):
+    """The hub's answer to a ClientHello."""
+
     random: bytes
     ephemeral: bytes
     signature: bytes = b""
@@ -74,7 +80,7 @@ class ServerHello(NamedTuple):
         try:
             return cls(*_decode_share(_split(packet)[1:]))
         except ValueError:
-            raise Refused("malformed") from None
+            raise Refused(Drop.MALFORMED) from None
 
 
 def _split(hello: bytes) -> list[bytes]:
@@ -101,20 +107,20 @@ def is_no_session(packet: bytes) -> bool:
     return packet == NO_SESSION or packet.startswith(NO_SESSION + b"|")
 
 
-def seal(key: AESGCM, message: Message, nonce: bytes | None = None) -> bytes:
-    nonce = nonce or os.urandom(NONCE_SIZE)
+def seal(key: AESGCM, message: Body, nonce: bytes | None = None) -> bytes:
+    nonce = nonce or token_bytes(NONCE_SIZE)
     return DATA + nonce + key.encrypt(nonce, _encode_json(message).encode(), _ASSOCIATED_DATA)
 
 
 def split_data(packet: bytes) -> tuple[bytes, bytes]:
     """The nonce and the sealed body of a DATA packet."""
     if len(packet) < HEAD_SIZE + _TAG_SIZE or not packet.startswith(DATA):
-        raise Refused("malformed")
+        raise Refused(Drop.MALFORMED)
     return packet[len(DATA) : HEAD_SIZE], packet[HEAD_SIZE:]
 
 
-def unseal(key: AESGCM, nonce: bytes, body: bytes, station: str) -> Message | None:
-    """The message, with a sound `timestamp` and `source_id`. None if the key is not its key."""
+def unseal(key: AESGCM, nonce: bytes, body: bytes, station: str) -> Body | None:
+    """The decrypted and checked message, or None if it was sealed with another key."""
     try:
         plain = key.decrypt(nonce, body, _ASSOCIATED_DATA)
     except InvalidTag:
@@ -124,16 +130,16 @@ def unseal(key: AESGCM, nonce: bytes, body: bytes, station: str) -> Message | No
     except (ValueError, RecursionError):
         message = None
     if type(message) is not dict:
-        raise Refused("bad_message", "it is no JSON object", station)
+        raise Refused(Drop.BAD_MESSAGE, "it is no JSON object", station)
     if message.get("source_id") != station:
-        raise Refused("wrong_station", "it carries another station's name", station)
+        raise Refused(Drop.WRONG_STATION, "it carries another station's name", station)
     timestamp = message.get("timestamp")
     if type(timestamp) is not int or timestamp >> 64:
-        raise Refused("bad_message", "it has no timestamp", station)
+        raise Refused(Drop.BAD_MESSAGE, "it has no timestamp", station)
     return message
 
 
-def sequence_of(message: Message, kind: str) -> int | None:
+def sequence_of(message: Body, kind: str) -> int | None:
     """The `seq` of a well-formed ping or pong. To Python a boolean is an integer, but not to us."""
     seq = message.get("seq")
     return seq if message.get("type") == kind and type(seq) is int and seq >= 0 else None

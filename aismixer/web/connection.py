@@ -11,18 +11,21 @@ from aismixer.web import routes
 
 log = logging.getLogger(__name__)
 MAX_RECEIVED = 16 << 10
-"""Bytes from one connection. aiohttp 3.8 would keep any number of headers and waiting requests."""
+"""The most bytes that a connection may send. aiohttp 3.8 has no limit on headers or requests."""
 _TOO_LARGE = b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """aiohttp logs a traceback for many a client that sends nonsense."""
+    """Whether a traceback comes from our routes. aiohttp also logs one for a client's nonsense."""
     frames = walk_tb(record.exc_info[2]) if record.exc_info else ()
     return any(frame.f_globals is vars(routes) for frame, _ in frames)
 
 
 class Connection(web.RequestHandler):
-    """For a malformed URL, aiohttp 3.8 raises ValueError where later versions answer 400."""
+    """Limits what a client may send, and closes the connection of one that sends nonsense.
+
+    For a malformed URL, aiohttp 3.8 raises ValueError where later versions answer 400.
+    """
 
     def __init__(self, server: web.Server) -> None:
         log.addFilter(_is_our_fault)

@@ -1,60 +1,63 @@
 """The health report as Prometheus metrics. Whatever is counted appears here by itself."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from aismixer.web.views import Json
-
-_GROUPS = {
-    "inputs": "input",
-    "stations": "station",
-    "destinations": "destination",
-    "sources": "source",
-}
+from aismixer.health.condition import State
+from aismixer.health.report import Counts, Report, Row, SourceRow
 
 
-def render(report: Json) -> bytes:
+def render(report: Report) -> bytes:
     registry = CollectorRegistry()
-    registry.register(_Report(report))
+    registry.register(_ReportCollector(report))
     return generate_latest(registry)
 
 
-class _Report(Collector):
-    def __init__(self, report: Json) -> None:
+class _ReportCollector(Collector):
+    def __init__(self, report: Report) -> None:
         self._families: dict[str, Metric] = {}
-        self._gauge("info", "The running version.", 1, version=report["version"])
-        self._gauge("healthy", "1 unless something is down.", report["ok"])
-        self._gauge("uptime_seconds", "Time since the start.", report["uptime"])
-        self._gauge("reload_refused", "1 if the last reload was.", bool(report["reload_error"]))
-        self._gauge("routing_generation", "Changes of routing.", report["routing"]["generation"])
-        for group, label in _GROUPS.items():
-            seen: Counter[str] = Counter()
-            for row in report[group]:
-                seen[row["name"]] += 1  # Two forwarders with no id can share an address.
-                suffix = f"#{seen[row['name']]}" if seen[row["name"]] > 1 else ""
-                self._row(label, row, {label: row["name"] + suffix})
-        for owner in ("assembler", "deduplicator", "secure"):
-            for name, value in (report[owner] or {}).items():
-                add = self._gauge if name.startswith(("current_", "peak_")) else self._counter
-                add(f"{owner}_{name}", f"{owner.title()}: {name.replace('_', ' ')}.", value)
+        self._gauge("info", "The running version.", 1, version=report.version)
+        self._gauge("healthy", "1 unless something is down.", report.ok)
+        self._gauge("uptime_seconds", "Time since the start.", report.uptime)
+        self._gauge("reload_refused", "1 if the last reload was.", bool(report.reload_error))
+        self._gauge("routing_generation", "Changes of routing.", report.routing.generation)
+        self._rows("input", report.inputs)
+        self._rows("station", report.stations)
+        self._rows("destination", report.destinations)
+        self._rows("source", report.sources)
+        self._statistics("assembler", report.assembler)
+        self._statistics("deduplicator", report.deduplicator)
+        self._statistics("secure", report.secure or {})
 
     def collect(self) -> Iterator[Metric]:
         return iter(self._families.values())
 
-    def _row(self, kind: str, row: Json, labels: dict[str, str]) -> None:
-        if "state" in row:
-            self._gauge(f"{kind}_up", "0 while it is down.", row["state"] != "down", **labels)
-            self._gauge(f"{kind}_state", "Its state.", 1, state=row["state"], **labels)
-        if "queued" in row:
-            self._gauge(f"{kind}_queued", "Frames or messages waiting.", row["queued"], **labels)
-        for name, value in row["totals"].items():
+    def _rows(self, kind: str, rows: Sequence[Row | SourceRow]) -> None:
+        seen: Counter[str] = Counter()
+        for row in rows:
+            seen[row.name] += 1  # Two forwarders with no id can share an address.
+            suffix = f"#{seen[row.name]}" if seen[row.name] > 1 else ""
+            self._row(kind, row, {kind: row.name + suffix})
+
+    def _row(self, kind: str, row: Row | SourceRow, labels: dict[str, str]) -> None:
+        if isinstance(row, Row):
+            self._gauge(f"{kind}_up", "0 while it is down.", row.state is not State.DOWN, **labels)
+            self._gauge(f"{kind}_state", "Its state.", 1, state=row.state, **labels)
+            if row.kind not in ("feeder", "station"):
+                self._gauge(f"{kind}_queued", "Frames or messages waiting.", row.queued, **labels)
+        for name, value in row.totals.items():
             self._counter(f"{kind}_{name}", f"For each {kind}: {name}.", value, **labels)
-        for reason, value in row["drops"].items():
+        for reason, value in row.drops.items():
             self._counter(f"{kind}_dropped", "Drops, by reason.", value, reason=reason, **labels)
+
+    def _statistics(self, owner: str, counts: Counts) -> None:
+        for name, value in counts.items():
+            add = self._gauge if name.startswith(("current_", "peak_")) else self._counter
+            add(f"{owner}_{name}", f"{owner.title()}: {name.replace('_', ' ')}.", value)
 
     def _gauge(self, name: str, text: str, value: float, /, **labels: str) -> None:
         self._family(name, text, "gauge").add_sample(f"aismixer_{name}", labels, value)

@@ -10,13 +10,13 @@ from aismixer.appliance.importer import Importer
 from aismixer.appliance.store import Store
 
 
-class Box(Host):
+class FakeHost(Host):
     """A card's partitions as folders, and a machine that only records what it is asked."""
 
     def __init__(self, root):
         self.root, self.data, self.folder = root, root / "data", root / "boot/aismixer"
         self.current = self.data / "current"
-        self.lasting, self.opened, self.hostnames = True, [], []
+        self.persistent, self.opened, self.hostnames = True, [], []
 
     def flash(self):
         files = {
@@ -34,7 +34,7 @@ class Box(Host):
         return self
 
     def clone(self, root):
-        return Box(Path(shutil.copytree(self.root, root, symlinks=True)))
+        return FakeHost(Path(shutil.copytree(self.root, root, symlinks=True)))
 
     def drop(self, files):
         for name, data in files.items():
@@ -57,8 +57,8 @@ class Box(Host):
     def service_account(self):
         return os.getuid(), os.getgid()
 
-    def is_lasting(self, path):
-        return self.lasting
+    def is_persistent(self, path):
+        return self.persistent
 
     @contextmanager
     def writable(self, mount_point):
@@ -72,13 +72,13 @@ class Box(Host):
     def hash_password(self, password):
         return f"$6$\\1{password.encode().hex()}"
 
-    def follow(self, hostname):
+    def apply_settings(self, hostname):
         self.hostnames.append(hostname)
 
 
 @pytest.fixture
-def box(tmp_path):
-    return Box(tmp_path / "box").flash()
+def host(tmp_path):
+    return FakeHost(tmp_path / "host").flash()
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def everything(ssh_key):
     from aismixer.udpsec import keys
 
     def files(name):
-        hub, station = (keys.as_text(keys.point_of(keys.generate())) for _ in range(2))
+        hub, station = (keys.as_text(keys.public_point(keys.generate())) for _ in range(2))
         return {
             "config.yaml": f"forwarders: [{{type: udpsec, host: 192.0.2.1, port: 19999, "
             f"station_id: {name}, remote_public_key: keys/hub.pem}}]\n",

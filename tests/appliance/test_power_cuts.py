@@ -11,7 +11,7 @@ CUT = 9
 CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink"}
 
 
-def is_cut_short(box, step):
+def is_cut_short(host, step):
     if child := os.fork():
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         assert status in (0, CUT)
@@ -29,7 +29,7 @@ def is_cut_short(box, step):
     try:
         os.fsync = count
         sys.addaudithook(audit)
-        box.boot()
+        host.boot()
         os._exit(0)
     finally:
         os._exit(1)
@@ -38,18 +38,18 @@ def is_cut_short(box, step):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("first_boot", [True, False])
 def test_a_cut_leaves_old_or_new_and_the_next_boot_finishes(
-    box, everything, tmp_path, monkeypatch, first_boot
+    host, everything, tmp_path, monkeypatch, first_boot
 ):
     monkeypatch.setattr(os, "fsync", lambda _: None)  # For speed. The test below covers it.
     if not first_boot:
-        box.boot(everything("old"))
-    box.drop(everything("new"))
-    whole = box.clone(tmp_path / "whole")
+        host.boot(everything("old"))
+    host.drop(everything("new"))
+    whole = host.clone(tmp_path / "whole")
     whole.boot()
-    old, new, outcomes = box.in_force(), whole.in_force(), []
+    old, new, outcomes = host.in_force(), whole.in_force(), []
 
     for step in itertools.count():
-        card = box.clone(tmp_path / str(step))
+        card = host.clone(tmp_path / str(step))
         if not is_cut_short(card, step):
             break
         left = card.in_force()
@@ -70,20 +70,22 @@ def test_a_cut_leaves_old_or_new_and_the_next_boot_finishes(
     assert outcomes.count(False) > 30 and outcomes.count(True) > 30
 
 
-def test_nothing_counts_on_a_write_that_may_not_have_reached_the_card(box, everything, monkeypatch):
+def test_nothing_counts_on_a_write_that_may_not_have_reached_the_card(
+    host, everything, monkeypatch
+):
     """A real cut also loses whatever was not synced, which ending a process does not."""
-    box.boot(everything("old"))
+    host.boot(everything("old"))
     in_old, in_new, key_left = set(), set(), []
-    old = box.current.resolve()
+    old = host.current.resolve()
 
     def record(descriptor):
         path = Path(f"/proc/self/fd/{descriptor}").readlink()
-        (in_old if box.current.resolve() == old else in_new).add(path)
-        if path == box.data.resolve() and path in in_new:
-            key_left.append((box.folder / "aismixer_private.pem").exists() and old.exists())
+        (in_old if host.current.resolve() == old else in_new).add(path)
+        if path == host.data.resolve() and path in in_new:
+            key_left.append((host.folder / "aismixer_private.pem").exists() and old.exists())
 
     monkeypatch.setattr(os, "fsync", record)
-    box.boot(everything("new"))
-    new = box.current.resolve()
+    host.boot(everything("new"))
+    new = host.current.resolve()
     assert {new, *new.rglob("*")} <= in_old
     assert key_left == [True]

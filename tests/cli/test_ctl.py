@@ -8,16 +8,12 @@ from types import SimpleNamespace
 import pytest
 
 from aismixer.cli import ctl
-from aismixer.core.reports import Report
+from aismixer.health.condition import InputStatus
+from aismixer.nmea.status_sentence import encode_status
 from tests.support.ais import numbered
+from tests.support.mixer import forwarders, routed, routing
 from tests.support.net import PATIENCE, free_port, wait_for
-from tests.support.operated import Operated, forwarders, routed, routing
 from tests.support.process import Process, aismixer, command, environment
-
-
-@pytest.fixture
-def mixer(write, start, sender):
-    return Operated(write, start, sender)
 
 
 @pytest.fixture
@@ -88,7 +84,7 @@ def test_the_first_line_gives_the_verdict_within_80_columns(mixer, run, sink):
     mixer.wait("udp:roof", drops={"not_ais": 1})
     assert view()[0].startswith("CHECK  running, but nothing usable is arriving")
     mixer.reload(forwarders(**{"long" * 10: SimpleNamespace(port=free_port())}))
-    mixer.send(numbered(1), Report("feeder", "down", "its port is missing").as_sentence())
+    mixer.send(numbered(1), encode_status(InputStatus("feeder", "down", "its port is missing")))
     wait_for(lambda: len(mixer.stats()["problems"]) == 2)
     assert view()[0] == "FAULT  feeder is down: its port is missing"
 

@@ -1,13 +1,12 @@
 """`aismixer feed` as a process, with a pseudo-terminal for its receiver."""
 
-import fcntl
 import os
 import signal
 import termios
 
 import pytest
 
-from aismixer.core.reports import parse_sentence
+from aismixer.nmea.status_sentence import parse_status
 from tests.support.ais import numbered, sentence
 from tests.support.net import free_port, wait_for
 from tests.support.process import aismixer
@@ -16,7 +15,7 @@ from tests.support.udpsec import Pty
 GARBAGE = bytes(range(128, 192))
 
 
-class Rig:
+class FeederProcess:
     def __init__(self, pty, out, start, write):
         self.pty, self.out, self._start, self._write = pty, out, start, write
 
@@ -27,7 +26,7 @@ class Rig:
 
     @property
     def reports(self):
-        return [report for report in map(parse_sentence, self.out.got) if report]
+        return [report for report in map(parse_status, self.out.got) if report]
 
     def lines(self, count):
         def found():
@@ -44,100 +43,72 @@ class Rig:
 
 
 @pytest.fixture
-def rig(tmp_path, cleanup, sink, start, write):
+def feeder(tmp_path, cleanup, sink, start, write):
     pty = Pty(tmp_path / "ttyAIS")
     cleanup.callback(pty.unplug)
-    return Rig(pty, sink(), start, write)
+    return FeederProcess(pty, sink(), start, write)
 
 
-def test_every_talker_and_tag_is_passed_on_and_nothing_is_written(rig):
-    settings = termios.tcgetattr(rig.pty.plug().slave)
+def test_every_talker_and_tag_is_passed_on_and_nothing_is_written(feeder):
+    settings = termios.tcgetattr(feeder.pty.plug().slave)
     settings[3] |= termios.ECHO  # As a real port comes up.
-    termios.tcsetattr(rig.pty.slave, termios.TCSANOW, settings)
-    rig.start("input: {max_line_bytes: 200}")
+    termios.tcsetattr(feeder.pty.slave, termios.TCSANOW, settings)
+    feeder.start("input: {max_line_bytes: 200}")
     good = [
         b"\\s:roof,c:1800000000*00\\" + numbered(1).strip(),
         *(sentence("1,1,,A,1abc,0", talker) for talker in ("ABVDM", "BSVDM", "=IVDM", "AIVDO")),
     ]
     too_long = b"x" * 20_000 + numbered(2)
-    rig.pty.say(b"banner\r\n" + good[0] + b"\r" + too_long + b"\n".join(good[1:]) + b"\r\n")
-    assert rig.lines(5) == [line + b"\r\n" for line in good]
-    rig.says("receiving", "38400 baud")
-    assert rig.process.stop() == 0
-    rig.says("down", "stopped")
-    assert {report.name for report in rig.reports} == {"ttyAIS"}
-    assert not rig.pty.was_written_to()
+    feeder.pty.say(b"banner\r\n" + good[0] + b"\r" + too_long + b"\n".join(good[1:]) + b"\r\n")
+    assert feeder.lines(5) == [line + b"\r\n" for line in good]
+    feeder.says("receiving", "38400 baud")
+    assert feeder.process.stop() == 0
+    feeder.says("down", "stopped")
+    assert {report.name for report in feeder.reports} == {"ttyAIS"}
+    assert not feeder.pty.was_written_to()
 
 
-def test_the_baud_rate_is_found_and_kept(rig):
-    rig.pty.plug()
-    rig.start()
+def test_the_baud_rate_is_found_and_kept(feeder):
+    feeder.pty.plug()
+    feeder.start()
 
     def transmit_at_9600():
-        rig.pty.say(numbered(1) if rig.pty.speed == termios.B9600 else GARBAGE)
-        return numbered(1) in rig.out.got
+        feeder.pty.say(numbered(1) if feeder.pty.speed == termios.B9600 else GARBAGE)
+        return numbered(1) in feeder.out.got
 
     wait_for(transmit_at_9600)
-    rig.says("receiving", "9600 baud")
-    rig.pty.say(GARBAGE)
-    rig.says("down", "only garbage is arriving at 9600 baud")
-    assert rig.pty.speed == termios.B9600
-    assert rig.process.log.count("has opened") == 1 and not rig.pty.was_written_to()
-
-
-def test_a_missing_port_is_waited_for_and_so_is_a_replug(rig):
-    rig.start("input: {reconnect_delay: 0.05}", ready="is missing")
-    for number in (1, 2):
-        rig.says("down", "is missing")
-        rig.pty.plug()
-        rig.process.wait_for_log("has opened", number)
-        rig.pty.say(numbered(number) + b"!AIVDM,1,1,,A,cut")
-        rig.says("receiving", "")
-        rig.pty.unplug()
-    assert rig.lines(2) == [numbered(1), numbered(2)]
-
-
-def test_a_busy_port_is_named_and_taken_once_free(rig):
-    fcntl.flock(rig.pty.plug().slave, fcntl.LOCK_EX)
-    rig.start(ready="is busy")
-    fcntl.flock(rig.pty.slave, fcntl.LOCK_UN)
-    rig.says("quiet", "hears no ships")
+    feeder.says("receiving", "9600 baud")
+    feeder.pty.say(GARBAGE)
+    feeder.says("down", "only garbage is arriving at 9600 baud")
+    assert feeder.pty.speed == termios.B9600
+    assert feeder.process.log.count("has opened") == 1 and not feeder.pty.was_written_to()
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root may open anything")
-def test_missing_permission_is_named(rig):
-    rig.pty.plug().path.chmod(0)
-    rig.start(ready="add this user to the group dialout")
-    rig.says("down", "no permission")
+def test_missing_permission_is_named(feeder):
+    feeder.pty.plug().path.chmod(0)
+    feeder.start(ready="add this user to the group dialout")
+    feeder.says("down", "no permission")
 
 
-def test_a_file_is_no_serial_port(rig):
-    rig.pty.path.write_bytes(numbered(1))
-    rig.start(ready="as a serial port")
-    assert rig.pty.path.read_bytes() == numbered(1)
+def test_a_file_is_no_serial_port(feeder):
+    feeder.pty.path.write_bytes(numbered(1))
+    feeder.start(ready="as a serial port")
+    assert feeder.pty.path.read_bytes() == numbered(1)
 
 
-def test_only_gps_is_named_and_the_report_is_repeated(rig):
-    rig.pty.plug()
-    rig.start()
-    rig.pty.say((b"$" + sentence("1,2,3", "GPGGA")[1:] + b"\r\n") * 3)
-    rig.process.wait_for_log("only GPS")
-    wait_for(lambda: sum("only GPS" in report.reason for report in rig.reports) >= 2)
-    assert all(line.startswith(b"$PAMXS") for line in rig.out.got)
-
-
-def test_local_udp_from_a_named_file_until_it_is_removed(rig, write, start, sender):
+def test_local_udp_from_a_named_file_until_it_is_removed(feeder, write, start, sender):
     port = free_port()
     own = f"listen_ip: 127.0.0.1\nlisten_port: {port}\nallow_from: [127.0.0.1]\n"
-    own_file = write(own + f"output: {{port: {rig.out.port}}}", "feeders/sdr.yaml")
+    own_file = write(own + f"output: {{port: {feeder.out.port}}}", "feeders/sdr.yaml")
     process = start("feed", "--name", "sdr", "--config", write(""))
     sender("127.0.0.2").sendto(numbered(0), ("127.0.0.1", port))
     sender().sendto(numbered(1) + numbered(2), ("127.0.0.1", port))
-    assert rig.lines(2) == [numbered(1), numbered(2)]
+    assert feeder.lines(2) == [numbered(1), numbered(2)]
     own_file.unlink()
     process.send_signal(signal.SIGHUP)
-    rig.says("retired", "")
-    assert process.wait(30) == 0 and rig.reports[-1].name == "sdr"
+    feeder.says("retired", "")
+    assert process.wait(30) == 0 and feeder.reports[-1].name == "sdr"
 
 
 @pytest.mark.parametrize(("text", "message"), [("", "name a DEVICE"), ("feedr:", "'feeder'?")])

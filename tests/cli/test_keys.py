@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import serialization as ser
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from aismixer.cli.main import main
-from aismixer.files import write_atomically
+from aismixer.system.files import write_atomically
 from aismixer.udpsec import keys
 from tests.support.udpsec import HUB_KEY, OTHER, STATION
 
@@ -34,7 +34,7 @@ def listed(cli):
 def test_init_makes_a_private_key_once(cli, tmp_path):
     assert "aismixer keys init" in cli("show", status=1)
     public, path = cli("init"), tmp_path / PRIVATE
-    assert keys.as_text(keys.point_of(keys.parse_private(path.read_bytes()))) == public.strip()
+    assert keys.as_text(keys.public_point(keys.parse_private(path.read_bytes()))) == public.strip()
     assert "--force" in cli("init", status=1)
     assert cli("show") == public
     assert keys.parse_public(cli("show", "--pem").encode()) == keys.parse_public(public.encode())
@@ -60,7 +60,7 @@ def pkcs8(key, encryption=None):
 
 def test_a_pkcs8_key_saved_on_windows_is_read(cli, write):
     write(b"\xef\xbb\xbf" + pkcs8(HUB_KEY).replace(b"\n", b"\r\n"), PRIVATE)
-    assert cli("show").strip() == keys.as_text(keys.point_of(HUB_KEY))
+    assert cli("show").strip() == keys.as_text(keys.public_point(HUB_KEY))
 
 
 @pytest.mark.parametrize(

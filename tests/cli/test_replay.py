@@ -5,6 +5,7 @@ import pytest
 
 from aismixer.cli import replay
 from tests.support.ais import numbered
+from tests.support.clock import FakeClock
 from tests.support.net import PATIENCE, free_port
 from tests.support.process import aismixer, command, environment
 
@@ -31,13 +32,11 @@ def test_standard_input_is_sent_as_it_comes_until_sigterm(sink, cleanup):
 
 
 def test_the_rate_is_kept_and_a_pause_is_not_made_up_for(monkeypatch):
-    slept = []
-    monkeypatch.setattr(replay.time, "sleep", slept.append)
-    monkeypatch.setattr(replay.time, "monotonic", lambda: sum(slept))
-    times = []
-    for _ in replay._paced(iter([b"line"] * 5), rate=2):
-        times.append(sum(slept))
-        slept.append(10 if len(times) == 2 else 0)
+    clock, times = FakeClock(0), []
+    monkeypatch.setattr(replay, "sleep", clock.advance)
+    for _ in replay._paced(iter([b"line"] * 5), rate=2, clock=clock):
+        times.append(clock.monotonic())
+        clock.advance(10 if len(times) == 2 else 0)
     assert times == pytest.approx([0, 0.5, 10.5, 11, 11.5], abs=0.05)
 
 

@@ -41,7 +41,7 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(
 def test_another_way_to_save_the_file_gives_the_same_config(write, data):
     config = load(write(data)).config
     assert config == load(write(CLEAN)).config
-    assert (config.station_id, config.udp_inputs[0].listen_port) == ("Förde", 4001)
+    assert (config.station_id, config.inputs[0].listen_port) == ("Förde", 4001)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_another_way_to_save_the_file_gives_the_same_config(write, data):
         pytest.param("- " * 3000, 1, "check its brackets", id="deep"),
     ],
 )
-def test_a_file_that_cannot_be_parsed_gives_line_cause_and_mend(write, text, line, words):
+def test_a_file_that_cannot_be_parsed_gives_line_cause_and_fix(write, text, line, words):
     path = write(text)
     with pytest.raises(ConfigError) as caught:
         load(path)

@@ -3,13 +3,23 @@ from pathlib import Path
 import pytest
 
 from aismixer.config.faults import ConfigError
-from aismixer.config.load import load
-from aismixer.config.load_feeder import prepare, read_section
+from aismixer.config.feeder_config import read_section
+from aismixer.config.load import load, load_feeder
 from tests.support.udpsec import HUB, station_config
 
 
 def feeder(path, name="feeder", **options):
-    return prepare(read_section(path, name), name, **options)
+    return load_feeder(read_section(path, name), name, **options)
+
+
+def input_of(setup):
+    [settings] = setup.config.inputs
+    return settings
+
+
+def output_of(setup):
+    [settings] = setup.config.forwarders
+    return settings
 
 
 def test_an_nmea_sproxy_file_with_the_older_spellings(write):
@@ -30,8 +40,8 @@ def test_an_nmea_sproxy_file_with_the_older_spellings(write):
         log_level: debug
     """
     setup = feeder(station_config(write, text))
-    out = setup.output
-    assert (setup.input.listen_port, setup.log_level) == (50000, "DEBUG")
+    out = output_of(setup)
+    assert (input_of(setup).listen_port, setup.log_level) == (50000, "DEBUG")
     assert (out.kind, out.host, out.port, out.source_ip) == (
         "udpsec",
         "192.0.2.9",
@@ -53,13 +63,13 @@ def test_an_nmea_sproxy_file_for_a_serial_port_ignores_keys_that_it_does_not_use
         remote_public_key: missing.pem
     """
     setup = feeder(write(text))
-    assert (setup.input.port, setup.input.baudrate, setup.output.port) == (
+    assert (input_of(setup).port, input_of(setup).baudrate, output_of(setup).port) == (
         Path("/dev/ttyX"),
         4800,
         10110,
     )
     setup = feeder(write(text), device=Path("/dev/ttyY"), to=("::1", 9))
-    assert (setup.input.port, setup.input.baudrate, setup.output.port) == (
+    assert (input_of(setup).port, input_of(setup).baudrate, output_of(setup).port) == (
         Path("/dev/ttyY"),
         4800,
         9,
@@ -69,7 +79,7 @@ def test_an_nmea_sproxy_file_for_a_serial_port_ignores_keys_that_it_does_not_use
 @pytest.mark.parametrize("text", ["", "feeder:", "feeder: {}", "station_id: a\nforwarders: []"])
 def test_without_settings_a_device_goes_to_the_local_mixer(write, text):
     setup = feeder(write(text), device=Path("/dev/ttyX"))
-    assert (setup.input.baudrate, setup.output.kind, setup.output.address) == (
+    assert (input_of(setup).baudrate, output_of(setup).kind, output_of(setup).address) == (
         None,
         "udp",
         "127.0.0.1:17778",
@@ -82,12 +92,12 @@ def test_a_named_file_replaces_the_whole_section(write):
         "remote_host: 192.0.2.9\nstation_id: a\nremote_public_key: keys/hub.pem",
         "station/feeders/mast.yaml",
     )
-    assert (feeder(path, "mast").output.remote_public_key, feeder(path, "mast").log_level) == (
+    assert (output_of(feeder(path, "mast")).remote_public_key, feeder(path, "mast").log_level) == (
         HUB,
         "INFO",
     )
-    assert feeder(path, "roof").output.port == 1
-    assert [each.name for each in load(path).feeders] == ["feeder", "mast"]
+    assert output_of(feeder(path, "roof")).port == 1
+    assert list(load(path).feeders) == ["feeder", "mast"]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +116,7 @@ def test_a_named_file_replaces_the_whole_section(write):
         ("listen_ip: 127.0.0.1\nlisten_port: 17778", "17778"),
     ],
 )
-def test_a_slip_is_named(write, text, message):
+def test_a_mistake_is_named(write, text, message):
     with pytest.raises(ConfigError) as caught:
         feeder(write(text))
     assert message in str(caught.value)

@@ -1,10 +1,10 @@
 import pytest
 
+from aismixer.ais.filters import Rules
+from aismixer.ais.geography import Box
 from aismixer.config import extras
 from aismixer.config.faults import ConfigError
 from aismixer.config.load import load
-from aismixer.core.filters import Rules
-from aismixer.core.geography import Box
 
 TO = "forwarders:\n- {host: 192.0.2.1, port: 1, %s}"
 

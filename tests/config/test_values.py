@@ -24,7 +24,7 @@ def test_defaults(write):
 @pytest.mark.parametrize("typed", ["002320123", "0660", "no", "1e3", "1.10", "2024-01-02", "0x1F"])
 def test_a_name_stays_as_typed(write, typed):
     config = load(write(f"{INPUT}  id: {typed}\nstation_id: {typed}\n")).config
-    assert config.station_id == config.udp_inputs[0].id == typed
+    assert config.station_id == config.inputs[0].id == typed
 
 
 @pytest.mark.parametrize("typed", ["null", "~", '""', ""])
@@ -56,7 +56,7 @@ def test_other_spellings_of_values(write):
     ],
 )
 def test_allow_from(write, typed, networks):
-    (settings,) = load(write(f"{INPUT}  allow_from: {typed}\n")).config.udp_inputs
+    (settings,) = load(write(f"{INPUT}  allow_from: {typed}\n")).config.inputs
     assert settings.allow_from == tuple(map(ip_network, networks))
 
 

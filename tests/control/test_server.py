@@ -6,26 +6,22 @@ from contextlib import closing
 
 import pytest
 
-from aismixer.config.load import load
 from aismixer.control import server
 from aismixer.control.protocol import Request
-from aismixer.runtime import health
-from aismixer.runtime.mixer import Mixer
+from aismixer.runtime.mixer import control_socket
+from aismixer.runtime.service import Service
 from tests.support.ais import number_of, numbered
-from tests.support.operated import CONTROL, Client, Operated, forwarders, routing
+from tests.support.clock import run_in_fake_time
+from tests.support.mixer import CONTROL, ControlClient, forwarders, routing
+from tests.support.net import PATIENCE
 from tests.support.process import aismixer
 
 STATUS = Request("a", "routing.status", {}).encode()
 
 
 @pytest.fixture
-def mixer(write, start, sender):
-    return Operated(write, start, sender)
-
-
-@pytest.fixture
 def connect(mixer, cleanup):
-    return lambda: cleanup.enter_context(closing(Client(mixer.socket)))
+    return lambda: cleanup.enter_context(closing(ControlClient(mixer.socket)))
 
 
 def request(method="routing.status", **fields):
@@ -91,24 +87,33 @@ def test_routing_is_replaced_and_disabled(mixer, sink):
     assert number_of(a.wait(1)[0]) == 2
 
 
-def test_a_bug_is_an_internal_error_and_a_deaf_client_is_cut_off(write, monkeypatch):
-    monkeypatch.setattr(health, "report", lambda _: 1 / 0)
-    monkeypatch.setattr(server, "WRITE_TIMEOUT", 0.05)
-    path = write(CONTROL)
+def test_a_bug_is_an_internal_error_and_a_deaf_client_is_cut_off(mixer, clock, monkeypatch):
+    monkeypatch.setattr(Service, "report", lambda _: 1 / 0)
 
-    def clients():
-        with closing(Client(path.parent / "c")) as client:
-            assert client.say(request("mixer.stats") + b"\n")["error"]["code"] == "internal_error"
-            with pytest.raises(ConnectionError):
-                client.sock.sendall(STATUS * 200_000)
-        with closing(Client(path.parent / "c")) as client:
-            assert client.say(STATUS)["ok"]
+    def connected():
+        sock = socket.socket(socket.AF_UNIX)
+        sock.connect(str(mixer.socket))
+        sock.setblocking(False)
+        return sock
 
     async def scene():
-        async with Mixer(load(path)).running() as mixer, server.control_socket(mixer):
-            await asyncio.to_thread(clients)
+        loop = asyncio.get_running_loop()
 
-    asyncio.run(scene())
+        async def say(sock, data):
+            await loop.sock_sendall(sock, data)
+            return json.loads(await loop.sock_recv(sock, 9999))
+
+        service = mixer.configure().in_process(clock)
+        async with service.running(), control_socket(service), asyncio.timeout(PATIENCE):
+            with connected() as sock:
+                reply = await say(sock, request("mixer.stats") + b"\n")
+                assert reply["error"]["code"] == "internal_error"
+                with pytest.raises(ConnectionError):
+                    await loop.sock_sendall(sock, STATUS * 200_000)
+            with connected() as sock:
+                assert (await say(sock, STATUS))["ok"]
+
+    run_in_fake_time(scene(), clock)
 
 
 def test_a_request_may_reach_the_limit_but_not_pass_it(mixer, connect):

@@ -19,7 +19,7 @@ def key(seq="1", total=2):
 SIZE = len(part(1))
 
 
-class Rig(AIVDMAssembler):
+class ClockedAssembler(AIVDMAssembler):
     """Its clock stands still, and raises while `now` is None."""
 
     def __init__(self, **limits):
@@ -35,22 +35,22 @@ class Rig(AIVDMAssembler):
 
 
 def test_three_outcomes_need_neither_state_nor_clock():
-    rig = Rig(max_fragments_per_group=2)
-    assert rig.give(1).status is Status.PENDING
-    rig.now = None
-    assert rig.give(1, 1) == AssemblyOutcome(Status.SINGLE, (part(1, 1),))
-    assert rig.give(3, 2) == AssemblyOutcome(Status.INVALID)
-    assert rig.give(1, 3) == AssemblyOutcome(Status.LIMIT_EXCEEDED)
-    stats = rig.stats()
+    assembler = ClockedAssembler(max_fragments_per_group=2)
+    assert assembler.give(1).status is Status.PENDING
+    assembler.now = None
+    assert assembler.give(1, 1) == AssemblyOutcome(Status.SINGLE, (part(1, 1),))
+    assert assembler.give(3, 2) == AssemblyOutcome(Status.INVALID)
+    assert assembler.give(1, 3) == AssemblyOutcome(Status.LIMIT_EXCEEDED)
+    stats = assembler.stats()
     assert (stats.single, stats.invalid, stats.limit_exceeded, stats.current_groups) == (1, 1, 1, 1)
 
 
 def test_a_group_goes_from_pending_to_complete():
-    rig = Rig()
-    assert rig.give(2) == (Status.PENDING, (), key(), ())
-    assert rig.give(2) == (Status.DUPLICATE, (), key(), ())
-    assert rig.give(1) == (Status.COMPLETE, (part(1), part(2)), key(), ())
-    assert rig.counts() == {
+    assembler = ClockedAssembler()
+    assert assembler.give(2) == (Status.PENDING, (), key(), ())
+    assert assembler.give(2) == (Status.DUPLICATE, (), key(), ())
+    assert assembler.give(1) == (Status.COMPLETE, (part(1), part(2)), key(), ())
+    assert assembler.counts() == {
         "pending": 1,
         "duplicate": 1,
         "complete": 1,
@@ -60,11 +60,16 @@ def test_a_group_goes_from_pending_to_complete():
 
 
 def test_a_conflict_ends_the_group_and_starts_none():
-    rig = Rig()
-    rig.give(1)
-    assert rig.give(1, payload="y") == (Status.CONFLICT, (), key(), (key(),))
-    assert rig.counts() == {"pending": 1, "conflict": 1, "peak_groups": 1, "peak_fragments": 1}
-    assert rig.give(2).status is Status.PENDING
+    assembler = ClockedAssembler()
+    assembler.give(1)
+    assert assembler.give(1, payload="y") == (Status.CONFLICT, (), key(), (key(),))
+    assert assembler.counts() == {
+        "pending": 1,
+        "conflict": 1,
+        "peak_groups": 1,
+        "peak_fragments": 1,
+    }
+    assert assembler.give(2).status is Status.PENDING
 
 
 @pytest.mark.parametrize(
@@ -77,124 +82,124 @@ def test_a_conflict_ends_the_group_and_starts_none():
     ],
 )
 def test_each_part_of_the_key_keeps_groups_apart(peer, other):
-    rig = Rig()
-    rig.give(1)
-    rig.feed_outcome(peer, other)
-    assert rig.stats().current_groups == 2
+    assembler = ClockedAssembler()
+    assembler.give(1)
+    assembler.feed_outcome(peer, other)
+    assert assembler.stats().current_groups == 2
 
 
 def test_parsed_and_text_entry_points_share_their_groups():
-    rig = Rig()
+    assembler = ClockedAssembler()
     first, second = part(1, seq=""), part(2, seq="")
     [parsed] = scan(IngressFrame(second.encode(), "udp:a", "peer", "192.0.2.1"))
-    assert rig.feed_parsed_outcome(parsed).group_key == key("")
-    assert rig.feed("peer", first) == [first, second]
-    assert rig.feed("peer", first) is None
-    assert rig.feed("peer", "nonsense") is None
+    assert assembler.feed_parsed_outcome(parsed).group_key == key("")
+    assert assembler.feed("peer", first) == [first, second]
+    assert assembler.feed("peer", first) is None
+    assert assembler.feed("peer", "nonsense") is None
 
 
 @pytest.mark.parametrize(
     ("at", "status", "discarded"), [(0.999, Status.COMPLETE, ()), (1.0, Status.PENDING, (key(),))]
 )
 def test_a_group_expires_at_exactly_its_ttl(at, status, discarded):
-    rig = Rig()
-    rig.give(1)
-    outcome = rig.give(2, at=at)
+    assembler = ClockedAssembler()
+    assembler.give(1)
+    outcome = assembler.give(2, at=at)
     assert (outcome.status, outcome.discarded_keys) == (status, discarded)
 
 
 @pytest.mark.parametrize(("ordinal", "expired"), [(1, (key(total=3),)), (2, ())])
 def test_only_a_new_fragment_refreshes_a_group(ordinal, expired):
-    rig = Rig()
-    rig.give(1, 3)
-    rig.give(ordinal, 3, at=0.5)
-    rig.now = 1.0
-    assert rig.cleanup_expired() == expired
+    assembler = ClockedAssembler()
+    assembler.give(1, 3)
+    assembler.give(ordinal, 3, at=0.5)
+    assembler.now = 1.0
+    assert assembler.cleanup_expired() == expired
 
 
 @pytest.mark.parametrize(
     ("call", "also"),
     [
-        (lambda rig: rig.cleanup_expired(), ()),
-        (lambda rig: rig.give(1).discarded_keys, ()),
-        (lambda rig: rig.give(2).discarded_keys, ()),
-        (lambda rig: rig.give(1, seq="2").discarded_keys, ()),
-        (lambda rig: rig.give(1, payload="y").discarded_keys, (key(),)),
+        (lambda assembler: assembler.cleanup_expired(), ()),
+        (lambda assembler: assembler.give(1).discarded_keys, ()),
+        (lambda assembler: assembler.give(2).discarded_keys, ()),
+        (lambda assembler: assembler.give(1, seq="2").discarded_keys, ()),
+        (lambda assembler: assembler.give(1, payload="y").discarded_keys, (key(),)),
     ],
     ids=["cleanup", "duplicate", "complete", "pending", "conflict"],
 )
 def test_expired_keys_are_reported_once_and_sorted(call, also):
-    rig = Rig()
+    assembler = ClockedAssembler()
     for seq, at in [("9", 0), ("8", 0.25), ("1", 0.75)]:
-        rig.give(1, seq=seq, at=at)
-    rig.now = 1.5
-    assert call(rig) == (*also, key("8"), key("9"))
-    assert rig.cleanup_expired() == ()
-    assert rig.stats().expired == 2
+        assembler.give(1, seq=seq, at=at)
+    assembler.now = 1.5
+    assert call(assembler) == (*also, key("8"), key("9"))
+    assert assembler.cleanup_expired() == ()
+    assert assembler.stats().expired == 2
 
 
 def test_the_group_that_progressed_longest_ago_is_evicted():
-    rig = Rig(max_pending_groups=2)
-    rig.give(1, 3, "1", at=0.0)
-    rig.give(1, 3, "2", at=0.1)
-    assert rig.give(2, 3, "1", at=0.2).discarded_keys == ()
-    assert rig.give(1, 3, "2", at=0.3).discarded_keys == ()
-    assert rig.give(1, 3, "3", at=0.4).discarded_keys == (key("2", 3),)
-    assert (rig.stats().capacity_evicted, rig.stats().expired) == (1, 0)
+    assembler = ClockedAssembler(max_pending_groups=2)
+    assembler.give(1, 3, "1", at=0.0)
+    assembler.give(1, 3, "2", at=0.1)
+    assert assembler.give(2, 3, "1", at=0.2).discarded_keys == ()
+    assert assembler.give(1, 3, "2", at=0.3).discarded_keys == ()
+    assert assembler.give(1, 3, "3", at=0.4).discarded_keys == (key("2", 3),)
+    assert (assembler.stats().capacity_evicted, assembler.stats().expired) == (1, 0)
 
 
 def test_the_key_breaks_a_tie_and_expiry_comes_before_eviction():
-    rig = Rig(max_pending_groups=2)
-    rig.give(1, seq="2")
-    rig.give(1, seq="1")
-    assert rig.give(1, seq="3", at=0.5).discarded_keys == (key("1"),)
-    assert rig.give(1, seq="4", at=1.0).discarded_keys == (key("2"),)
-    assert (rig.stats().capacity_evicted, rig.stats().expired) == (1, 1)
+    assembler = ClockedAssembler(max_pending_groups=2)
+    assembler.give(1, seq="2")
+    assembler.give(1, seq="1")
+    assert assembler.give(1, seq="3", at=0.5).discarded_keys == (key("1"),)
+    assert assembler.give(1, seq="4", at=1.0).discarded_keys == (key("2"),)
+    assert (assembler.stats().capacity_evicted, assembler.stats().expired) == (1, 1)
 
 
 def test_the_byte_limit_evicts_as_many_groups_as_it_must():
-    rig = Rig(max_pending_bytes=3 * SIZE)
-    assert [rig.give(1, seq=seq).discarded_keys for seq in "123"] == [(), (), ()]
-    assert rig.give(1, seq="4", payload="xx").discarded_keys == (key("1"), key("2"))
-    assert rig.give(2, seq="4").status is Status.COMPLETE
-    assert [rig.give(1, seq=seq).discarded_keys for seq in "567"] == [(), (), (key("3"),)]
+    assembler = ClockedAssembler(max_pending_bytes=3 * SIZE)
+    assert [assembler.give(1, seq=seq).discarded_keys for seq in "123"] == [(), (), ()]
+    assert assembler.give(1, seq="4", payload="xx").discarded_keys == (key("1"), key("2"))
+    assert assembler.give(2, seq="4").status is Status.COMPLETE
+    assert [assembler.give(1, seq=seq).discarded_keys for seq in "567"] == [(), (), (key("3"),)]
 
 
 def test_a_fragment_over_the_byte_limit_is_refused_and_evicts_nothing():
-    rig = Rig(max_pending_bytes=SIZE)
-    rig.give(1)
-    assert rig.give(1, seq="2", payload="xx") == AssemblyOutcome(Status.LIMIT_EXCEEDED)
-    assert rig.give(2).status is Status.COMPLETE
+    assembler = ClockedAssembler(max_pending_bytes=SIZE)
+    assembler.give(1)
+    assert assembler.give(1, seq="2", payload="xx") == AssemblyOutcome(Status.LIMIT_EXCEEDED)
+    assert assembler.give(2).status is Status.COMPLETE
 
 
 def test_there_are_no_limits_by_default():
-    rig = Rig()
+    assembler = ClockedAssembler()
     for seq in range(200):
-        rig.give(1, 1000, seq)
-    assert rig.stats().current_groups == 200
+        assembler.give(1, 1000, seq)
+    assert assembler.stats().current_groups == 200
 
 
 def test_finished_groups_leave_nothing_behind_in_the_age_index():
-    rig = Rig()
-    rig.give(1, seq="old")
+    assembler = ClockedAssembler()
+    assembler.give(1, seq="old")
     for seq in range(500):
-        rig.give(1, seq=seq, at=0.5)
-        rig.give(2, seq=seq)
-    assert len(rig._by_age) < 100
-    rig.now = 1.0
-    assert rig.cleanup_expired() == (key("old"),)
+        assembler.give(1, seq=seq, at=0.5)
+        assembler.give(2, seq=seq)
+    assert len(assembler._by_age) < 100
+    assembler.now = 1.0
+    assert assembler.cleanup_expired() == (key("old"),)
 
 
 def test_reset_gives_the_keys_and_keeps_the_counters():
-    rig = Rig()
+    assembler = ClockedAssembler()
     for ordinal, seq in [(1, "2"), (2, "2"), (1, "1")]:
-        rig.give(ordinal, 3, seq)
-    rig.now = None
-    before = rig.stats()
-    assert rig.reset() == (key("1", 3), key("2", 3))
-    assert rig.reset() == ()
-    rig.give(1, at=5.0)
-    assert rig.counts() == {
+        assembler.give(ordinal, 3, seq)
+    assembler.now = None
+    before = assembler.stats()
+    assert assembler.reset() == (key("1", 3), key("2", 3))
+    assert assembler.reset() == ()
+    assembler.give(1, at=5.0)
+    assert assembler.counts() == {
         "current_groups": 1,
         "current_fragments": 1,
         "peak_groups": 2,
@@ -210,8 +215,8 @@ def test_reset_gives_the_keys_and_keeps_the_counters():
 
 @given(st.permutations([(n, total) for total in (2, 3, 5) for n in range(1, total + 1)]))
 def test_interleaved_groups_complete_in_any_order(order):
-    rig = Rig()
-    messages = [rig.give(*place).sentences for place in order]
+    assembler = ClockedAssembler()
+    messages = [assembler.give(*place).sentences for place in order]
     assert sorted(filter(None, messages)) == [
         tuple(part(n, total) for n in range(1, total + 1)) for total in (2, 3, 5)
     ]
@@ -229,15 +234,15 @@ def test_interleaved_groups_complete_in_any_order(order):
     )
 )
 def test_outcomes_alone_tell_which_groups_live_and_limits_hold(steps):
-    rig, live = Rig(max_pending_groups=2, max_pending_bytes=3 * SIZE), set()
+    assembler, live = ClockedAssembler(max_pending_groups=2, max_pending_bytes=3 * SIZE), set()
     for ordinal, seq, payload, wait in steps:
-        outcome = rig.give(ordinal, 4, seq, payload=payload, at=rig.now + wait)
+        outcome = assembler.give(ordinal, 4, seq, payload=payload, at=assembler.now + wait)
         for gone in outcome.discarded_keys:
             live.remove(gone)
         if outcome.status is Status.PENDING:
             live.add(outcome.group_key)
         elif outcome.status is Status.COMPLETE:
             live.remove(outcome.group_key)
-    assert rig.stats().peak_groups <= 2
-    assert rig.stats().peak_fragments <= 3
-    assert set(rig.reset()) == live
+    assert assembler.stats().peak_groups <= 2
+    assert assembler.stats().peak_fragments <= 3
+    assert set(assembler.reset()) == live

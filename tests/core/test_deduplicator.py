@@ -5,7 +5,7 @@ import pytest
 from aismixer.core import Deduplicator
 
 
-class Rig(Deduplicator):
+class ClockedDeduplicator(Deduplicator):
     """Its clock stands still, and raises while `now` is None."""
 
     def __init__(self, **options):
@@ -21,11 +21,11 @@ class Rig(Deduplicator):
 
 
 def test_an_entry_lives_30_seconds_and_a_repeat_does_not_refresh_it():
-    rig = Rig()
-    assert rig.new("aa") == "a"
-    assert rig.new("ab", at=29.999) == "b"
-    assert rig.new("ab", at=30) == "a"
-    assert rig.counts() == {
+    deduplicator = ClockedDeduplicator()
+    assert deduplicator.new("aa") == "a"
+    assert deduplicator.new("ab", at=29.999) == "b"
+    assert deduplicator.new("ab", at=30) == "a"
+    assert deduplicator.counts() == {
         "current_entries": 2,
         "peak_entries": 2,
         "accepted": 3,
@@ -35,55 +35,57 @@ def test_an_entry_lives_30_seconds_and_a_repeat_does_not_refresh_it():
 
 
 def test_scopes_are_independent():
-    rig = Rig()
-    assert [rig.is_unique("a", scope) for scope in (None, 0, 1) * 2] == [True] * 3 + [False] * 3
+    deduplicator = ClockedDeduplicator()
+    assert [deduplicator.is_unique("a", scope) for scope in (None, 0, 1) * 2] == [True] * 3 + [
+        False
+    ] * 3
 
 
 def test_keys_are_compared_whole():
     keys = ["ab", ("a", "b"), ("b", "a"), ("ab", ""), "x" * 500 + "a", "x" * 500 + "b"]
-    rig = Rig()
-    assert all(rig.is_unique(key) for key in keys)
-    assert not any(rig.is_unique(key) for key in keys)
+    deduplicator = ClockedDeduplicator()
+    assert all(deduplicator.is_unique(key) for key in keys)
+    assert not any(deduplicator.is_unique(key) for key in keys)
 
 
 def test_a_long_key_is_not_kept_whole():
-    rig = Rig()
-    rig.is_unique("x" * 60_000)
-    assert [len(entry) for entry in rig._live] == [16]
+    deduplicator = ClockedDeduplicator()
+    deduplicator.is_unique("x" * 60_000)
+    assert [len(entry) for entry in deduplicator._live] == [16]
 
 
 def test_the_oldest_entry_is_evicted_but_not_by_a_duplicate():
-    rig = Rig(max_entries=2)
-    assert rig.new("abba") == "ab"
-    assert rig.new("cba") == "ca"
-    assert (rig.stats().capacity_evicted, rig.stats().peak_entries) == (2, 2)
+    deduplicator = ClockedDeduplicator(max_entries=2)
+    assert deduplicator.new("abba") == "ab"
+    assert deduplicator.new("cba") == "ca"
+    assert (deduplicator.stats().capacity_evicted, deduplicator.stats().peak_entries) == (2, 2)
 
 
 def test_expiry_comes_before_eviction():
-    rig = Rig(ttl=5, max_entries=2)
-    rig.new("a")
-    rig.new("b", at=1)
-    assert rig.new("cb", at=5) == "c"
-    assert (rig.stats().expired, rig.stats().capacity_evicted) == (1, 0)
+    deduplicator = ClockedDeduplicator(ttl=5, max_entries=2)
+    deduplicator.new("a")
+    deduplicator.new("b", at=1)
+    assert deduplicator.new("cb", at=5) == "c"
+    assert (deduplicator.stats().expired, deduplicator.stats().capacity_evicted) == (1, 0)
 
 
 def test_cleanup_removes_what_has_expired_and_stats_do_not():
-    rig = Rig()
-    rig.new("ab")
-    rig.now = 30
-    assert rig.stats().current_entries == 2
-    rig.cleanup_expired()
-    assert rig.counts() == {"peak_entries": 2, "accepted": 2, "expired": 2}
+    deduplicator = ClockedDeduplicator()
+    deduplicator.new("ab")
+    deduplicator.now = 30
+    assert deduplicator.stats().current_entries == 2
+    deduplicator.cleanup_expired()
+    assert deduplicator.counts() == {"peak_entries": 2, "accepted": 2, "expired": 2}
 
 
 def test_reset_forgets_the_keys_and_keeps_the_counters():
-    rig = Rig()
-    rig.new("aab")
-    rig.now = None
-    before = rig.stats()
-    rig.reset()
-    assert rig.counts() == {"peak_entries": 2, "accepted": 2, "duplicates": 1, "resets": 1}
-    assert [rig.new("a", at) for at in (20, 30, 50)] == ["a", "", "a"]
+    deduplicator = ClockedDeduplicator()
+    deduplicator.new("aab")
+    deduplicator.now = None
+    before = deduplicator.stats()
+    deduplicator.reset()
+    assert deduplicator.counts() == {"peak_entries": 2, "accepted": 2, "duplicates": 1, "resets": 1}
+    assert [deduplicator.new("a", at) for at in (20, 30, 50)] == ["a", "", "a"]
     assert (before.current_entries, before.resets) == (2, 0)
     with pytest.raises(FrozenInstanceError):
         before.resets = 1

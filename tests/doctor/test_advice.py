@@ -1,16 +1,33 @@
 import pytest
 
-from aismixer.doctor.service import _about
+from aismixer.doctor.service import about_row
+from aismixer.health import reasons
+from aismixer.health.condition import State
+from aismixer.health.drops import Drop
+from aismixer.health.report import Row
 
 
 @pytest.mark.parametrize(
-    ("group", "state", "reason", "mend"),
+    ("role", "state", "reason", "words", "fix"),
     [
-        ("inputs", "receiving", "flooded: 900 a second are dropped as not_ais", "allow_from"),
-        ("destinations", "sending", "the link is losing packets: 3 of the last 9", "link"),
+        (
+            "input",
+            State.RECEIVING,
+            reasons.flooded(900, [Drop.NOT_AIS]),
+            "flooded: 900 a second are dropped as not_ais",
+            "allow_from",
+        ),
+        (
+            "forwarder",
+            State.SENDING,
+            reasons.secure_session(reasons.lossy_link(3, 9)),
+            "the link is losing packets: 3 of the last 9",
+            "link",
+        ),
     ],
 )
-def test_what_is_up_but_loses_messages_gets_a_note(group, state, reason, mend):
-    row = {"name": "udp:a", "kind": "udp", "state": state, "reason": reason, "drops": {}}
-    (finding,) = _about(group, row)
-    assert (finding.level, reason in finding.text, mend in finding.mend) == ("note", True, True)
+def test_what_is_up_but_loses_messages_gets_a_note(role, state, reason, words, fix):
+    condition = {"state": state, "code": reason.code, "reason": reason.text, "fix": reason.fix}
+    row = Row(name="udp:a", kind="udp", address="", age=0, last_outage=None, **condition)
+    (finding,) = about_row(role, row)
+    assert (finding.level, words in finding.text, fix in finding.fix) == ("note", True, True)

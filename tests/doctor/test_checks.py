@@ -8,27 +8,23 @@ from types import SimpleNamespace
 import pytest
 
 from aismixer.config.load import load
-from aismixer.core.reports import Report
 from aismixer.doctor import keys, network
 from aismixer.doctor.serial_ports import check_serial_ports
 from aismixer.doctor.service import check_service
+from aismixer.health.condition import InputStatus
 from aismixer.net.sockets import numeric
+from aismixer.nmea.status_sentence import encode_status
 from tests.support.ais import numbered
+from tests.support.mixer import forwarders, routed
 from tests.support.net import free_port, wait_for
-from tests.support.operated import Operated, forwarders, routed
 from tests.support.process import aismixer
 from tests.support.udpsec import Pty, hub_config
 
 
-@pytest.fixture
-def mixer(write, start, sender):
-    return Operated(write, start, sender)
-
-
 def told(findings):
     findings = list(findings)
-    assert all(mend or level == "ok" for level, _, mend in findings)
-    return "\n".join(f"{level} {text} => {mend}" for level, text, mend in findings)
+    assert all(fix or level == "ok" for level, _, fix in findings)
+    return "\n".join(f"{level} {text} => {fix}" for level, text, fix in findings)
 
 
 def test_keys(write, monkeypatch):
@@ -50,7 +46,7 @@ def test_keys(write, monkeypatch):
 
 @pytest.mark.parametrize(("answer", "level"), [(True, "ok"), (False, "note"), (None, "note")])
 def test_the_clock(write, monkeypatch, answer, level):
-    monkeypatch.setattr(network.clock, "is_synchronised", lambda: answer)
+    monkeypatch.setattr(network.time_sync, "is_synchronised", lambda: answer)
     text = told(network.check_clock(load(hub_config(write, 4001, 4002))))
     assert text.startswith(level) and ("UDPSEC" in text) == (level == "note")
 
@@ -112,7 +108,7 @@ def test_the_running_service(mixer, sink):
     os.utime(mixer.path, (1, 1))
     hears("note the config has changed")
     mixer.reload(forwarders(out=SimpleNamespace(port=free_port())))
-    mixer.send(numbered(2), Report("feeder", "down", "no port").as_sentence())
+    mixer.send(numbered(2), encode_status(InputStatus("feeder", "down", "no port")))
     hears("FAULT feeder is down: no port => check the receiver")
     hears("FAULT forwarder udp:out is down: nothing listens")
 

@@ -12,7 +12,7 @@ import pytest
 from tests.support.ais import numbered, sentence
 from tests.support.net import free_port, wait_for
 from tests.support.process import Process
-from tests.support.rig import listen
+from tests.support.tcp import listen
 
 paho = pytest.importorskip("paho.mqtt.client")
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -66,17 +66,17 @@ def is_connected(row):
     return row["reason"].startswith("connected")
 
 
-def test_whole_messages_are_published_and_nothing_stale_after_a_restart(rig, broker, subscribe):
+def test_whole_messages_are_published_and_nothing_stale_after_a_restart(mixer, broker, subscribe):
     port = free_port()
-    mixer = rig(forwarder(port))
+    mixer.configure(forwarder(port)).start()
     for round_, message in enumerate([GROUP, numbered(2)], 1):
         mixer.wait(NAME, lambda row: row["state"] == "down")
-        mixer.send(numbered(-round_))
+        mixer.deliver(numbered(-round_))
         mixer.process.send_signal(signal.SIGSTOP)  # So that the subscriber is there first.
         process, got = broker(port), subscribe(port)
         mixer.process.send_signal(signal.SIGCONT)
         mixer.wait(NAME, is_connected)
-        mixer.send(*message.splitlines(keepends=True))
+        mixer.deliver(*message.splitlines(keepends=True))
         assert wait_for(lambda got=got: got) == [("ais/in", message)]
         process.kill()
         process.wait()
@@ -86,13 +86,14 @@ def test_whole_messages_are_published_and_nothing_stale_after_a_restart(rig, bro
     assert "Traceback" not in mixer.process.log
 
 
-def test_a_frozen_broker_fills_a_bounded_buffer(rig, broker):
+def test_a_frozen_broker_fills_a_bounded_buffer(mixer, broker):
     port = free_port()
-    process, mixer = broker(port), rig(forwarder(port))
+    process = broker(port)
+    mixer.configure(forwarder(port)).start()
     mixer.wait(NAME, is_connected)
     process.send_signal(signal.SIGSTOP)
     for n in range(400):
-        mixer.send(sentence(f"1,1,,A,{n}{'0' * 40_000},0") + b"\n")
+        mixer.deliver(sentence(f"1,1,,A,{n}{'0' * 40_000},0") + b"\n")
     assert mixer.row(NAME)["drops"].keys() & {"buffer_full", "connection_lost"}
     process.kill()
     row = mixer.wait(NAME, lambda row: row["state"] == "down")
@@ -100,7 +101,7 @@ def test_a_frozen_broker_fills_a_bounded_buffer(rig, broker):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
-def test_tls_and_a_password_file(rig, broker, subscribe, write, tmp_path):
+def test_tls_and_a_password_file(mixer, broker, subscribe, write, tmp_path):
     def run(command):
         subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
 
@@ -119,7 +120,7 @@ def test_tls_and_a_password_file(rig, broker, subscribe, write, tmp_path):
     keys = "tls: true, username: pier, password_file: secret"
     write("wrong", "secret")
 
-    mixer = rig(forwarder(secure, f"host: localhost, {keys}"))
+    mixer.configure(forwarder(secure, f"host: localhost, {keys}")).start()
     mixer.process.wait_for_log("certificate verify failed")
     mixer.reload(forwarder(secure, f"host: 127.0.0.1, ca_file: ca.pem, {keys}"))
     mixer.wait(NAME, lambda row: "mismatch" in row["reason"])
@@ -129,16 +130,16 @@ def test_tls_and_a_password_file(rig, broker, subscribe, write, tmp_path):
     write("\ufeffsésame\r\n".encode(), "secret")
     mixer.reload(good)
     mixer.wait(NAME, is_connected)
-    mixer.send(numbered(1))
+    mixer.deliver(numbered(1))
     assert wait_for(lambda: got) == [("ais/in", numbered(1))]
     assert "sésame" not in mixer.process.log
 
 
 @pytest.mark.parametrize("answer", [b"HTTP/1.1 400 Bad\r\n\r\n" * 9, b"\x20\x01\x00", b"\x30\x00"])
-def test_a_server_that_is_no_broker_is_only_a_fault(rig, answer):
+def test_a_server_that_is_no_broker_is_only_a_fault(mixer, answer):
     with socket.create_server(("127.0.0.1", free_port())) as impostor:
         impostor.settimeout(30)
-        mixer = rig(forwarder(impostor.getsockname()[1]))
+        mixer.configure(forwarder(impostor.getsockname()[1])).start()
         for _ in range(2):
             with impostor.accept()[0] as link:
                 link.recv(1000)
@@ -152,9 +153,9 @@ def test_a_server_that_is_no_broker_is_only_a_fault(rig, answer):
     [b"\x20\x02\x00\x01", ACCEPTED + b"\x90\x01\x00", ACCEPTED + b"\x30\x03\x00\x09a"],
     ids=["refuses the version", "short SUBACK", "short PUBLISH"],
 )
-def test_a_broker_that_misbehaves_is_redialled_afresh(rig, cleanup, answer):
+def test_a_broker_that_misbehaves_is_redialled_afresh(mixer, cleanup, answer):
     impostor = cleanup.enter_context(listen(port := free_port()))
-    mixer = rig(forwarder(port))
+    mixer.configure(forwarder(port)).start()
     for _ in range(2):
         link = cleanup.enter_context(impostor.accept()[0])
         link.settimeout(impostor.gettimeout())
@@ -163,12 +164,12 @@ def test_a_broker_that_misbehaves_is_redialled_afresh(rig, cleanup, answer):
     assert mixer.process.stop() == 0
 
 
-def test_a_link_that_the_kernel_gives_up_is_only_a_fault(rig, cleanup):
+def test_a_link_that_the_kernel_gives_up_is_only_a_fault(mixer, cleanup):
     impostor = cleanup.enter_context(listen(port := free_port()))
     impostor.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
-    mixer = rig(forwarder(port))
+    mixer.configure(forwarder(port)).start()
     cleanup.enter_context(impostor.accept()[0]).sendall(ACCEPTED)
     mixer.wait(NAME, is_connected)
-    mixer.send(sentence(f"1,1,,A,{'0' * 40_000},0") + b"\n")
+    mixer.deliver(sentence(f"1,1,,A,{'0' * 40_000},0") + b"\n")
     mixer.process.wait_for_log("lost the connection")
     assert mixer.process.stop() == 0

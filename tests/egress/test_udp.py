@@ -1,47 +1,62 @@
-"""UDP destinations on real sockets, ticked by a scripted clock."""
+"""UDP destinations on real sockets, ticked by a fake clock."""
 
 import asyncio
 import logging
 import socket
 from contextlib import closing, suppress
-from itertools import count
 
 import pytest
 
 from aismixer.config.forwarders import UdpForwarder
-from aismixer.core.condition import State
 from aismixer.egress.udp import UdpDestination
+from aismixer.health.condition import State
 from aismixer.net import resolver
 from aismixer.net.datagram_link import PROBATION
 from aismixer.net.sockets import numeric
+from tests.support.ais import numbered, sentence
+from tests.support.clock import FakeClock, run_in_fake_time, until
+from tests.support.messages import message
 from tests.support.namespace import ip, run_apart
-from tests.support.net import PATIENCE, free_port, udp_socket, wait_for
+from tests.support.net import PATIENCE, free_port, received, udp_socket, wait_for
 
-_clock = count()
+LINE = numbered(1)
 
 
 def destination(host, port, **keys):
-    return closing(UdpDestination(UdpForwarder(id="out", host=host, port=port, **keys)))
+    settings = UdpForwarder(id="out", host=host, port=port, tags=False, **keys)
+    return closing(UdpDestination(settings, FakeClock()))
+
+
+def is_down_after_a_line(out):
+    out.send(message(LINE))
+    out.tick(out.clock.monotonic())
+    out.refresh()
+    return out.status.condition.state is State.DOWN
 
 
 def second(out):
-    """Send a line, let a second pass, and tell whether the destination is down."""
-    out.send(b"line")
-    out.tick(next(_clock))
-    out.refresh()
-    return out.status.condition.state is State.DOWN
+    """Let a second pass, send a line, and tell whether the destination is down."""
+    out.clock.advance(1)
+    return is_down_after_a_line(out)
 
 
 def test_a_line_is_a_datagram_from_source_ip(sender):
     peer = sender()
     peer.settimeout(PATIENCE)
     with destination(*peer.getsockname(), source_ip="127.0.0.5") as out:
-        out.send(b"x" * 70_000)
-        out.send(b"line")
+        out.send(message(sentence(f"1,1,,A,{'0' * 70_000},0")))
+        out.send(message(LINE))
         data, (ip, _) = peer.recvfrom(99)
-        assert (data, ip) == (b"line", "127.0.0.5")
-        assert (out.tally.totals, out.tally.drops) == ({"sent": 1}, {"too_large": 1})
+        assert (data, ip) == (LINE, "127.0.0.5")
+        assert (out.counters.totals, out.counters.drops) == ({"sent": 1}, {"too_large": 1})
         assert not second(out)
+
+
+def test_each_line_of_a_message_is_a_datagram_of_its_own(sink):
+    peer, lines = sink(), [sentence(f"2,{n},1,A,5{n},0") + b"\r\n" for n in (1, 2)]
+    with destination("127.0.0.1", peer.port) as out:
+        out.send(message(*lines))
+    assert (peer.wait(2), out.counters.totals) == (lines, {"sent": 2})
 
 
 def test_a_refusal_is_counted_and_down_and_back_are_logged_once(sink, caplog):
@@ -49,10 +64,10 @@ def test_a_refusal_is_counted_and_down_and_back_are_logged_once(sink, caplog):
     port = free_port()
     with destination("127.0.0.1", port) as out:
         assert [second(out) for _ in range(20)] == [True] * 20
-        assert out.tally.drops == {"refused": 20}
+        assert out.counters.drops == {"refused": 20}
         peer = sink(port)
         assert [second(out) for _ in range(20)].index(False) == PROBATION
-    assert peer.wait(20) == [b"line"] * 20
+    assert peer.wait(20) == [LINE] * 20
     down, back = caplog.messages
     assert down == f"forwarder udp:out is down: nothing listens at 127.0.0.1:{port}"
     assert back.startswith("forwarder udp:out is back after")
@@ -61,10 +76,10 @@ def test_a_refusal_is_counted_and_down_and_back_are_logged_once(sink, caplog):
 def test_an_old_refusal_does_not_cost_the_next_line(sink):
     port = free_port()
     with destination("127.0.0.1", port) as out:
-        out.send(b"lost")
+        out.send(message(numbered(0)))
         peer = sink(port)
-        out.send(b"kept")
-    assert peer.wait(1) == [b"kept"]
+        out.send(message(LINE))
+    assert peer.wait(1) == [LINE]
 
 
 def test_a_broken_socket_is_remade(sink):
@@ -72,14 +87,14 @@ def test_a_broken_socket_is_remade(sink):
     with destination("127.0.0.1", peer.port) as out:
         out._link.sock.shutdown(socket.SHUT_WR)
         assert second(out)
-        assert out.tally.drops == {"unreachable": 1}
+        assert out.counters.drops == {"unreachable": 1}
         wait_for(lambda: not second(out))
-    assert peer.wait(1)[0] == b"line"
+    assert peer.wait(1)[0] == LINE
 
 
-def test_a_name_that_fails_then_resolves_then_moves(sink, monkeypatch):
-    first = sink(ip="127.0.0.2")
-    moved, answer = sink(first.port, "127.0.0.3"), []
+def test_a_name_that_fails_then_resolves_then_moves(sender, monkeypatch):
+    port, answer = free_port(), []
+    first, moved = sender("127.0.0.2", port), sender("127.0.0.3", port)
 
     def look_up(remote):
         if not answer:
@@ -87,26 +102,23 @@ def test_a_name_that_fails_then_resolves_then_moves(sink, monkeypatch):
         return [numeric(answer[-1], remote.port)]
 
     monkeypatch.setattr(resolver, "look_up", look_up)
-    monkeypatch.setattr(resolver, "REFRESH_INTERVAL", 0.01)
-
-    async def until(condition):
-        async with asyncio.timeout(PATIENCE):
-            while not condition():
-                await asyncio.sleep(0.01)
 
     async def scenario(out):
+        def is_heard_at(peer):
+            return not is_down_after_a_line(out) and received(peer)
+
         task = asyncio.create_task(out.run())
-        await until(lambda: second(out))
-        assert out.status.condition.reason == "cannot resolve feed.test: unknown name"
-        assert list(out.tally.drops) == ["unresolved"]
+        await until(lambda: is_down_after_a_line(out))
+        assert out.status.condition.reason.text == "cannot resolve feed.test: unknown name"
+        assert list(out.counters.drops) == ["unresolved"]
         answer.append("127.0.0.2")
-        await until(lambda: not second(out) and first.got)
+        await until(lambda: is_heard_at(first))
         answer.append("127.0.0.3")
-        await until(lambda: not second(out) and moved.got)
+        await until(lambda: is_heard_at(moved), resolver.REFRESH_INTERVAL + 2, every=1)
         assert task.cancel()
 
-    with destination("feed.test", first.port) as out:
-        asyncio.run(scenario(out))
+    with destination("feed.test", port) as out:
+        run_in_fake_time(scenario(out), out.clock)
 
 
 def plug_in():

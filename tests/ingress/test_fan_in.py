@@ -2,21 +2,21 @@ import asyncio
 
 import pytest
 
-from aismixer.core.tally import Tally
-from aismixer.ingress.fan_in import LANE_BATCHES, FanIn, Lane
+from aismixer.health.counters import Counters
+from aismixer.ingress.fan_in import QUEUE_BATCHES, FanIn, InputQueue
 
 
 def fill(fan_in, frames):
-    lane = Lane(Tally())
+    queue = InputQueue(Counters())
     for frame in frames:
-        fan_in.put(lane, [frame])
-    return lane
+        fan_in.put(queue, [frame])
+    return queue
 
 
-def test_lanes_keep_their_order_take_turns_and_let_the_loop_run():
+def test_queues_keep_their_order_take_turns_and_let_the_loop_run(clock):
     async def scenario():
         seen = []
-        fan_in = FanIn(lambda frames, _: seen.extend(frames))
+        fan_in = FanIn(lambda batch, _: seen.extend(batch.frames), clock)
         fill(fan_in, "abcd")
         fill(fan_in, "12")
         asyncio.get_running_loop().call_soon(seen.append, "-")
@@ -28,23 +28,23 @@ def test_lanes_keep_their_order_take_turns_and_let_the_loop_run():
     assert asyncio.run(scenario()) == "a1-b2cd"
 
 
-def test_a_full_lane_has_room_again_once_served():
+def test_a_full_queue_has_room_again_once_served(clock):
     async def scenario():
-        fan_in = FanIn(lambda *_: None)
-        lane, other = fill(fan_in, range(LANE_BATCHES)), fill(fan_in, "a")
-        assert (lane.has_room(), other.has_room()) == (False, True)
-        assert (fan_in.depth(lane.tally), fan_in.depth(other.tally)) == (LANE_BATCHES, 1)
+        fan_in = FanIn(lambda *_: None, clock)
+        queue, other = fill(fan_in, range(QUEUE_BATCHES)), fill(fan_in, "a")
+        assert (queue.has_room(), other.has_room()) == (False, True)
+        assert (fan_in.depth(queue.counters), fan_in.depth(other.counters)) == (QUEUE_BATCHES, 1)
         fan_in.flush()
-        assert lane.has_room()
+        assert queue.has_room()
         fan_in.drain()
         assert fan_in.is_empty
 
     asyncio.run(scenario())
 
 
-def test_with_no_input_it_idles():
+def test_with_no_input_it_idles(clock):
     async def scenario():
-        task = asyncio.create_task(FanIn(lambda *_: None).run())
+        task = asyncio.create_task(FanIn(lambda *_: None, clock).run())
         await asyncio.sleep(0)
         assert task.cancel()
 
@@ -52,16 +52,16 @@ def test_with_no_input_it_idles():
 
 
 @pytest.mark.parametrize("fails_in", ["a", "b"], ids=["a turn", "a drain"])
-def test_nothing_follows_a_failure_of_the_stage(fails_in):
+def test_nothing_follows_a_failure_of_the_stage(clock, fails_in):
     seen = []
 
-    def stage(frames, _):
-        seen.extend(frames)
-        if frames == [fails_in]:
+    def stage(batch, _):
+        seen.extend(batch.frames)
+        if batch.frames == [fails_in]:
             raise ValueError("bug")
 
     async def scenario():
-        fan_in = FanIn(stage)
+        fan_in = FanIn(stage, clock)
         fill(fan_in, "abcd")
         fan_in.flush()
         with pytest.raises(ValueError, match="bug"):

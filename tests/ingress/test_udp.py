@@ -1,35 +1,35 @@
-"""A UDP input on a real socket. The test stands in for the event loop."""
+"""A UDP input on a real socket. The test runs the event loop, and the clock stands still."""
 
 import asyncio
 import socket
-import time
 from contextlib import closing
 from ipaddress import ip_network
 
 import pytest
 
 from aismixer.config.inputs import UdpInputSettings
-from aismixer.core.stitcher import TAIL_TTL
 from aismixer.ingress import datagram, fan_in, udp
-from aismixer.ingress.input import Intake
+from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import bind, kernel_queue
+from aismixer.nmea.joiner import TAIL_TTL
 from tests.support.ais import number_of, numbered
+from tests.support.clock import FakeClock
 from tests.support.net import wait_for
 
 
-class Rig:
+class RunningInput:
     def __init__(self, **keys):
-        self.frames = []
+        self.frames, self.clock = [], FakeClock()
         self.loop = asyncio.new_event_loop()
         settings = UdpInputSettings(listen_ip="127.0.0.1", listen_port=0, **keys)
         self.loop.run_until_complete(self._start(settings))
         self.address = self.input.listener.getsockname()
-        self.totals, self.drops = self.input.tally.totals, self.input.tally.drops
+        self.totals, self.drops = self.input.counters.totals, self.input.counters.drops
 
     async def _start(self, settings):
-        queues = fan_in.FanIn(lambda frames, _: self.frames.extend(frames))
-        intake = Intake(queues, {"127.0.0.2": "mast"})
-        self.input = udp.UdpInput(settings, intake, bind(settings.listener))
+        queues = fan_in.FanIn(lambda batch, _: self.frames.extend(batch.frames), self.clock)
+        context = InputContext(self.clock, queues, {"127.0.0.2": "mast"})
+        self.input = udp.UdpInput(settings, context, bind(settings.listener))
         self._task = asyncio.create_task(self.input.run())
 
     def run_until(self, condition):
@@ -45,7 +45,7 @@ class Rig:
         for data in datagrams:
             sock.sendto(data, self.address)
         self.run_until(lambda: self.totals["datagrams"] == count)
-        self.run_until(lambda: self.input.intake.fan_in.is_empty)
+        self.run_until(lambda: self.input.context.fan_in.is_empty)
         return [frame.payload for frame in self.frames]
 
     def close(self):
@@ -56,14 +56,8 @@ class Rig:
 
 
 @pytest.fixture
-def rig(cleanup):
-    return lambda **keys: cleanup.enter_context(closing(Rig(**keys)))
-
-
-@pytest.fixture
-def patient(monkeypatch):
-    """Tails outlast any stall of the test."""
-    monkeypatch.setattr("aismixer.core.stitcher.TAIL_TTL", 600)
+def listen(cleanup):
+    return lambda **keys: cleanup.enter_context(closing(RunningInput(**keys)))
 
 
 @pytest.mark.parametrize(
@@ -74,84 +68,87 @@ def patient(monkeypatch):
         (None, "127.0.0.3", "udp:127.0.0.3", None),
     ],
 )
-def test_a_source_is_named_by_id_then_alias_then_address(rig, sender, name, ip, source, alias):
-    rig, sock = rig(id=name), sender(ip)
-    rig.hear(sock, numbered(1))
-    key = f"{ip}:{sock.getsockname()[1]}>{rig.input.settings.address}"
-    assert rig.frames == [(numbered(1), source, key, ip, alias)]
+def test_a_source_is_named_by_id_then_alias_then_address(listen, sender, name, ip, source, alias):
+    running, sock = listen(id=name), sender(ip)
+    running.hear(sock, numbered(1))
+    key = f"{ip}:{sock.getsockname()[1]}>{running.input.settings.address}"
+    assert running.frames == [(numbered(1), source, key, ip, alias)]
 
 
-def test_a_sender_outside_allow_from_is_counted_and_named(rig, sender):
-    rig = rig(allow_from=(ip_network("127.0.0.2"),))
-    rig.hear(sender("127.0.0.3"), numbered(1), numbered(2))
-    assert rig.hear(sender("127.0.0.2"), numbered(3)) == [numbered(3)]
-    assert rig.drops == {"denied": 2}
-    assert rig.input.assess(0).reason == "127.0.0.3 sends, but is not in allow_from"
+def test_a_sender_outside_allow_from_is_counted_and_named(listen, sender):
+    running = listen(allow_from=(ip_network("127.0.0.2"),))
+    running.hear(sender("127.0.0.3"), numbered(1), numbered(2))
+    assert running.hear(sender("127.0.0.2"), numbered(3)) == [numbered(3)]
+    assert running.drops == {"denied": 2}
+    assert (
+        running.input.assess(running.clock.monotonic()).reason.text
+        == "127.0.0.3 sends, but is not in allow_from"
+    )
 
 
-def test_the_largest_datagram_is_read_whole(rig, sender):
+def test_the_largest_datagram_is_read_whole(listen, sender):
     data = numbered(1).rjust(65507)
-    assert rig().hear(sender(), b"", data) == [data]
+    assert listen().hear(sender(), b"", data) == [data]
 
 
-def test_a_sentence_without_a_line_end_does_not_wait(rig, sender):
-    assert rig().hear(sender(), numbered(1).strip()) == [numbered(1).strip()]
+def test_a_sentence_without_a_line_end_does_not_wait(listen, sender):
+    assert listen().hear(sender(), numbered(1).strip()) == [numbered(1).strip()]
 
 
-def test_halves_are_joined_for_each_peer_apart(rig, sender, patient):
-    rig, one, two = rig(), sender(), sender()
-    rig.hear(one, numbered(1)[:45])
-    rig.hear(two, numbered(2)[:45])
-    rig.hear(one, numbered(1)[45:])
-    assert rig.hear(two, numbered(2)[45:]) == [numbered(1), numbered(2)]
+def test_halves_are_joined_for_each_peer_apart(listen, sender):
+    running, one, two = listen(), sender(), sender()
+    running.hear(one, numbered(1)[:45])
+    running.hear(two, numbered(2)[:45])
+    running.hear(one, numbered(1)[45:])
+    assert running.hear(two, numbered(2)[45:]) == [numbered(1), numbered(2)]
 
 
-def test_a_tail_that_nothing_follows_is_counted(rig, sender):
-    rig = rig()
-    rig.hear(sender(), numbered(1)[:20])
-    rig.input.tick(time.monotonic() + TAIL_TTL)
-    assert rig.drops == {"unfinished": 1}
+def test_a_tail_that_nothing_follows_is_counted(listen, sender):
+    running = listen()
+    running.hear(sender(), numbered(1)[:20])
+    running.input.tick(running.clock.monotonic() + TAIL_TTL)
+    assert running.drops == {"unfinished": 1}
 
 
-def test_the_tables_of_peers_and_tails_are_bounded(rig, sender, monkeypatch, patient):
+def test_the_tables_of_peers_and_tails_are_bounded(listen, sender, monkeypatch):
     monkeypatch.setattr(datagram, "MAX_PEERS", 2)
     monkeypatch.setattr(udp, "MAX_TAILS", 2)
-    rig = rig()
+    running = listen()
     for _ in range(5):
-        rig.hear(sender(), numbered(1)[:20])
-    assert rig.drops == {"unfinished": 3}
-    assert len(rig.input._peers) == 2
+        running.hear(sender(), numbered(1)[:20])
+    assert running.drops == {"unfinished": 3}
+    assert len(running.input._peers) == 2
 
 
-def test_a_full_lane_stops_the_reading_and_loses_nothing(rig, sender, monkeypatch):
-    monkeypatch.setattr(fan_in, "LANE_BATCHES", 2)
+def test_a_full_queue_stops_the_reading_and_loses_nothing(listen, sender, monkeypatch):
+    monkeypatch.setattr(fan_in, "QUEUE_BATCHES", 2)
     monkeypatch.setattr(datagram, "BATCH_FRAMES", 3)
-    rig, sock, depths = rig(), sender(), []
+    running, sock, depths = listen(), sender(), []
     for number in range(100):
-        sock.sendto(numbered(number), rig.address)
+        sock.sendto(numbered(number), running.address)
 
     def done():
-        depths.append(rig.input.intake.fan_in.depth(rig.input.tally))
-        return len(rig.frames) == 100
+        depths.append(running.input.context.fan_in.depth(running.input.counters))
+        return len(running.frames) == 100
 
-    rig.run_until(done)
+    running.run_until(done)
     assert 0 < max(depths) <= 2 * 3
-    assert [number_of(frame.payload) for frame in rig.frames] == list(range(100))
+    assert [number_of(frame.payload) for frame in running.frames] == list(range(100))
 
 
-def test_what_the_kernel_drops_is_counted_once(rig, sender):
-    rig, sock = rig(), sender()
-    rig.input.listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+def test_what_the_kernel_drops_is_counted_once(listen, sender):
+    running, sock = listen(), sender()
+    running.input.listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     for number in range(200):
-        sock.sendto(numbered(number), rig.address)
-    if kernel_queue(rig.input.listener) == (0, 0):
+        sock.sendto(numbered(number), running.address)
+    if kernel_queue(running.input.listener) == (0, 0):
         pytest.skip("this kernel does not tell")
 
     def accounted_for():
-        rig.input.finish()
-        rig.input.tick(0)
-        return len(rig.frames) + rig.drops["kernel"] == 200
+        running.input.drain()
+        running.input.tick(0)
+        return len(running.frames) + running.drops["kernel"] == 200
 
     wait_for(accounted_for)
     assert accounted_for()
-    assert rig.drops["kernel"] > 100
+    assert running.drops["kernel"] > 100

@@ -11,6 +11,7 @@ from aismixer.net import resolver
 from aismixer.net.resolver import Resolver
 from aismixer.net.sockets import numeric
 from aismixer.net.threads import in_thread
+from tests.support.clock import run_in_fake_time
 
 REMOTE = UdpForwarder(host="feed.test", port=4001)
 
@@ -20,12 +21,13 @@ class Finished(Exception):
 
 
 @pytest.fixture
-def resolve(monkeypatch):
+def resolve(monkeypatch, clock):
     """resolve(answers...) gives the resolver, and its address and its wait after each answer."""
     real = socket.getaddrinfo
 
     def run(*answers):
-        pending, steps, subject = list(answers), [], Resolver(REMOTE)
+        pending, subject = list(answers), Resolver(REMOTE, clock)
+        addresses, asked_at, answered_at = [], [], []
 
         def stub(host, port, family, kind):
             assert threading.current_thread() is not threading.main_thread()
@@ -33,16 +35,22 @@ def resolve(monkeypatch):
                 raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure")
             return [real(ip, port, family, kind, flags=socket.AI_NUMERICHOST)[0] for ip in ips]
 
-        async def sleep(seconds):
-            steps.append((subject.current and subject.current.sockaddr[0], seconds))
+        def ask(call):
+            asked_at.append(clock.monotonic())
             if not pending:
                 raise Finished
+            return in_thread(call)
+
+        def on_answer():
+            addresses.append(subject.current and subject.current.sockaddr[0])
+            answered_at.append(clock.monotonic())
 
         with monkeypatch.context() as patch, pytest.raises(Finished):
             patch.setattr(socket, "getaddrinfo", stub)
-            patch.setattr(resolver.asyncio, "sleep", sleep)
-            asyncio.run(subject.run(lambda: None))
-        return subject, *zip(*steps, strict=True)
+            patch.setattr(resolver, "in_thread", ask)
+            run_in_fake_time(subject.run(on_answer), clock)
+        rests = zip(answered_at, asked_at[1:], strict=True)
+        return subject, tuple(addresses), [round(end - start, 6) for start, end in rests]
 
     return run
 
@@ -57,8 +65,8 @@ def test_a_failing_name_is_retried_within_seconds_and_a_good_one_each_minute(res
 def test_the_last_good_address_is_kept_and_that_is_logged_once(resolve, caplog):
     subject, addresses, _ = resolve(["127.0.0.2"], None, None)
     assert addresses == ("127.0.0.2",) * 3
-    assert subject.problem == "cannot resolve feed.test: temporary failure"
-    assert caplog.messages == [f"{subject.problem}; still using 127.0.0.2:4001"]
+    assert subject.problem.text == "cannot resolve feed.test: temporary failure"
+    assert caplog.messages == [f"{subject.problem.text}; still using 127.0.0.2:4001"]
 
 
 def test_ipv4_comes_first_and_an_address_stays_for_as_long_as_it_is_listed(resolve):

@@ -50,16 +50,16 @@ def test_nested_zones_mean_what_their_definitions_say(data):
         others = data.draw(st.lists(st.sampled_from(list(zones)), min_size=1, max_size=3))
         zones[name] = Zone(operation, tuple(others))
 
-    def holds(name, source):
+    def contains(name, source):
         operation, listed = zones[name]
         if operation == "include":
             return bool({source, "*", source.split(":")[0] + ":*"} & set(listed))
-        inside = [holds(other, source) for other in listed]
+        inside = [contains(other, source) for other in listed]
         if operation == "difference":
             return inside[0] and not any(inside[1:])
         return any(inside) if operation == "union" else all(inside)
 
-    assert members(zones, "s") == [source for source in SOURCES if holds("s", source)]
+    assert members(zones, "s") == [source for source in SOURCES if contains("s", source)]
 
 
 def test_zones_nest_to_any_depth():

@@ -1,28 +1,15 @@
-import asyncio
 import signal
-import time
 from types import SimpleNamespace
 
-import pytest
-
-from aismixer.config.load import load
 from aismixer.core import IngressFrame
-from aismixer.core.meter import Meter
-from aismixer.core.reports import Report
-from aismixer.core.tally import Tally
-from aismixer.ingress.fan_in import Lane
-from aismixer.ingress.feeders import MAX_FEEDERS, SILENT_AFTER, Feeders
-from aismixer.runtime import health
-from aismixer.runtime.mixer import Mixer
-from aismixer.runtime.sources import MAX_SOURCES, OTHERS, Source, Sources
+from aismixer.health.condition import InputStatus
+from aismixer.ingress.fan_in import InputQueue
+from aismixer.ingress.feeders import SILENT_AFTER
+from aismixer.nmea.status_sentence import encode_status
 from tests.support.ais import numbered, sentence
+from tests.support.clock import run_in_fake_time
+from tests.support.mixer import forwarders, routed
 from tests.support.net import free_port, wait_for
-from tests.support.operated import Operated, forwarders, routed
-
-
-@pytest.fixture
-def mixer(write, start, sender):
-    return Operated(write, start, sender)
 
 
 def test_totals_rates_and_shares_move(mixer, sink, sender):
@@ -93,80 +80,38 @@ def test_a_destination_goes_down_with_its_reason_and_drops(mixer):
     assert mixer.process.log.count(problem) == 1
 
 
-def test_queues_history_and_a_feeder_that_never_starts(mixer):
+def test_queues_history_and_a_feeder_that_never_starts(mixer, clock):
     output = f"{{type: udp, host: 127.0.0.1, port: {mixer.port}}}"
     mixer.configure(f"feeder: {{input: {{type: serial, port: /dev/null}}, output: {output}}}")
 
     async def scene():
-        async with Mixer(load(mixer.path), lambda: load(mixer.path)).running() as service:
-            (part,) = service.roster.inputs
+        async with mixer.in_process(clock).running() as service:
+            (roof,) = service.components.inputs
             frame = IngressFrame(numbered(1), "udp:roof", "peer", "127.0.0.1")
-            service.intake.fan_in.put(Lane(part.tally), [frame] * 3)
+            service.context.fan_in.put(InputQueue(roof.counters), [frame] * 3)
             mixer.send(numbered(2))
-            assert wait_for(lambda: health.report(service)["inputs"][0]["kernel_queued_bytes"])
-            assert health.report(service)["inputs"][0]["queued"] == 3
-            service.intake.fan_in.drain()
-            part.meter.sample(time.monotonic() + 60)
-            service.intake.feeders.refresh(time.monotonic() + SILENT_AFTER)
-            report = health.report(service)
-            assert (report["inputs"][0]["queued"], report["inputs"][0]["history"]) == (0, [3])
-            assert report["problems"] == [
+            assert wait_for(lambda: service.report().inputs[0].kernel_queued_bytes)
+            assert service.report().inputs[0].queued == 3
+            service.context.fan_in.drain()
+            clock.advance(SILENT_AFTER)
+            assert service.report().problems == [
                 "feeder is down: it is configured, but has never reported"
             ]
+            clock.advance(60 - SILENT_AFTER)
+            row = service.report().inputs[0]
+            assert (row.queued, row.history) == (0, [3])
             mixer.configure()
             await service.reload()
-            assert health.report(service)["ok"]
+            assert service.report().ok
 
-    asyncio.run(scene())
+    run_in_fake_time(scene(), clock)
 
 
 def test_a_feeders_word_reaches_the_report(mixer):
-    mixer.configure().start().send(Report("usb", "quiet", "attached").as_sentence())
+    mixer.configure().start().send(encode_status(InputStatus("usb", "quiet", "attached")))
     mixer.wait("udp:roof", reason="its receiver hears no ships")
-    mixer.send(Report("usb", "down", "its port is missing").as_sentence())
+    mixer.send(encode_status(InputStatus("usb", "down", "its port is missing")))
     mixer.wait("udp:roof", reason="its feeder is down")
     assert mixer.stats()["problems"] == ["feeder:usb is down: its port is missing"]
-    mixer.send(Report("usb", "retired", "").as_sentence())
+    mixer.send(encode_status(InputStatus("usb", "retired", "")))
     wait_for(lambda: mixer.stats()["ok"])
-
-
-@pytest.mark.parametrize(
-    ("state", "clue"), [("receiving", ""), ("down", "; it last said: its word")]
-)
-def test_a_report_that_stops_is_a_fault(state, clue):
-    feeders = Feeders()
-    feeders.hear(Report("feeder", state, "its word"), Tally(), 0)
-    feeders.refresh(SILENT_AFTER - 1)
-    assert feeders["feeder"].status.condition == (state, "its word")
-    for now in (SILENT_AFTER, 999):
-        feeders.refresh(now)
-        assert feeders["feeder"].status.condition == ("down", "it has stopped reporting" + clue)
-
-
-def test_the_feeder_table_forgets_the_longest_silent():
-    feeders = Feeders()
-    for number in range(MAX_FEEDERS + 2):
-        feeders.hear(Report(str(number), "quiet", ""), Tally(), number)
-    assert list(feeders) == [f"feeder:{number}" for number in range(2, MAX_FEEDERS + 2)]
-
-
-def test_the_source_table_is_bounded_and_makes_room():
-    sources, now = Sources(), time.monotonic()
-    sources.pin(["udpsec:pier_4"])
-    for number in range(MAX_SOURCES + 10):
-        sources[f"udp:{number}"].tally.totals["messages"] += 1
-    assert len(sources) == MAX_SOURCES + 2 and sources[OTHERS].tally.totals["messages"] == 10
-    sources.sample(now)
-    sources["udp:0"].tally.totals["messages"] += 1
-    sources.sample(now + 61)
-    sources.forget_idle(now + 61)
-    assert set(sources) == {"udpsec:pier_4", "udp:0", OTHERS}
-
-
-def test_a_first_burst_is_not_taken_for_a_rate():
-    source, tally = Source("udp:new", time.monotonic() - 3600), Tally()
-    meter = Meter(tally, "messages", 0)
-    source.tally.totals["messages"] = tally.totals["messages"] = 5
-    source.meter.sample(now := time.monotonic())
-    meter.sample(1)
-    assert (source.meter.per_minute(now), meter.per_minute(1)) == (5, 30)

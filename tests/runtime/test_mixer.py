@@ -1,15 +1,18 @@
 """`aismixer run`, from socket to socket."""
 
 import asyncio
+import re
 import signal
 
 import pytest
 
 from aismixer.config.load import load
+from aismixer.core.encoder import Form, encode
 from aismixer.egress.udp import UdpDestination
-from aismixer.runtime.mixer import Mixer
+from aismixer.runtime.service import Service
 from tests.support.ais import number_of, numbered, sentence
 from tests.support.errors import raises_noted
+from tests.support.mixer import forwarders
 from tests.support.net import PATIENCE, free_port, udp_socket
 from tests.support.process import aismixer
 
@@ -89,18 +92,29 @@ def test_a_port_in_use_names_the_input(write, sink):
     assert "already in use; stop what holds it" in line
 
 
-def test_a_bug_in_egress_ends_the_mixer_and_frees_its_port(write, sink, sender, monkeypatch):
+def test_a_bug_in_egress_ends_the_mixer_and_frees_its_port(write, sink, sender, monkeypatch, clock):
     port, sock, tried = free_port(), sender(), []
-    monkeypatch.setattr(UdpDestination, "send", lambda _, line: tried.append(line) or 1 / 0)
+    monkeypatch.setattr(UdpDestination, "send", lambda _, sent: tried.append(sent) or 1 / 0)
     setup = load(write(relay(port, sink().port)))
 
     async def scenario():
-        async with asyncio.timeout(PATIENCE), Mixer(setup).running() as mixer:
+        async with asyncio.timeout(PATIENCE), Service(setup, clock).running() as mixer:
             for number in range(100):
                 sock.sendto(numbered(number), ("127.0.0.1", port))
             await mixer.supervisor.wait()
 
     with raises_noted(ZeroDivisionError, "in the egress stage\nin the task 'pipeline'"):
         asyncio.run(scenario())
-    assert tried == [numbered(0)]
+    assert [encode(sent, Form(tagged=False)) for sent in tried] == [(numbered(0),)]
     udp_socket(port=port).close()
+
+
+def test_a_plain_udp_relay_imports_no_library_that_it_does_not_need(mixer, sink):
+    out = sink()
+    mixer.configure(forwarders(out=out)).start(PYTHONVERBOSE="1").send(numbered(1))
+    out.wait(1)
+    mixer.reload(forwarders(out=out))
+    assert mixer.stats()["ok"] and mixer.process.stop() == 0
+    imported = set(re.findall(r"^import '(\w+)", mixer.process.log, re.MULTILINE))
+    assert {"aismixer", "yaml"} <= imported
+    assert not imported & {"cryptography", "aiohttp", "paho", "serial"}

@@ -1,21 +1,14 @@
-import asyncio
 import signal
 import threading
 
 import pytest
 
-from aismixer.config.load import load
-from aismixer.runtime.mixer import Mixer
 from aismixer.udpsec import keys
 from tests.support.ais import number_of, numbered, sentence
+from tests.support.clock import run_in_fake_time
+from tests.support.mixer import CONTROL, forwarders, routed, routing
 from tests.support.net import free_port, wait_for
-from tests.support.operated import CONTROL, Operated, forwarders, routed, routing
 from tests.support.udpsec import HUB_KEY, OTHER, STATION, station_config
-
-
-@pytest.fixture
-def mixer(write, start, sender):
-    return Operated(write, start, sender)
 
 
 def numbers(sink, count):
@@ -63,19 +56,19 @@ def test_one_port_moves_between_loopback_and_every_address(mixer, sink):
     assert numbers(out, 2) == [1, 3]
 
 
-def test_a_datagram_just_after_the_old_sockets_last_read_reaches_the_new(mixer, sink):
+def test_a_datagram_just_after_the_old_sockets_last_read_reaches_the_new(mixer, sink, clock):
     out = sink()
-    path = mixer.configure(forwarders(out=out)).path
+    mixer.configure(forwarders(out=out))
 
     async def scene():
-        async with Mixer(load(path), lambda: load(path)).running() as service:
-            (old,) = service.roster.inputs
-            finish = old.finish
-            old.finish = lambda: (finish(), mixer.send(numbered(1)))
+        async with mixer.in_process(clock).running() as service:
+            (old,) = service.components.inputs
+            drain = old.drain
+            old.drain = lambda: (drain(), mixer.send(numbered(1)))
             mixer.configure(forwarders(out=out), "listen_ip: 0.0.0.0")
             await service.reload()
 
-    asyncio.run(scene())
+    run_in_fake_time(scene(), clock)
     assert numbers(out, 1) == [1]
 
 

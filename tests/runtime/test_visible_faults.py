@@ -6,24 +6,16 @@ from pathlib import Path
 import pytest
 
 from aismixer.cli import ctl_views
-from aismixer.config.inputs import UdpInputSettings
-from aismixer.core.tally import Tally
-from aismixer.ingress.input import FLOOD_RATE, Input
-from aismixer.ingress.stations import KnownStation
-from aismixer.net.part import Status
+from aismixer.control.client import result_as
+from aismixer.health.report import Report
 from tests.support.ais import numbered
 from tests.support.net import free_port, wait_for
-from tests.support.operated import Operated
-from tests.support.rig import dial, listen
-
-
-@pytest.fixture
-def mixer(write, start, sender):
-    return Operated(write, start, sender)
+from tests.support.tcp import dial, listen
 
 
 def screen(mixer):
-    return " ".join(" ".join(ctl_views.stats(mixer.stats())).split())
+    report = result_as(Report, mixer.ask("mixer.stats"))
+    return " ".join(" ".join(ctl_views.stats(report)).split())
 
 
 def test_an_outage_is_shown_after_it_has_ended(mixer):
@@ -59,29 +51,3 @@ def test_a_source_that_brings_everything_back_is_marked(mixer, sender, returned,
     marks = {source["name"]: source["echoes"] for source in mixer.stats()["sources"]}
     assert marks == {"udp:own": False, "udp:roof": echoes}
     assert ("closes a loop" in screen(mixer)) is echoes
-
-
-@pytest.mark.parametrize(
-    ("rate", "words"),
-    [(FLOOD_RATE - 1, ""), (2000, "flooded: 2,000 a second are dropped as not_ais")],
-)
-def test_a_flood_is_named_while_it_lasts(monkeypatch, rate, words):
-    monkeypatch.setattr("aismixer.ingress.input.Watch", lambda: None)
-    subject = Input(UdpInputSettings(listen_ip="127.0.0.1", listen_port=1), None)
-    began = subject.status.since
-    subject.tally.totals["messages"] += 1
-    subject.meter.sample(began)
-    subject.tally.drop("not_ais", 4 * rate)
-    assert [subject.loss(began + seconds) for seconds in (4, 5, 8)] == [words, words, ""]
-
-
-def test_a_hub_tells_of_a_stations_new_address_for_a_minute_but_not_of_a_new_port():
-    station = KnownStation("udpsec:pier", Tally(), 0, Status(0))
-
-    def reason(now, address):
-        station.address, station.heard_at = address, now
-        return station.assess(now, has_traffic=True).reason
-
-    assert reason(0, "192.0.2.1:1") == reason(1, "192.0.2.1:2") == ""
-    moved = "its address has changed from 192.0.2.1 to 192.0.2.9"
-    assert [reason(now, "192.0.2.9:2") for now in (2, 61, 62)] == [moved, moved, ""]

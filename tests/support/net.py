@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 import time
+from contextlib import suppress
 from itertools import cycle
 
 PATIENCE = 30
@@ -41,6 +42,16 @@ def udp_socket(ip="127.0.0.1", port=0):
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8 << 20)
     sock.bind((ip, port))
     return sock
+
+
+def received(sock):
+    """The datagrams that are waiting at a socket."""
+    sock.setblocking(False)
+    datagrams = []
+    with suppress(BlockingIOError):
+        while True:
+            datagrams.append(sock.recv(65535))
+    return datagrams
 
 
 class Sink:

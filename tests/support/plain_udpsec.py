@@ -98,8 +98,8 @@ class PlainStation:
 class PlainHub:
     """Raises at anything unexpected. `messages` holds all that it has decrypted."""
 
-    def __init__(self, identity, stations):
-        self.identity, self.stations = identity, stations
+    def __init__(self, identity, stations, clock=time.time):
+        self.identity, self.stations, self.clock = identity, stations, clock
         self.pending, self.active, self.messages = {}, {}, []
 
     def receive(self, packet, address):
@@ -123,12 +123,12 @@ class PlainHub:
         assert message["source_id"] == name and type(message["timestamp"]) is int
         self.messages.append(message)
         if message["type"] == "ping":
-            pong = {"type": "pong", "seq": message["seq"], "timestamp": int(time.time())}
+            pong = {"type": "pong", "seq": message["seq"], "timestamp": int(self.clock())}
             return seal(down, {**pong, "source_id": name})
 
     def _answer(self, packet, address):
         _, name, seconds, *fields = packet.split(b"|")
-        assert abs(int(seconds) - time.time()) <= 30
+        assert abs(int(seconds) - self.clock()) <= 30
         said = [name, int(seconds).to_bytes(8, "big"), *map(b64decode, fields)]
         verify(self.stations[name.decode()], said[4], digest(b"CLIENT-AUTH", *said[:4]))
         own, random, point = share()

@@ -9,7 +9,7 @@ from aismixer.udpsec import keys
 from tests.support.net import PATIENCE
 
 HUB_KEY, STATION_KEY, OTHER_KEY = (keys.generate() for _ in range(3))
-HUB, STATION, OTHER = map(keys.point_of, (HUB_KEY, STATION_KEY, OTHER_KEY))
+HUB, STATION, OTHER = map(keys.public_point, (HUB_KEY, STATION_KEY, OTHER_KEY))
 
 
 def hub_config(write, port, to, more="", listen="listen_ip: 127.0.0.1"):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from aismixer.core.output_builder import tag_block
+from aismixer.nmea.tag_writer import tag_block
 from tools.drill.ledger import Ledger
 
 WALL = 1_800_000_000

@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives.asymmetric import utils
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from aismixer.core.reports import parse_status
 from aismixer.udpsec import handshake
 from aismixer.udpsec.hub import Hub
+from aismixer.udpsec.ping_status import parse_ping_status
 from aismixer.udpsec.state import SecureLimits, SecureState
 from aismixer.udpsec.wire import Refused
 from tests.support.plain_udpsec import N, PlainStation, seal, unseal
@@ -20,7 +20,7 @@ from tests.support.udpsec import HUB, HUB_KEY, OTHER, OTHER_KEY, STATION, STATIO
 EPOCH = 1_800_000_000
 
 
-class Bench:
+class HubHarness:
     def __init__(self, **limits):
         self.now = 0
         stations = {"pier_4": STATION, "кей": OTHER}
@@ -62,8 +62,8 @@ class Bench:
 
 
 @pytest.fixture
-def bench():
-    return Bench()
+def harness():
+    return HubHarness()
 
 
 def changed(hello, index, change):
@@ -82,19 +82,19 @@ def long_form(field):
     return b64encode(der[:1] + b"\x81" + der[1:])
 
 
-def test_pongs_echo_the_sequence_and_payloads_come_out(bench):
-    station = bench.connect("b", "кей", OTHER_KEY)
+def test_pongs_echo_the_sequence_and_payloads_come_out(harness):
+    station = harness.connect("b", "кей", OTHER_KEY)
     pong = {"type": "pong", "seq": 0, "timestamp": EPOCH, "source_id": "кей"}
-    assert unseal(station.down, bench.pong.reply) == pong
-    reply = bench.send(station.data(type="ping", seq=7), "b").reply
+    assert unseal(station.down, harness.pong.reply) == pong
+    reply = harness.send(station.data(type="ping", seq=7), "b").reply
     assert unseal(station.down, reply) == {**pong, "seq": 7}
-    assert bench.send(station.nmea("one\ntwo"), "b")[:3] == ("кей", b"one\ntwo", None)
+    assert harness.send(station.nmea("one\ntwo"), "b")[:3] == ("кей", b"one\ntwo", None)
 
 
-def test_a_payload_that_is_not_text_is_activity_without_a_frame(bench):
-    bench.now = 9
-    assert bench.send(bench.station.nmea(5)).payload is None
-    assert bench.state.active["a"].touched == 9
+def test_a_payload_that_is_not_text_is_activity_without_a_frame(harness):
+    harness.now = 9
+    assert harness.send(harness.station.nmea(5)).payload is None
+    assert harness.state.active["a"].touched == 9
 
 
 @pytest.mark.parametrize(
@@ -120,13 +120,13 @@ def test_a_payload_that_is_not_text_is_activity_without_a_frame(bench):
         (5, long_form, "bad_signature"),
     ],
 )
-def test_a_spoilt_hello_is_refused(bench, index, change, reason):
-    bench.refuses(changed(bench.peer().hello(), index, change), reason)
+def test_a_spoilt_hello_is_refused(harness, index, change, reason):
+    harness.refuses(changed(harness.peer().hello(), index, change), reason)
 
 
-def test_a_wrong_key_or_a_point_off_the_curve_is_refused(bench):
-    bench.refuses(bench.peer(key=OTHER_KEY).hello(), "bad_signature")
-    bench.refuses(bench.peer().hello(point=b"\x02" + b"\xff" * 32), "malformed")
+def test_a_wrong_key_or_a_point_off_the_curve_is_refused(harness):
+    harness.refuses(harness.peer(key=OTHER_KEY).hello(), "bad_signature")
+    harness.refuses(harness.peer().hello(point=b"\x02" + b"\xff" * 32), "malformed")
 
 
 def test_our_signatures_have_low_s():
@@ -135,59 +135,61 @@ def test_our_signatures_have_low_s():
 
 
 @pytest.mark.parametrize(("sign", "words"), [(1, "31 s ahead of"), (-1, "31 s behind")])
-def test_a_hello_may_be_30_seconds_off_and_no_more(bench, sign, words):
-    assert words in bench.refuses(bench.peer(skew=31 * sign).hello(), "clock").detail
-    assert bench.send(bench.peer(skew=30 * sign).hello()).reply.startswith(b"OK|")
+def test_a_hello_may_be_30_seconds_off_and_no_more(harness, sign, words):
+    assert words in harness.refuses(harness.peer(skew=31 * sign).hello(), "clock").detail
+    assert harness.send(harness.peer(skew=30 * sign).hello()).reply.startswith(b"OK|")
 
 
-def test_a_replayed_hello_is_refused_from_any_address(bench):
-    hello = bench.peer().hello()
-    bench.send(hello)
-    bench.refuses(hello, "replayed_hello")
-    bench.refuses(hello, "replayed_hello", "b")
-    bench.wait(61)
-    bench.refuses(hello, "clock")
+def test_a_replayed_hello_is_refused_from_any_address(harness):
+    hello = harness.peer().hello()
+    harness.send(hello)
+    harness.refuses(hello, "replayed_hello")
+    harness.refuses(hello, "replayed_hello", "b")
+    harness.wait(61)
+    harness.refuses(hello, "clock")
 
 
 @pytest.mark.parametrize("stations", [{"кей": OTHER}, {"кей": OTHER, "pier_4": OTHER}])
-def test_revoking_or_rekeying_a_station_ends_its_sessions_alone(bench, stations):
-    other, waiting = bench.connect("b", "кей", OTHER_KEY), bench.peer()
-    confirmation = waiting.confirm(bench.send(waiting.hello(), "c").reply)
-    bench.hub.authorize(stations)
-    bench.refuses(bench.station.nmea(), "no_session", reply=b"NOSESSION")
-    bench.refuses(confirmation, "no_session", "c", b"NOSESSION")
+def test_revoking_or_rekeying_a_station_ends_its_sessions_alone(harness, stations):
+    other, waiting = harness.connect("b", "кей", OTHER_KEY), harness.peer()
+    confirmation = waiting.confirm(harness.send(waiting.hello(), "c").reply)
+    harness.hub.authorize(stations)
+    harness.refuses(harness.station.nmea(), "no_session", reply=b"NOSESSION")
+    harness.refuses(confirmation, "no_session", "c", b"NOSESSION")
     reason = "bad_signature" if "pier_4" in stations else "unknown_station"
-    bench.refuses(bench.peer().hello(), reason)
-    assert bench.send(other.nmea(), "b").payload
+    harness.refuses(harness.peer().hello(), reason)
+    assert harness.send(other.nmea(), "b").payload
 
 
 @pytest.mark.parametrize("ahead", [0, 59])
 @pytest.mark.parametrize("later", [0, 10, 299, 300, 301])
-def test_replayed_data_is_refused_however_late(bench, ahead, later):
-    packet = bench.station.nmea(timestamp=EPOCH + ahead)
-    bench.send(packet)
-    bench.wait(later)
+def test_replayed_data_is_refused_however_late(harness, ahead, later):
+    packet = harness.station.nmea(timestamp=EPOCH + ahead)
+    harness.send(packet)
+    harness.wait(later)
     if later < 300:
-        bench.refuses(packet, "replayed_data")
+        harness.refuses(packet, "replayed_data")
     else:
-        bench.refuses(packet, "stale_data", reply=b"NOSESSION")
+        harness.refuses(packet, "stale_data", reply=b"NOSESSION")
 
 
 def test_replayed_data_is_refused_after_its_nonce_was_evicted():
-    bench, packets = Bench(max_nonces=3), []
-    for bench.now in range(1, 6):
-        packets.append(bench.station.nmea())
-        bench.send(packets[-1])
-    bench.refuses(packets[1], "stale_data", reply=b"NOSESSION")
-    bench.refuses(packets[2], "replayed_data")
-    assert bench.send(bench.station.nmea(timestamp=EPOCH + 3)).payload
+    harness, packets = HubHarness(max_nonces=3), []
+    for harness.now in range(1, 6):
+        packets.append(harness.station.nmea())
+        harness.send(packets[-1])
+    harness.refuses(packets[1], "stale_data", reply=b"NOSESSION")
+    harness.refuses(packets[2], "replayed_data")
+    assert harness.send(harness.station.nmea(timestamp=EPOCH + 3)).payload
 
 
 @pytest.mark.parametrize(("last_good", "first_bad"), [(-239, -240), (59, 60)])
-def test_stamps_are_judged_by_the_sessions_clock_and_not_the_hubs(bench, last_good, first_bad):
-    packet = bench.station.nmea(timestamp=EPOCH + last_good)
-    assert bench.hub.receive(packet, "a", 0, wall=0).payload
-    bench.refuses(bench.station.nmea(timestamp=EPOCH + first_bad), "stale_data", reply=b"NOSESSION")
+def test_stamps_are_judged_by_the_sessions_clock_and_not_the_hubs(harness, last_good, first_bad):
+    packet = harness.station.nmea(timestamp=EPOCH + last_good)
+    assert harness.hub.receive(packet, "a", 0, wall=0).payload
+    harness.refuses(
+        harness.station.nmea(timestamp=EPOCH + first_bad), "stale_data", reply=b"NOSESSION"
+    )
 
 
 @pytest.mark.parametrize(
@@ -202,60 +204,60 @@ def test_stamps_are_judged_by_the_sessions_clock_and_not_the_hubs(bench, last_go
         *(({"type": "ping", "seq": seq}, "bad_message") for seq in (0, -1, True, 1.0, "1", None)),
     ],
 )
-def test_a_wrong_message_is_refused(bench, fields, reason):
-    bench.now = 5
-    bench.refuses(bench.station.data(**fields), reason)
+def test_a_wrong_message_is_refused(harness, fields, reason):
+    harness.now = 5
+    harness.refuses(harness.station.data(**fields), reason)
 
 
-def test_reflected_altered_and_displaced_packets_are_refused(bench):
-    packet = bench.station.nmea()
-    bench.refuses(bench.pong.reply, "undecryptable")
-    bench.refuses(bench.send(bench.peer().hello()).reply, "malformed")
-    bench.refuses(packet[:-1] + bytes([packet[-1] ^ 1]), "undecryptable")
-    bench.refuses(packet, "no_session", "b", b"NOSESSION")
-    assert bench.send(packet).payload
+def test_reflected_altered_and_displaced_packets_are_refused(harness):
+    packet = harness.station.nmea()
+    harness.refuses(harness.pong.reply, "undecryptable")
+    harness.refuses(harness.send(harness.peer().hello()).reply, "malformed")
+    harness.refuses(packet[:-1] + bytes([packet[-1] ^ 1]), "undecryptable")
+    harness.refuses(packet, "no_session", "b", b"NOSESSION")
+    assert harness.send(packet).payload
 
 
-def test_only_a_strict_confirmation_promotes_and_the_old_session_lasts_until_then(bench):
-    new = bench.peer()
-    confirmation = new.confirm(bench.send(new.hello()).reply)
+def test_only_a_strict_confirmation_promotes_and_the_old_session_lasts_until_then(harness):
+    new = harness.peer()
+    confirmation = new.confirm(harness.send(new.hello()).reply)
     for packet in (new.nmea(), new.data(type="ping", seq=1), new.data(type="ping", seq=False)):
-        bench.refuses(packet, "bad_message")
-    bench.refuses(new.data(type="ping", seq=0, source_id="кей"), "wrong_station")
-    assert bench.send(bench.station.nmea()).payload
-    bench.send(confirmation)
-    bench.refuses(confirmation, "replayed_data")
-    bench.refuses(bench.station.nmea(), "undecryptable")
+        harness.refuses(packet, "bad_message")
+    harness.refuses(new.data(type="ping", seq=0, source_id="кей"), "wrong_station")
+    assert harness.send(harness.station.nmea()).payload
+    harness.send(confirmation)
+    harness.refuses(confirmation, "replayed_data")
+    harness.refuses(harness.station.nmea(), "undecryptable")
 
 
-def test_hints_are_for_well_formed_data_and_are_limited(bench):
-    packet = bench.station.nmea()
-    bench.refuses(packet[:33], "malformed", "b")
+def test_hints_are_for_well_formed_data_and_are_limited(harness):
+    packet = harness.station.nmea()
+    harness.refuses(packet[:33], "malformed", "b")
     for address in range(250):
-        bench.refuses(packet, "no_session", address, b"NOSESSION")
-        bench.refuses(packet, "no_session", address)
-    bench.refuses(packet, "no_session", "b")
-    bench.now = 0.25
-    bench.refuses(packet, "no_session", "b", b"NOSESSION")
+        harness.refuses(packet, "no_session", address, b"NOSESSION")
+        harness.refuses(packet, "no_session", address)
+    harness.refuses(packet, "no_session", "b")
+    harness.now = 0.25
+    harness.refuses(packet, "no_session", "b", b"NOSESSION")
 
 
 @pytest.mark.parametrize(("addresses", "verified"), [(1, 4), (1000, 50)])
-def test_a_flood_costs_few_signatures_and_a_station_still_rekeys(bench, addresses, verified):
-    forged = bench.peer(key=OTHER_KEY).hello()
+def test_a_flood_costs_few_signatures_and_a_station_still_rekeys(harness, addresses, verified):
+    forged = harness.peer(key=OTHER_KEY).hello()
     for number in range(1000):
         reason = "bad_signature" if number < verified else "hello_flood"
-        bench.refuses(forged, reason, number % addresses)
-    assert bench.send(bench.station.nmea()).payload
-    assert bench.send(bench.connect().nmea()).payload
+        harness.refuses(forged, reason, number % addresses)
+    assert harness.send(harness.station.nmea()).payload
+    assert harness.send(harness.connect().nmea()).payload
 
 
 @given(st.sampled_from([b"", b"NMEA-D", b"NMEA-H|", b"NMEA-H|pier_4|1800000000|"]), st.binary())
 def test_arbitrary_bytes_are_refused(prefix, rest):
-    bench = Bench()
-    before = bench.snapshot()
+    harness = HubHarness()
+    before = harness.snapshot()
     with pytest.raises(Refused):
-        bench.send(prefix + rest)
-    assert bench.snapshot() == before
+        harness.send(prefix + rest)
+    assert harness.snapshot() == before
 
 
 TEXT = st.text(st.characters() | st.just("\ud800"), max_size=5)
@@ -271,17 +273,17 @@ FIELDS = st.sampled_from(["type", "seq", "payload", "timestamp", "source_id", "s
 @example("ping", {"status": [{"name": "\ud800", "state": "down", "reason": "\n"}]})
 @example("nmea", {"payload": "\ud800"})
 def test_arbitrary_json_is_accepted_or_refused(kind, fields):
-    bench = Bench()
+    harness = HubHarness()
     with suppress(Refused):
-        accepted = bench.send(
-            bench.station.data(**{"type": kind, "seq": 1, "payload": "", **fields})
+        accepted = harness.send(
+            harness.station.data(**{"type": kind, "seq": 1, "payload": "", **fields})
         )
-        assert all("".join(report).isprintable() for report in parse_status(accepted.status))
-    assert bench.send(bench.station.nmea()).payload
+        assert all("".join(report).isprintable() for report in parse_ping_status(accepted.status))
+    assert harness.send(harness.station.nmea()).payload
 
 
 @pytest.mark.parametrize(
     "plain", [b"", b"\xff", b"[]", b"null", b"[" * 60_000, b"9" * 9000, b'{"a":'], ids=range(7)
 )
-def test_what_is_no_json_object_is_refused(bench, plain):
-    bench.refuses(seal(bench.station.up, plain), "bad_message")
+def test_what_is_no_json_object_is_refused(harness, plain):
+    harness.refuses(seal(harness.station.up, plain), "bad_message")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from aismixer.udpsec.state import SecureLimits, SecureState, Session
 
 
-class Script(SecureState):
+class SmallState(SecureState):
     """Room for two of everything. Each step expires first, as a packet does."""
 
     def __init__(self):
@@ -106,7 +106,7 @@ RULES = [
 
 @pytest.mark.parametrize(("before", "step", "moved"), RULES)
 def test_a_step_moves_these_counters_by_one_and_no_others(before, step, moved):
-    state = Script()
+    state = SmallState()
     old, new = state.play(before), state.play(step)
     expected = {name.lstrip("-"): -1 if name[0] == "-" else 1 for name in moved.split()}
     assert {name: new[name] - old[name] for name in new if new[name] != old[name]} == expected
@@ -118,13 +118,13 @@ def test_the_rules_cover_every_counter():
 
 
 def test_the_oldest_pending_and_the_least_recently_active_are_evicted():
-    state = Script()
+    state = SmallState()
     state.play("join a 0, join b 1, touch a 2, join c 3, pend d 4, pend e 5, pend d 6, pend f 7")
     assert (list(state.active), list(state.pending)) == (["a", "c"], ["d", "f"])
 
 
 def test_statistics_are_frozen():
-    state = Script()
+    state = SmallState()
     earlier = state.stats()
     state.play("join a 0")
     assert (earlier.current_active, state.stats().current_active) == (0, 1)
@@ -137,7 +137,7 @@ VERBS = st.sampled_from(["hello", "pend", "join", "promote", "touch", "revoke", 
 
 @given(st.lists(st.tuples(VERBS, st.sampled_from("abc"), st.sampled_from([0, 1, 30, 200]))))
 def test_whatever_came_is_still_there_or_left_for_one_reason(steps):
-    state, now = Script(), 0
+    state, now = SmallState(), 0
     for verb, name, wait in steps:
         now += wait
         state.step(verb, name, now)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aismixer.core.tally import Tally
+from aismixer.health.counters import Counters
 from aismixer.udpsec import station as station_module
 from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.station import Station
@@ -23,16 +23,16 @@ LATENCY = 0.03
 HANDSHAKE = ["hello", "answer", "ping", "pong"]
 
 
-class World:
+class Simulation:
     """`fate(kind)` gives the delay of each copy of a packet that arrives."""
 
     def __init__(self, hub_key=HUB, **timing):
         self.now, self.station_step, self.hub_step, self.address = 0.0, 0, 0, "a"
         self.fate = lambda kind: [LATENCY]
         self.sent, self.got, self.statuses, self.log = 0, [], [], []
-        self.refusals, self.tally = Counter(), Tally()
+        self.refusals, self.counters = Counter(), Counters()
         self._events, self._order = [], count()
-        self._settings = hub_key, Timing(**timing), self.tally
+        self._settings = hub_key, Timing(**timing), self.counters
         self.new_hub()
         self.new_station()
 
@@ -120,129 +120,138 @@ class World:
     ids=["lost", "doubled", "echoed", "late", "crossing", "overtaken"],
 )
 def test_a_spoilt_handshake_packet_costs_no_message(is_rekey, kind, delays):
-    world = World(session_refresh_interval=12)
+    simulation = Simulation(session_refresh_interval=12)
     if is_rekey:
-        world.run(11, rate=20)
-    world.spoil_next(kind, delays)
-    world.run(10, rate=20).run(1)
-    assert world.numbers == list(range(world.sent))
-    assert world.tally.totals["sessions"] == 1 + is_rekey
+        simulation.run(11, rate=20)
+    simulation.spoil_next(kind, delays)
+    simulation.run(10, rate=20).run(1)
+    assert simulation.numbers == list(range(simulation.sent))
+    assert simulation.counters.totals["sessions"] == 1 + is_rekey
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_link_that_loses_doubles_and_reorders_everything(seed):
-    world, dice = World(session_refresh_interval=10), random.Random(seed)
-    world.fate = lambda _: [dice.uniform(0, 0.4) for _ in range(dice.choice([0, 1, 1, 1, 2]))]
-    world.run(120, rate=5)
-    assert len(world.got) > world.sent / 3
-    world.fate = lambda _: [LATENCY]
-    assert world.run(8, rate=5).flows()
+    simulation, dice = Simulation(session_refresh_interval=10), random.Random(seed)
+    simulation.fate = lambda _: [dice.uniform(0, 0.4) for _ in range(dice.choice([0, 1, 1, 1, 2]))]
+    simulation.run(120, rate=5)
+    assert len(simulation.got) > simulation.sent / 3
+    simulation.fate = lambda _: [LATENCY]
+    assert simulation.run(8, rate=5).flows()
 
 
 def test_a_slow_link_connects():
-    world = World()
-    world.fate = lambda _: [1.5]
-    assert world.run(30, rate=1).station.is_connected and world.got
+    simulation = Simulation()
+    simulation.fate = lambda _: [1.5]
+    assert simulation.run(30, rate=1).station.is_connected and simulation.got
 
 
 @pytest.mark.parametrize(
     "event",
-    [World.new_hub, World.new_station, lambda w: setattr(w, "address", "b")],
+    [Simulation.new_hub, Simulation.new_station, lambda w: setattr(w, "address", "b")],
     ids=["hub", "station", "address"],
 )
 def test_traffic_is_back_in_half_a_second_after_a_restart_or_a_move(event):
-    world = World().run(5, rate=10)
-    event(world)
-    assert world.run(0.5, rate=10).flows()
+    simulation = Simulation().run(5, rate=10)
+    event(simulation)
+    assert simulation.run(0.5, rate=10).flows()
 
 
 @pytest.mark.parametrize("reconnect_delay", [5, 300])
 @pytest.mark.parametrize("outage", [3, 100, 217, 340])
 def test_traffic_is_back_within_two_seconds_of_an_outage(outage, reconnect_delay):
-    world = World(reconnect_delay=reconnect_delay).run(5, rate=2)
-    world.fate = lambda _: []
-    world.run(outage, rate=2).new_hub()
-    world.fate, before = lambda _: [LATENCY], len(world.got)
-    assert len(world.run(2, rate=2).got) > before
-    assert world.flows() and "clock" not in world.refusals
+    simulation = Simulation(reconnect_delay=reconnect_delay).run(5, rate=2)
+    simulation.fate = lambda _: []
+    simulation.run(outage, rate=2).new_hub()
+    simulation.fate, before = lambda _: [LATENCY], len(simulation.got)
+    assert len(simulation.run(2, rate=2).got) > before
+    assert simulation.flows() and "clock" not in simulation.refusals
 
 
 def test_rekeying_by_time_and_by_count_loses_nothing(monkeypatch):
     monkeypatch.setattr(station_module, "REKEY_PACKETS", 1500)
     for interval, rate in [(2, 500), (0, 1000)]:
-        world = World(session_refresh_interval=interval).run(7, rate).run(1)
-        assert world.numbers == list(range(world.sent))
-        assert world.tally.totals["sessions"] >= 4 and not world.refusals
+        simulation = Simulation(session_refresh_interval=interval).run(7, rate).run(1)
+        assert simulation.numbers == list(range(simulation.sent))
+        assert simulation.counters.totals["sessions"] >= 4 and not simulation.refusals
 
 
 @pytest.mark.parametrize(("timing", "sessions"), [({}, 3), ({"session_refresh_interval": 0}, 1)])
 def test_an_idle_session_is_kept_alive_and_renewed_hourly(timing, sessions):
-    world = World(**timing).run(7300)
-    assert world.tally.totals["sessions"] == sessions and not world.refusals
-    assert len(world.packets("ping")) == pytest.approx(7300 / 30, abs=3)
+    simulation = Simulation(**timing).run(7300)
+    assert simulation.counters.totals["sessions"] == sessions and not simulation.refusals
+    assert len(simulation.packets("ping")) == pytest.approx(7300 / 30, abs=3)
 
 
 @pytest.mark.parametrize("side", ["station_step", "hub_step"])
 @pytest.mark.parametrize("step", [-86400, 86400])
 def test_a_clock_step_does_not_touch_a_session_even_when_its_rekey_is_refused(side, step):
-    world = World(session_refresh_interval=100).run(5, rate=1)
-    setattr(world, side, step)
-    world.run(400, rate=1)
-    assert world.numbers == list(range(world.sent)) and set(world.refusals) == {"clock"}
+    simulation = Simulation(session_refresh_interval=100).run(5, rate=1)
+    setattr(simulation, side, step)
+    simulation.run(400, rate=1)
+    assert simulation.numbers == list(range(simulation.sent)) and set(simulation.refusals) == {
+        "clock"
+    }
 
 
 def test_what_was_heard_before_the_clock_was_set_gets_its_true_time():
-    world = World()
-    world.station_step = -EPOCH - 100
-    world.run(3, rate=1).station_step = 0
-    times = [int(payload[3:13]) - EPOCH for payload in world.run(6).got]
+    simulation = Simulation()
+    simulation.station_step = -EPOCH - 100
+    simulation.run(3, rate=1).station_step = 0
+    times = [int(payload[3:13]) - EPOCH for payload in simulation.run(6).got]
     assert times == pytest.approx([0, 1, 2], abs=1)
 
 
 def test_forged_hints_end_nothing_and_start_few_handshakes():
-    world = World().run(2)
-    world.fate = lambda kind: [] if kind == "hello" else [LATENCY]
+    simulation = Simulation().run(2)
+    simulation.fate = lambda kind: [] if kind == "hello" else [LATENCY]
     for _ in range(100):
-        world.to_station(b"NOSESSION|why")
-        world.run(0.1, rate=10)
-    assert world.numbers == list(range(world.sent))
-    assert 2 <= len(world.packets("hello")) <= 16
+        simulation.to_station(b"NOSESSION|why")
+        simulation.run(0.1, rate=10)
+    assert simulation.numbers == list(range(simulation.sent))
+    assert 2 <= len(simulation.packets("hello")) <= 16
 
 
 def test_a_silent_hub_is_noticed_and_old_pongs_do_not_hide_it():
-    world = World().run(31)
-    world.fate = lambda _: []
+    simulation = Simulation().run(31)
+    simulation.fate = lambda _: []
     for seconds, unanswered, connected in [(30, False, True), (10, True, True), (50, False, False)]:
-        for packet in world.packets("pong") + world.packets("ping") + world.packets("answer"):
-            world.to_station(packet)
-        station = world.run(seconds).station
-        assert (station.is_unanswered(world.now), station.is_connected) == (unanswered, connected)
+        for packet in (
+            simulation.packets("pong") + simulation.packets("ping") + simulation.packets("answer")
+        ):
+            simulation.to_station(packet)
+        station = simulation.run(seconds).station
+        assert (station.is_unanswered(simulation.now), station.is_connected) == (
+            unanswered,
+            connected,
+        )
 
 
 def test_a_hub_with_another_key_gets_nothing_and_is_named_only_while_it_answers():
-    world = World(hub_key=OTHER).run(20, rate=1)
-    assert world.station.wrong_hub_key and not world.packets("ping") + world.packets("nmea")
-    assert world.tally.drops["too_old"] >= 9
-    world.fate = lambda _: []
-    assert not world.run(15).station.wrong_hub_key
+    simulation = Simulation(hub_key=OTHER).run(20, rate=1)
+    assert simulation.station.wrong_hub_key and not simulation.packets("ping") + simulation.packets(
+        "nmea"
+    )
+    assert simulation.counters.drops["too_old"] >= 9
+    simulation.fate = lambda _: []
+    assert not simulation.run(15).station.wrong_hub_key
 
 
 def test_a_change_of_status_is_told_at_once():
-    world, status = World().run(5), [{"name": "roof", "state": "down", "reason": "wet"}]
+    simulation, status = Simulation().run(5), [{"name": "roof", "state": "down", "reason": "wet"}]
     for _ in range(3):
-        world.station.report(status)
-        world.run(1)
-    assert world.statuses == [status]
+        simulation.station.report(status)
+        simulation.run(1)
+    assert simulation.statuses == [status]
 
 
 def test_an_oversized_message_is_counted():
-    world = World().run(1)
-    assert world.station.send(b"x" * 30_001, *world.clocks) == []
-    assert world.tally.drops == {"too_large": 1}
+    simulation = Simulation().run(1)
+    assert simulation.station.send(b"x" * 30_001, *simulation.clocks) == []
+    assert simulation.counters.drops == {"too_large": 1}
 
 
 @given(st.sampled_from([b"", b"OK|", b"NMEA-D", b"NOSESSION"]), st.binary(), st.integers(0, 4))
 def test_arbitrary_replies_at_any_stage_do_no_harm(prefix, rest, stage):
-    world = World().run(stage * LATENCY + 0.01)
-    world.to_station(prefix + rest)
-    assert world.flows()
+    simulation = Simulation().run(stage * LATENCY + 0.01)
+    simulation.to_station(prefix + rest)
+    assert simulation.flows()

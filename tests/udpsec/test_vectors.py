@@ -8,7 +8,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from aismixer.core.tally import Tally
+from aismixer.health.counters import Counters
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.station import Station
@@ -37,7 +37,7 @@ def recorded_signatures(monkeypatch):
 
 def use_nonces_of(monkeypatch, *names):
     nonces = iter(packet(name)[6:18] for name in names)
-    monkeypatch.setattr(wire.os, "urandom", lambda _: next(nonces))
+    monkeypatch.setattr(wire, "token_bytes", lambda _: next(nonces))
 
 
 def test_the_transcript_and_the_traffic_keys():
@@ -63,8 +63,8 @@ def test_as_the_hub(monkeypatch):
 
 def test_as_the_station(monkeypatch):
     own = handshake.Secrets(KEY["station_ephemeral"], HELLO.random)
-    hub_key = keys.point_of(KEY["mixer_identity"])
-    station = Station("pier_4", KEY["station_identity"], hub_key, Timing(), Tally(), lambda: own)
+    hub_key = keys.public_point(KEY["mixer_identity"])
+    station = Station("pier_4", KEY["station_identity"], hub_key, Timing(), Counters(), lambda: own)
     use_nonces_of(monkeypatch, "confirmation_ping", "nmea")
     assert station.poll(0, WALL) == [V["client_hello"].encode()]
     assert station.receive(V["server_hello"].encode(), 0, WALL) == [packet("confirmation_ping")]

@@ -1,25 +1,16 @@
-import http.client
 import json
 import re
-from contextlib import closing
 
 import pytest
 
 from aismixer.demo.messages import position_report
-from aismixer.net.tcp import MAX_CLIENTS
+from aismixer.net.clients import MAX_CLIENTS
 from tests.support.ais import numbered
-from tests.support.net import PATIENCE, free_port, wait_for
-from tests.support.rig import dial
+from tests.support.net import free_port, wait_for
+from tests.support.tcp import dial, get
 
 pytest.importorskip("aiohttp")
 parser = pytest.importorskip("prometheus_client.parser")
-
-
-def get(port, path, method="GET", source="127.0.0.1"):
-    with closing(http.client.HTTPConnection("127.0.0.1", port, PATIENCE, (source, 0))) as link:
-        link.request(method, path)
-        response = link.getresponse()
-        return response.status, response.read().decode()
 
 
 @pytest.fixture
@@ -27,8 +18,8 @@ def port():
     return free_port()
 
 
-def test_healthz_is_well_while_quiet_and_names_a_fault(rig, port):
-    mixer = rig(f"http: {{listen_port: {port}}}")
+def test_healthz_is_well_while_quiet_and_names_a_fault(mixer, port):
+    mixer.configure(f"http: {{listen_port: {port}}}").start()
     status, text = get(port, "/healthz")
     assert (status, "quiet" in text) == (200, True)
     mixer.reload(
@@ -41,13 +32,13 @@ def test_healthz_is_well_while_quiet_and_names_a_fault(rig, port):
     assert json.loads(get(port, "/api/status")[1])["ok"] is False
 
 
-def test_metrics_carry_every_counter_with_its_labels(rig, sink, port):
+def test_metrics_carry_every_counter_with_its_labels(mixer, sink, port):
     address = f"host: 127.0.0.1, port: {sink().port}"
-    mixer = rig(
+    mixer.configure(
         f"http: {{listen_port: {port}}}\n"
         f"forwarders: [{{id: 'a\"\\b', {address}}}, {{{address}}}, {{{address}}}]"
-    )
-    mixer.send(numbered(1), numbered(1), b"noise\n")
+    ).start()
+    mixer.deliver(numbered(1), numbered(1), b"noise\n")
     families = parser.text_string_to_metric_families(get(port, "/metrics")[1])
     samples = [(s.name, *sorted(s.labels.values()), s.value) for f in families for s in f.samples]
     assert all(sample[0].startswith("aismixer_") for sample in samples)
@@ -64,16 +55,16 @@ def test_metrics_carry_every_counter_with_its_labels(rig, sink, port):
 
 
 @pytest.mark.parametrize(("position", "nm"), [("position: {lat: 54, lon: 10}", 60.04), ("", 0)])
-def test_vessels_are_placed_around_the_antenna(rig, port, position, nm):
-    mixer = rig(f"http: {{listen_port: {port}}}\n{position}")
-    mixer.send(*position_report(211000001, 55, 10, 0, 0, 0).sentences("A", 0))
+def test_vessels_are_placed_around_the_antenna(mixer, port, position, nm):
+    mixer.configure(f"http: {{listen_port: {port}}}\n{position}").start()
+    mixer.deliver(*position_report(211000001, 55, 10, 0, 0, 0).sentences("A", 0))
     plot = json.loads(get(port, "/api/vessels")[1])
     assert plot["around_antenna"] is bool(position)
     assert [(v["mmsi"], v["nm"], v["bearing"]) for v in plot["vessels"]] == [(211000001, nm, 0)]
 
 
-def test_it_is_read_only_guarded_and_outlasts_bad_clients(rig, port, cleanup):
-    mixer = rig(f"http: {{listen_port: {port}, allow_from: [127.0.0.1]}}")
+def test_it_is_read_only_guarded_and_outlasts_bad_clients(mixer, port, cleanup):
+    mixer.configure(f"http: {{listen_port: {port}, allow_from: [127.0.0.1]}}").start()
     assert get(port, "/api/status", "POST")[0] == 405
     assert get(port, "/../config.yaml")[0] == 404
     for _ in range(2):
@@ -90,8 +81,9 @@ def test_it_is_read_only_guarded_and_outlasts_bad_clients(rig, port, cleanup):
     assert mixer.process.log.count("refused 127.0.0.2, which is not in allow_from") == 1
 
 
-def test_a_reload_starts_moves_and_stops_the_page(rig, port):
-    mixer, other = rig(""), free_port()
+def test_a_reload_starts_moves_and_stops_the_page(mixer, port):
+    other = free_port()
+    mixer.configure().start()
     for listening, closed in ((port, other), (other, port)):
         mixer.reload(f"http: {{listen_port: {listening}}}")
         assert get(listening, "/healthz")[0] == 200

@@ -3,16 +3,21 @@
 import asyncio
 import socket
 from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
+from aismixer.ais.vessels import Vessels
 from aismixer.config.http import HttpSettings
-from aismixer.core.vessels import Vessels
 from aismixer.demo.messages import position_report
+from aismixer.health.verdict import Assessment, Verdict
+from aismixer.net.clients import ClientTable
 from aismixer.web import plot
-from aismixer.web.views import Views
+from tests.support.clock import FakeClock
+from tests.support.messages import message
 from tests.support.net import PATIENCE, free_port
-from tests.support.rig import dial
+from tests.support.tcp import dial
 
 pytest.importorskip("aiohttp")
 pytest.importorskip("prometheus_client")
@@ -33,9 +38,9 @@ def exchange(port, data):
     return answer
 
 
-def test_a_connection_has_one_answer_and_a_bounded_request(rig):
+def test_a_connection_has_one_answer_and_a_bounded_request(mixer):
     port = free_port()
-    rig(f"http: {{listen_port: {port}}}")
+    mixer.configure(f"http: {{listen_port: {port}}}").start()
     assert exchange(port, request() * 100).count(b"HTTP/1.1 200") == 1
     assert exchange(port, request().replace(b"GET", b"HEAD")).endswith(b"\r\n\r\n")
     header = b"Cookie: %b\r\n" % (b"x" * 1000)
@@ -44,9 +49,9 @@ def test_a_connection_has_one_answer_and_a_bounded_request(rig):
     assert exchange(port, endless).startswith(b"HTTP/1.1 413")
 
 
-def test_nonsense_is_ended_and_leaves_no_trace_in_the_log(rig):
+def test_nonsense_is_ended_and_leaves_no_trace_in_the_log(mixer):
     port = free_port()
-    mixer = rig(f"http: {{listen_port: {port}}}")
+    mixer.configure(f"http: {{listen_port: {port}}}").start()
     before = mixer.process.log
     for nonsense in (
         request(b"http://[::1"),
@@ -66,7 +71,8 @@ def serve(report, visit):
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setblocking(False)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
-        page = server.StatusPage(HttpSettings(), listener, Views(lambda: (True, ""), report, dict))
+        mixer = SimpleNamespace(assess=lambda: Assessment(Verdict.OK, "", [], []), report=report)
+        page = server.StatusPage(HttpSettings(), FakeClock(), listener, mixer)
         task = asyncio.create_task(page.run())
         try:
             return await asyncio.to_thread(visit, listener.getsockname()[1])
@@ -85,7 +91,7 @@ def test_a_fault_of_our_own_is_still_logged(caplog):
 
 
 def test_a_slow_reader_of_its_last_answer_counts_towards_the_cap(monkeypatch):
-    monkeypatch.setattr(server, "MAX_CLIENTS", 1)
+    monkeypatch.setattr(server, "ClientTable", partial(ClientTable, limit=1))
     size = 40_000  # More than the kernel takes, and too little for aiohttp to wait on.
 
     def visit(port):
@@ -106,6 +112,6 @@ def test_the_plot_keeps_the_latest_vessels_and_counts_the_rest(monkeypatch):
     vessels = Vessels()
     for mmsi in range(1, 6):
         lines = position_report(mmsi, 54, 10, 0, 0, 0).sentences("A", 0)
-        vessels.observe([line.decode() for line in lines])
-    drawn = plot.plot(vessels, None)
-    assert ([vessel["mmsi"] for vessel in drawn["vessels"]], drawn["omitted"]) == ([5, 4], 3)
+        vessels.locate(message(*lines).summary, 0)
+    drawn = plot.plot(vessels.recent(plot.MAX_AGE, 0), None)
+    assert ([vessel.mmsi for vessel in drawn.vessels], drawn.omitted) == ([5, 4], 3)

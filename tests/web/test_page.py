@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
-from aismixer.core.reports import Report
 from aismixer.demo.messages import position_report
+from aismixer.health.condition import InputStatus
+from aismixer.nmea.status_sentence import encode_status
 from tests.support.net import free_port, wait_for
 
 pytest.importorskip("aiohttp")
@@ -38,7 +39,7 @@ def phone():
         yield browser
 
 
-def test_the_page_follows_the_mixer_from_working_to_broken_to_gone(rig, sink, phone):
+def test_the_page_follows_the_mixer_through_each_verdict_until_it_is_gone(mixer, sink, phone):
     def ask(expression):
         return phone.execute_script(f"return {expression}")
 
@@ -46,13 +47,18 @@ def test_the_page_follows_the_mixer_from_working_to_broken_to_gone(rig, sink, ph
         return ask("document.body.innerText").splitlines()[0]
 
     port = free_port()
-    mixer = rig(f"""
+    mixer.configure(f"""
         http: {{listen_port: {port}}}
         position: {{lat: 54, lon: 10}}
         forwarders: [{{id: plotter, host: 127.0.0.1, port: {sink().port}}}]
-    """)
+    """).start()
+    mixer.deliver(b"noise\n")
+    assert mixer.stats()["verdict"] == "check"
+    phone.get(f"http://127.0.0.1:{port}/")
+    wait_for(lambda: phone.title.startswith("CHECK"))
+
     for mmsi, lat, lon in ((1, 54.1, 10), (2, 54, 9.9), (3, 10, 10)):
-        mixer.send(*position_report(mmsi, lat, lon, 0, 0, 0).sentences("A", 0))
+        mixer.deliver(*position_report(mmsi, lat, lon, 0, 0, 0).sentences("A", 0))
     phone.get(f"http://127.0.0.1:{port}/")
     wait_for(lambda: phone.title.startswith("OK"))
     assert first_line().lower().startswith("working")
@@ -68,7 +74,7 @@ def test_the_page_follows_the_mixer_from_working_to_broken_to_gone(rig, sink, ph
     assert "1 of them beyond the plot" in ask("caption.innerText")
 
     markup = "<img src=x onerror=alert(1)>"
-    mixer.send(Report(markup, "down", markup + "x" * 80).as_sentence())
+    mixer.deliver(encode_status(InputStatus(markup, "down", markup + "x" * 80)))
     wait_for(lambda: phone.title.startswith("FAULT"))
     assert markup in first_line()
     assert ask("document.querySelector('li.down .name').innerText") == f"feeder:{markup}"

@@ -3,9 +3,15 @@
 import time
 from itertools import count
 
-from aismixer.core import AIVDMAssembler, Deduplicator, IngressFrame, PythonDataPlaneProcessor
-from aismixer.core.tally import Tally
-from aismixer.egress import Forwarder
+from aismixer.clock import Instant
+from aismixer.config.forwarders import UdpForwarder
+from aismixer.config.mixer import Config, Limits
+from aismixer.core import AIVDMAssembler, Deduplicator, IngressFrame
+from aismixer.core.engine import Batch
+from aismixer.core.python_engine import PythonEngine
+from aismixer.egress.destination import Destination
+from aismixer.health.counters import Counters
+from aismixer.ingress.fan_in import BATCH_FRAMES
 from aismixer.routing import RouteDefinition, RoutingState, RoutingTable, ZoneDefinition
 from aismixer.runtime.pipeline import Pipeline
 from tools.bench.setups import Setup
@@ -13,9 +19,11 @@ from tools.bench.throughput import cpu_of
 from tools.load.traffic import messages
 
 
-class _Nowhere:
-    def send(self, line):
-        pass
+class _Nowhere(Destination):
+    """Makes the bytes of each message, and sends nothing."""
+
+    def send(self, message):
+        self.as_bytes(message)
 
 
 def _cost(traffic, groups=100, zones=1, entries=25_000):
@@ -36,17 +44,20 @@ def _cost(traffic, groups=100, zones=1, entries=25_000):
         [RouteDefinition(f"r{n}", f"z{n}", ("udp:out",)) for n in range(zones)],
         {"udp:out": 0},
     )
-    processor = PythonDataPlaneProcessor(assembler=assembler, deduplicator=deduplicator)
-    pipeline = Pipeline(processor, RoutingState(table))
-    pipeline.forwarder = Forwarder([("udp:out", _Nowhere())])
+    limits = Limits(max_entries=entries, max_pending_groups=groups)
+    nowhere = _Nowhere(UdpForwarder(id="out", host="127.0.0.1", port=9), time)
+    pipeline = Pipeline(PythonEngine(assembler, deduplicator), time)
+    config = Config(station_id=None, limits=limits)
+    pipeline.configure(config, RoutingState(table).snapshot(), [nowhere])
     frames = [
         IngressFrame(line, f"udp:{n % zones}", peer, "127.0.0.1", "roof")
         for n, lines in enumerate(traffic)
         for peer in "ab"
         for line in lines
     ]
-    began = time.process_time()
-    pipeline.run_batch(frames, Tally())
+    counters, began = Counters(), time.process_time()
+    for start in range(0, len(frames), BATCH_FRAMES):
+        pipeline.process(Batch(frames[start : start + BATCH_FRAMES], Instant.now(time)), counters)
     return (time.process_time() - began) / len(frames) * 1e6
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from aismixer.cli import ctl_views
 from aismixer.control.client import Unreachable, ask
 from aismixer.control.protocol import Json, Request
+from aismixer.health.report import Report
+from aismixer.jsonform import from_json
 from tools.drill.network import Host
 from tools.drill.sandbox import FOLDER
 
@@ -41,4 +43,5 @@ class Program:
     def screen(self) -> str:
         """What `aismixerctl` prints on a terminal, with each entry's wrapped lines joined."""
         report = self.ask("mixer.stats")
-        return "\n".join(" ".join(x.split()) for x in ctl_views.stats(report)) if report else ""
+        entries = ctl_views.stats(from_json(Report, report)) if report else ()
+        return "\n".join(" ".join(entry.split()) for entry in entries)

@@ -153,4 +153,4 @@ def _new_key(name: str) -> str:
     key, path = keys.generate(), FOLDER / f"{name}.pem"
     path.touch(0o600)
     path.write_bytes(keys.private_pem(key))
-    return keys.as_text(keys.point_of(key))
+    return keys.as_text(keys.public_point(key))

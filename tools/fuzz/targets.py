@@ -2,8 +2,13 @@
 
 import asyncio
 import json
+import time
 from functools import cache
 
+from aismixer.ais.filters import MessageFilter, Rules
+from aismixer.ais.geography import Box
+from aismixer.ais.vessels import Vessels
+from aismixer.clock import Instant
 from aismixer.config.forwarders import UdpForwarder
 from aismixer.config.load import Setup
 from aismixer.config.mixer import Config
@@ -11,29 +16,31 @@ from aismixer.control import methods, protocol
 from aismixer.core import (
     AIVDMAssembler,
     DeduplicationMode,
+    Deduplicator,
     IngressFrame,
-    ProcessingSnapshot,
     ProcessorOptions,
-    PythonDataPlaneProcessor,
     scan,
 )
-from aismixer.core.filters import MessageFilter, Rules
-from aismixer.core.geography import Box
-from aismixer.core.nmea import ends_message
-from aismixer.core.receiver import Receiver
-from aismixer.core.reports import parse_sentence, parse_status
-from aismixer.core.stitcher import Stitcher
-from aismixer.core.tally import Tally
-from aismixer.core.targets import TargetPolicy
-from aismixer.core.vessels import Vessels
-from aismixer.runtime.mixer import Mixer
+from aismixer.core.encoder import Form, encode
+from aismixer.core.engine import Batch
+from aismixer.core.plan import Plan, Routes
+from aismixer.core.python_engine import PythonEngine
+from aismixer.core.selection import Preferences, Selector
+from aismixer.health.counters import Counters
+from aismixer.nmea.baud import BaudDetector
+from aismixer.nmea.joiner import Joiner
+from aismixer.nmea.status_sentence import parse_status
+from aismixer.runtime.service import Service
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.backlog import stamped
 from aismixer.udpsec.hub import Hub
+from aismixer.udpsec.ping_status import parse_ping_status
 from aismixer.udpsec.station import Station
 from aismixer.udpsec.timing import Timing
 
 WALL = 1_800_000_000
+FORMS = Form(), Form(tagged=False, own_ship_as_vdm=True)
+"""The form of each of the scanner's two targets."""
 
 
 def scanner(data):
@@ -45,24 +52,31 @@ def scanner(data):
         dedup_key="payload" if flags & 4 else "sentence",
     )
     assembler = AIVDMAssembler(clock=lambda: 0, max_pending_groups=2, max_pending_bytes=200)
-    processor = PythonDataPlaneProcessor(options, assembler=assembler)
+    engine = PythonEngine(assembler, Deduplicator())
+    plan = Plan(options, Routes(0, DeduplicationMode.PER_TARGET, {"*": (0, 1)}))
     rules = Rules(area=Box(-60, 10, 60, -10), within=((54, 10), 9000), min_interval=1)
-    policies = [TargetPolicy(0), TargetPolicy(1, False, "as_vdm", filter=MessageFilter(rules))]
-    processor.set_policies(policies, Vessels())
-    snapshot = ProcessingSnapshot(0, DeduplicationMode.PER_TARGET, (0, 1))
-    stitcher, receiver = Stitcher(Tally()), Receiver(None, 64, Tally())
+    selector = Selector({1: Preferences(Counters(), filter=MessageFilter(rules))}, Vessels())
+    joiner, detector = Joiner(Counters()), BaudDetector(None, 64, Counters())
     for datagram in data[1:].split(b"\0"):
-        receiver.feed(datagram, 0)
-        parse_sentence(datagram)
+        detector.feed(datagram, 0)
+        parse_status(datagram)
         stamped(datagram, WALL)
-        frame = IngressFrame(stitcher.feed(datagram, 0), "udp:a", "a", "::1")
-        outputs = processor.process(frame, snapshot).outputs
-        for line, _ in outputs:
-            (sentence,) = scan(frame._replace(payload=line))
-            assert sentence.fragment
-            assert line[sentence.span[1] :] == b"\r\n"
-            assert line[:-2].decode("ascii").isprintable()
-        assert not outputs or ends_message(outputs[-1].message)
+        frame = IngressFrame(joiner.feed(datagram, 0), "udp:a", "a", "::1")
+        result = engine.process(Batch([frame], Instant(0, WALL)), plan)
+        for message, targets in selector.select(result.deliveries):
+            for target in targets:
+                _check_message(encode(message, FORMS[target]), frame)
+
+
+def _check_message(lines, frame):
+    """Each line is one clean sentence, and together they are all the fragments, in order."""
+    assert lines
+    for ordinal, line in enumerate(lines, 1):
+        (sentence,) = scan(frame._replace(payload=line))
+        assert sentence.fragment
+        assert (sentence.fragment.ordinal, sentence.fragment.total) == (ordinal, len(lines))
+        assert line[sentence.span[1] :] == b"\r\n"
+        assert line[:-2].decode("ascii").isprintable()
 
 
 @cache
@@ -74,9 +88,9 @@ def udpsec(data):
     """The first byte picks an end, a stage of the handshake, and whether the rest is sealed."""
     flags, body = (data[0] if data else 0), data[1:]
     hub_key, station_key, secrets = _identities()
-    hub = Hub(hub_key, {"pier": keys.point_of(station_key)}, draw=lambda: secrets)
+    hub = Hub(hub_key, {"pier": keys.public_point(station_key)}, draw=lambda: secrets)
     station = Station(
-        "pier", station_key, keys.point_of(hub_key), Timing(), Tally(), lambda: secrets
+        "pier", station_key, keys.public_point(hub_key), Timing(), Counters(), lambda: secrets
     )
     (hello,) = station.poll(0, WALL)
     answer = hub.receive(hello, "a", 0, WALL).reply
@@ -93,7 +107,7 @@ def udpsec(data):
         return
     before = hub.state.stats()
     try:
-        parse_status(hub.receive(body, "a", 1, WALL + 1).status)
+        parse_ping_status(hub.receive(body, "a", 1, WALL + 1).status)
     except wire.Refused:
         assert hub.state.stats() == before
     else:
@@ -104,7 +118,8 @@ def udpsec(data):
 def _mixer():
     async def make():
         forwarders = (UdpForwarder(id="a", host="127.0.0.1", port=9),)
-        return Mixer(Setup(Config(forwarders=forwarders)))  # It is never started, so sends nothing.
+        # It is never started, so sends nothing.
+        return Service(Setup(Config(forwarders=forwarders)), time)
 
     runner = asyncio.Runner()
     return runner, runner.run(make())

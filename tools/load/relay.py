@@ -54,7 +54,7 @@ def mixer(config, stations=None, argv=None):
         (folder / "keys").mkdir()
         (folder / "keys/aismixer_private.pem").write_bytes(keys.private_pem(keys.generate()))
         clients = [
-            {"name": station, "pubkey": keys.as_text(keys.point_of(key))}
+            {"name": station, "pubkey": keys.as_text(keys.public_point(key))}
             for station, key in (stations or {}).items()
         ]
         (folder / "authorized_keys.yaml").write_text(json.dumps({"authorized_clients": clients}))

@@ -55,8 +55,8 @@ function showVerdict(level, text) {
 }
 
 function showStatus(status) {
-  if (status.ok) showVerdict(status.losses.length ? "CHECK" : "OK", status.summary);
-  else showVerdict("FAULT", `Needs attention: ${status.summary}`);
+  const lead = status.verdict === "fault" ? "Needs attention: " : "";
+  showVerdict(status.verdict.toUpperCase(), lead + status.summary);
   const about = [status.station_id, `aismixer ${status.version}`, `up ${age(status.uptime)}`];
   find("#about").textContent = about.filter(Boolean).join(" · ");
 

@@ -20,11 +20,11 @@ def boot(card):
     machine = SimpleNamespace(
         root=card,
         service_account=lambda: (os.getuid(), os.getgid()),
-        is_lasting=lambda path: True,
+        is_persistent=lambda path: True,
         writable=nullcontext,
         as_installed=nullcontext,
         hash_password=lambda password: f"$6$test${password.encode().hex()}",
-        follow=lambda hostname: None,
+        apply_settings=lambda hostname: None,
     )
     Importer(card / SETUP_FOLDER, Store(card / "data"), machine).run()
 

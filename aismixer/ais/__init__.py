@@ -1,0 +1,1 @@
+"""What AIS messages say, and the filters that depend on it. Nothing here does I/O."""

@@ -1,0 +1,49 @@
+"""Where each vessel was last heard to be. Times are on the monotonic clock."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from aismixer.ais.geography import Position
+from aismixer.ais.summary import BINARY_BROADCAST, Summary
+
+MAX_VESSELS = 50_000
+POSITION_TTL = 3600.0
+
+
+class LastPosition(NamedTuple):
+    """A vessel's latest position, and its age in seconds."""
+
+    mmsi: int
+    age: float
+    position: Position
+
+
+class Vessels:
+    """A bounded table of positions. When it is full, the longest silent vessel is forgotten."""
+
+    def __init__(self) -> None:
+        self._fixes: OrderedDict[int, tuple[float, Position]] = OrderedDict()
+
+    def locate(self, summary: Summary, now: float) -> Summary:
+        """Record a message's position or, if it has none, fill in the last one of its vessel."""
+        message_type, mmsi, position = summary
+        fixes = self._fixes
+        # A weather broadcast gives its sensor's position, and one sender may have many sensors.
+        if mmsi is None or (position and message_type == BINARY_BROADCAST):
+            return summary
+        if position:
+            fixes[mmsi] = now, position
+            fixes.move_to_end(mmsi)
+            if len(fixes) > MAX_VESSELS:
+                fixes.popitem(last=False)
+        elif mmsi in fixes and now - fixes[mmsi][0] < POSITION_TTL:
+            return Summary(message_type, mmsi, fixes[mmsi][1])
+        return summary
+
+    def recent(self, max_age: float, now: float) -> Iterator[LastPosition]:
+        """The vessels heard in the last `max_age` seconds, the latest first."""
+        latest_first = reversed(self._fixes.items())
+        vessels = (LastPosition(mmsi, now - when, where) for mmsi, (when, where) in latest_first)
+        return takewhile(lambda vessel: vessel.age < max_age, vessels)

@@ -1,0 +1,63 @@
+"""The seam between the runtime and whatever turns frames into messages.
+
+- A batch of frames and a plan go in. Messages, their targets and counts come out.
+- An engine does no I/O, and shares no changing state with the runtime.
+- Messages come out whole, in the order of the frames that completed them.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from aismixer.clock import Instant
+from aismixer.core.assembler import AIVDMAssembler, AssemblerStats
+from aismixer.core.deduplicator import Deduplicator, DeduplicatorStats
+from aismixer.core.frames import IngressFrame
+from aismixer.core.message import Message
+from aismixer.core.plan import Plan, Targets
+from aismixer.health.counters import Counters
+
+Delivery = tuple[Message, Targets]
+
+
+class Batch(NamedTuple):
+    """Frames that one input has heard together."""
+
+    frames: Sequence[IngressFrame]
+    heard: Instant
+    is_late: bool = False
+
+
+class Result:
+    """What one call of an engine gave."""
+
+    __slots__ = ("counts", "deliveries", "lost_groups")
+
+    def __init__(self) -> None:
+        self.deliveries: list[Delivery] = []
+        self.counts: defaultdict[str, Counters] = defaultdict(Counters)
+        """For each source in the batch: its `messages`, `first` and `duplicates`, and its drops."""
+        self.lost_groups: list[str] = []
+        """The source of each unfinished group that was given up. It need not be in the batch."""
+
+
+class EngineStats(NamedTuple):
+    """The sizes and the lifetime counts of an engine's tables."""
+
+    assembler: AssemblerStats
+    deduplicator: DeduplicatorStats
+
+
+class Engine(Protocol):
+    """Scans, assembles, routes and deduplicates. One that keeps no tables needs only `process`."""
+
+    name: str
+
+    def process(self, batch: Batch, plan: Plan) -> Result: ...
+
+    def expire(self, plan: Plan) -> Result:
+        """Let go of what has grown too old, so that losses are counted while no traffic comes."""
+        return Result()
+
+    def stats(self) -> EngineStats:
+        return EngineStats(AIVDMAssembler().stats(), Deduplicator().stats())

@@ -1,0 +1,67 @@
+"""A whole message: what an engine gives, and what a destination takes."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import Enum
+
+from aismixer.ais.summary import Summary, summarise
+from aismixer.clock import Instant
+from aismixer.nmea.sentence import payload_of
+
+Lines = tuple[bytes, ...]
+"""A message as it is sent. Each line ends with CRLF."""
+
+
+class Kind(Enum):
+    """What sort of sentences a message has."""
+
+    AIS = "VDM"
+    OWN_SHIP = "VDO"
+    OTHER = "other"
+
+
+_KINDS = {kind.value: kind for kind in Kind}
+
+
+@dataclass(slots=True)
+class Message:
+    """One message and what is known about it. Once an engine has given it, no one changes it."""
+
+    sentences: tuple[str, ...]
+    """In order, without TAG blocks or line ends."""
+    kind: Kind
+    source: str
+    """The name by which it is routed, such as udp:roof."""
+    origin: str | None
+    """The station that sent it to us, or None if one of our own inputs heard it."""
+    heard: Instant
+    is_late: bool
+    """Whether it was held back on its way, and so is no longer news."""
+    timestamp: int
+    """The Unix time that it goes out with: its own TAG `c`, or else when it was heard."""
+    label: str
+    """The TAG `s` that it goes out with."""
+    group_id: str | None = None
+    """The id of the TAG `g` that it goes out with. A single sentence usually has none."""
+    encoded: dict[Hashable, Lines] = field(default_factory=dict, compare=False, repr=False)
+    """The encoder's cache, by form."""
+    _summary: Summary | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def summary(self) -> Summary:
+        """Its type, MMSI and position, which are decoded when they are first asked for."""
+        if self._summary is None:
+            is_ais = self.kind is not Kind.OTHER
+            self._summary = summarise("".join(map(payload_of, self.sentences)) if is_ais else "")
+        return self._summary
+
+
+def kind_of(sentence: str) -> Kind:
+    """The kind of the message that starts with this VDM or VDO sentence."""
+    return _KINDS[sentence[3:6]]
+
+
+def origin_of(source: str) -> str | None:
+    """The station that a source stands for, if it stands for one."""
+    kind, _, name = source.partition(":")
+    return name if kind == "udpsec" else None

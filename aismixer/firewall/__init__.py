@@ -1,1 +1,0 @@
-"""The nftables table that guards our ports: its rules, and the kernel's copy of them."""

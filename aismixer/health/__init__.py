@@ -1,0 +1,1 @@
+"""Counters, conditions, the verdict and the report. Nothing here does I/O."""

@@ -1,0 +1,276 @@
+"""Every reason that health can give, with its code, its words and its fix.
+
+A code is released: once given out, it keeps its name and its meaning. Arguments named `error` are
+the operating system's own words. docs/health-codes.md lists the codes.
+"""
+
+from collections.abc import Iterable
+
+from aismixer.health.condition import InputStatus, Reason, State
+from aismixer.health.drops import Drop
+from aismixer.text import counted
+
+STARTING = Reason("starting")
+WORKING = Reason("working")
+
+
+def _with_remark(reason: Reason, remark: Reason | None) -> Reason:
+    """A remark adds its words to a routine reason, and supplies the code and the fix."""
+    if remark is None:
+        return reason
+    return remark._replace(text="; ".join(filter(None, [reason.text, remark.text])))
+
+
+# Names and connections
+
+_CHECK_DNS = "check the host's spelling, then this machine's network and /etc/resolv.conf"
+_CHECK_PEER = "check its host and port, the far end, and this machine's network"
+
+
+def resolving(host: str) -> Reason:
+    return Reason("resolving", f"resolving {host}")
+
+
+def cannot_resolve(host: str, error: str) -> Reason:
+    return Reason("cannot_resolve", f"cannot resolve {host}: {error}", _CHECK_DNS)
+
+
+def dns_silent(host: str) -> Reason:
+    return cannot_resolve(host, "DNS does not answer")
+
+
+def host_moved(host: str, old: str, new: str) -> Reason:
+    return Reason("host_moved", f"{host} has moved from {old} to {new}")
+
+
+def connecting(address: str) -> Reason:
+    return Reason("connecting", f"connecting to {address}")
+
+
+def cannot_connect(address: str, error: str) -> Reason:
+    return Reason("cannot_connect", f"cannot connect to {address}: {error}", _CHECK_PEER)
+
+
+def connection_lost(address: str, error: str) -> Reason:
+    return Reason("connection_lost", f"lost the connection to {address}: {error}", _CHECK_PEER)
+
+
+def own_address_lost(address: str, own_ip: str) -> Reason:
+    return connection_lost(address, f"this machine no longer has the address {own_ip}")
+
+
+def nothing_listens(address: str) -> Reason:
+    fix = "start the program at the far end, or correct the host and port"
+    return Reason("nothing_listens", f"nothing listens at {address}", fix)
+
+
+def cannot_send(address: str, error: str, source_ip: str | None = None) -> Reason:
+    source = f" from {source_ip}" if source_ip else ""
+    return Reason("cannot_send", f"cannot send to {address}{source}: {error}", _CHECK_PEER)
+
+
+def cannot_accept(error: str) -> Reason:
+    fix = "look for clients that hold many connections, and narrow allow_from"
+    return Reason("cannot_accept", f"cannot accept connections: {error}", fix)
+
+
+# Inputs
+
+_CHECK_SENDER = "if ships are near, check that the receiver sends to this address and port"
+
+NOTHING_HEARD_YET = Reason("nothing_heard", "nothing heard yet", _CHECK_SENDER)
+NOTHING_HEARD_LATELY = Reason("nothing_heard", "nothing heard lately", _CHECK_SENDER)
+ITS_FEEDER_IS_DOWN = Reason("its_feeder_down", "its feeder is down")
+ITS_RECEIVER_HEARS_NO_SHIPS = Reason("no_ships", "its receiver hears no ships")
+CONNECTED_RECEIVER_HEARS_NO_SHIPS = Reason("no_ships", "connected, and the receiver hears no ships")
+NO_SENDER = Reason("no_sender", "no sender is connected")
+NO_STATION_SENDING = Reason("no_station_sending", "no station is sending")
+OVERLOADED = Reason(
+    "overloaded",
+    "overloaded: the kernel is dropping datagrams",
+    "raise net.core.rmem_max to 4194304, and look for a flood in `aismixerctl`",
+)
+NO_ROUTE = Reason(
+    "no_route",
+    "some of its traffic matches no route, and is dropped",
+    "include the source in a zone that has a route; `aismixerctl` lists the sources",
+)
+
+
+def senders_hear_no_ships(count: int) -> Reason:
+    return Reason("no_ships", f"{counted(count, 'sender')} connected, hearing no ships")
+
+
+def sender_denied(ip: str) -> Reason:
+    fix = "add that address to the input's allow_from, and reload"
+    return Reason("sender_denied", f"{ip} sends, but is not in allow_from", fix)
+
+
+def all_dropped(drops: Iterable[Drop]) -> Reason:
+    text = f"data arrives, but all is dropped: {', '.join(sorted(drops))}"
+    return Reason(
+        "all_dropped", text, "set the sender to AIS NMEA; `debug: true` logs what arrives"
+    )
+
+
+def flooded(rate: float, drops: Iterable[Drop]) -> Reason:
+    text = f"flooded: {rate:,.0f} a second are dropped as {', '.join(sorted(drops))}"
+    return Reason("flooded", text, "find the sender, and narrow allow_from")
+
+
+def losing_amid_flood(loss: Reason, flood: Reason) -> Reason:
+    return _with_remark(loss, flood)
+
+
+# Serial ports. A feeder's report has no field for a fix, so these texts carry a short one.
+
+_CHECK_ANTENNA = "if ships are near, check the antenna and its cable"
+
+RECEIVER_HEARS_NO_SHIPS = Reason(
+    "no_ships", "the receiver is attached, and hears no ships", _CHECK_ANTENNA
+)
+ONLY_GPS = Reason(
+    "only_gps",
+    "only GPS or other NMEA is arriving, and no AIS",
+    "check that this port is the AIS receiver's, and that its AIS output is on",
+)
+
+
+def receiving_at(baud: int) -> Reason:
+    return Reason("working", f"{baud} baud")
+
+
+def garbage(baud: int | None) -> Reason:
+    """`baud` is None while the rate is still being searched for."""
+    if baud is None:
+        rate, fix = "the baud rates tried", "check the wiring, and swap the pair of an RS-422 link"
+    else:
+        rate, fix = f"{baud} baud", "check baudrate and the wiring"
+    return Reason("garbage", f"only garbage is arriving at {rate}; {fix}", fix)
+
+
+def port_missing(port: str) -> Reason:
+    text = f"{port} is missing; waiting for the receiver to be plugged in"
+    fix = "plug the receiver in, or pick its name from `ls /dev/serial/by-id`"
+    return Reason("port_missing", text, fix)
+
+
+def port_busy(port: str) -> Reason:
+    text = f"{port} is busy: another program has it, such as gpsd or a feeder"
+    return Reason("port_busy", text, "stop that program; `sudo aismixer doctor` names it")
+
+
+def port_forbidden(port: str) -> Reason:
+    fix = "add this user to the group dialout"
+    return Reason("port_forbidden", f"no permission to open {port}; {fix}", fix)
+
+
+def port_unusable(port: str, error: str) -> Reason:
+    text = f"cannot use {port} as a serial port: {error}"
+    return Reason("port_unusable", text, "check the port's path and its settings")
+
+
+def port_does_not_open(port: str) -> Reason:
+    return Reason("port_unusable", f"{port} does not open", "unplug the receiver, and plug it in")
+
+
+# Feeders
+
+_CHECK_FEEDER = "check the receiver, then `systemctl status 'aismixer-feeder*'`"
+
+FEEDER_STOPPED = Reason("feeder_down", "it was stopped", _CHECK_FEEDER)
+FEEDER_NEVER_REPORTED = Reason(
+    "feeder_silent", "it is configured, but has never reported", _CHECK_FEEDER
+)
+
+
+def feeder_says(state: State, words: str) -> Reason:
+    """A feeder reports only a state and words, so the code and the fix follow from the state."""
+    if state is State.DOWN:
+        return Reason("feeder_down", words, _CHECK_FEEDER)
+    if state is State.QUIET:
+        fix = f"{_CHECK_ANTENNA}, and that the feeder reads the AIS receiver's port"
+        return Reason("feeder_quiet", words, fix)
+    return (STARTING if state is State.STARTING else WORKING)._replace(text=words)
+
+
+def feeder_silent(last_complaint: Reason | None) -> Reason:
+    clue = f"; it last said: {last_complaint.text}" if last_complaint else ""
+    return Reason("feeder_silent", f"it has stopped reporting{clue}", _CHECK_FEEDER)
+
+
+# Stations, as their hub sees them
+
+_CHECK_STATION = "run `sudo aismixer doctor` on that station"
+_FIXES_FOR_REFUSALS = {
+    Drop.CLOCK: "turn on NTP at both ends",
+    Drop.BAD_SIGNATURE: "revoke the name, and authorise the station's present key",
+}
+
+STATION_AWAITED = Reason("station_not_connected", "it has not connected yet")
+STATION_NEVER_CONNECTED = STATION_AWAITED._replace(fix=_CHECK_STATION)
+STATION_SILENT = Reason(
+    "station_silent", "it has gone silent; check its power and its link", _CHECK_STATION
+)
+STATION_HEARS_NO_SHIPS = Reason("no_ships", "connected, and hears no ships")
+
+
+def station_refused(drop: Drop, detail: str) -> Reason:
+    fix = _FIXES_FOR_REFUSALS.get(drop, _CHECK_STATION)
+    return Reason("station_refused", f"refused: {detail or drop}", fix)
+
+
+def station_input_down(status: InputStatus) -> Reason:
+    text = f"connected, but its input {status.name} is down: {status.reason}"
+    return Reason("station_input_down", text, _CHECK_STATION)
+
+
+def station_moved(old_ip: str, new_ip: str) -> Reason:
+    return Reason("station_moved", f"its address has changed from {old_ip} to {new_ip}")
+
+
+# Destinations
+
+CONNECTED = Reason("working", "connected")
+HUB_SILENT = Reason("hub_silent", "the hub has stopped answering", _CHECK_PEER)
+WRONG_HUB_KEY = Reason(
+    "wrong_hub_key",
+    "the hub answers with another key than remote_public_key",
+    "set remote_public_key to what `sudo aismixer keys show` prints on the hub",
+)
+
+
+def nothing_to_send(link: Reason) -> Reason:
+    """For a destination that has had no traffic lately. `link` tells how its link is."""
+    idle = Reason("nothing_to_send") if link.code == WORKING.code else link
+    return idle._replace(text=", ".join(filter(None, [link.text, "nothing to send"])))
+
+
+def clients_connected(count: int, stalled: str | None) -> Reason:
+    """`stalled` is the address of a client that was cut off lately."""
+    text = f"{counted(count, 'client')} connected"
+    cut_off = Reason("client_stalled", f"{stalled} stalled, and was cut off") if stalled else None
+    return _with_remark(Reason("working", text) if count else Reason("no_client", text), cut_off)
+
+
+def secure_session(remark: Reason | None) -> Reason:
+    return _with_remark(Reason("working", "secure session"), remark)
+
+
+def hub_unresolved(host: str) -> Reason:
+    return Reason("cannot_resolve", f"{host} is not resolved yet", _CHECK_DNS)
+
+
+def no_answer_from_hub(station: str, clock_is_synchronised: bool | None) -> Reason:
+    clock = {
+        True: "our clock is synchronised",
+        False: "our clock is NOT synchronised, and must be within 30 s of the hub's",
+        None: "our clock may not be synchronised",
+    }[clock_is_synchronised]
+    text = f"no answer from the hub ({clock}); is '{station}' authorised there, and the port open?"
+    return Reason("no_answer_from_hub", text, _CHECK_PEER)
+
+
+def lossy_link(unanswered: int, pings: int) -> Reason:
+    text = f"the link is losing packets: {unanswered} of the last {pings} pings had no answer"
+    return Reason("lossy_link", text, "check this machine's link, and the hub's")

@@ -1,0 +1,112 @@
+"""The health report. Its fields are released: docs/control.md describes each one.
+
+Times are in seconds. Counters appear as they were counted, so a new one needs no field here.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from aismixer.health.condition import State
+from aismixer.health.verdict import Verdict
+
+Counts = Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastOutage:
+    """An outage that has ended."""
+
+    cause: str
+    lasted: float
+    ago: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """An input, feeder or destination. A feeder has no figures of its own, so they are None."""
+
+    name: str
+    kind: str
+    address: str
+    state: State
+    code: str
+    reason: str
+    fix: str
+    age: float
+    last_outage: PastOutage | None
+    total: int | None = None
+    per_minute: float | None = None
+    last_active: float | None = None
+    history: list[int] = field(default_factory=list)
+    totals: Counts = field(default_factory=dict)
+    drops: Counts = field(default_factory=dict)
+    queued: int = 0
+    kernel_queued_bytes: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class StationInput:
+    """One input of a station, as the station last described it."""
+
+    name: str
+    state: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class StationRow(Row):
+    """A station, as its hub sees it."""
+
+    last_heard: float | None
+    inputs: list[StationInput]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceRow:
+    """What one source has brought."""
+
+    name: str
+    first_share: float | None
+    echoes: bool
+    per_minute: float
+    last_active: float | None
+    totals: Counts
+    drops: Counts
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoutingStatus:
+    """The routing in force. `target_ids` holds the targets' names."""
+
+    generation: int
+    enabled: bool
+    zone_names: list[str]
+    route_names: list[str]
+    target_ids: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """Everything that a running mixer can say about itself."""
+
+    version: str
+    engine: str
+    station_id: str | None
+    uptime: float
+    verdict: Verdict
+    ok: bool
+    summary: str
+    problems: list[str]
+    losses: list[str]
+    warnings: list[str]
+    reload_error: str | None
+    config_modified: float
+    inputs: list[Row]
+    stations: list[StationRow]
+    destinations: list[Row]
+    sources: list[SourceRow]
+    routing: RoutingStatus
+    queue_limit: int
+    assembler: Counts
+    deduplicator: Counts
+    secure: Counts | None

@@ -1,0 +1,38 @@
+"""A condition over time."""
+
+from typing import NamedTuple
+
+from aismixer.health import reasons
+from aismixer.health.condition import Condition, Reason, State
+
+
+class Outage(NamedTuple):
+    """A time spent down, on the monotonic clock, and the first reason that was given for it."""
+
+    cause: Reason
+    began: float
+    ended: float
+
+
+class Status:
+    """The present condition, the time since which its state has held, and the last outage."""
+
+    def __init__(self, now: float) -> None:
+        self.condition = Condition(State.STARTING, reasons.STARTING)
+        self.since = now
+        self.last_outage: Outage | None = None
+        self._cause = reasons.STARTING
+
+    @property
+    def is_down(self) -> bool:
+        return self.condition.state is State.DOWN
+
+    def update(self, condition: Condition, now: float) -> None:
+        before, self.condition = self.condition.state, condition
+        if condition.state is before:
+            return
+        if condition.state is State.DOWN:
+            self._cause = condition.reason
+        elif before is State.DOWN:
+            self.last_outage = Outage(self._cause, self.since, now)
+        self.since = now

@@ -1,0 +1,66 @@
+"""The bounded table of connected clients that every listening socket keeps."""
+
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
+
+from aismixer.config.endpoints import AllowList
+from aismixer.net.access import is_allowed
+
+MAX_CLIENTS = 64
+C = TypeVar("C")
+
+
+class ClientTable(Generic[C]):
+    """Clients in order of their last activity, the longest idle first.
+
+    The table calls `disconnect` for each client that it puts out. When it is full, the first client
+    that `can_give_way` is put out to make room, and if there is none the newcomer is refused.
+    """
+
+    def __init__(
+        self,
+        disconnect: Callable[[C], object],
+        can_give_way: Callable[[C], bool] = lambda _: True,
+        limit: int = MAX_CLIENTS,
+    ) -> None:
+        self._disconnect, self._can_give_way, self._limit = disconnect, can_give_way, limit
+        self._ips: dict[C, str | None] = {}
+
+    def __len__(self) -> int:
+        return len(self._ips)
+
+    def __iter__(self) -> Iterator[C]:
+        """Clients may be removed during the iteration."""
+        return iter(list(self._ips))
+
+    def make_room(self) -> bool:
+        """Whether one more client may be added, once another has given way if need be."""
+        if len(self._ips) < self._limit:
+            return True
+        leaving = next(filter(self._can_give_way, self._ips), None)
+        if leaving is not None:
+            self._put_out(leaving)
+        return leaving is not None
+
+    def add(self, client: C, ip: str | None = None) -> None:
+        """A client of a Unix socket has no IP address."""
+        self._ips[client] = ip
+
+    def touch(self, client: C) -> None:
+        """Note that a client has been active, so that it is the last to give way."""
+        if client in self._ips:
+            self._ips[client] = self._ips.pop(client)
+
+    def remove(self, client: C) -> None:
+        """Forget a client whose connection has ended."""
+        self._ips.pop(client, None)
+
+    def enforce(self, allow_from: AllowList) -> None:
+        """Put out every client that is no longer allowed."""
+        for client, ip in list(self._ips.items()):
+            if ip and not is_allowed(ip, allow_from):
+                self._put_out(client)
+
+    def _put_out(self, client: C) -> None:
+        del self._ips[client]
+        self._disconnect(client)

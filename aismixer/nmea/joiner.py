@@ -1,0 +1,68 @@
+"""Joins sentences that were split across datagrams, as serial-to-Ethernet boxes send them.
+
+A complete sentence never waits. A joined one counts only if its checksum is right, since the
+datagram between its halves may have been lost.
+"""
+
+import re
+
+from aismixer.health.counters import Counters
+from aismixer.health.drops import Drop
+from aismixer.nmea.scanner import tag_before
+from aismixer.nmea.sentence import SENTENCE, checksum_is_right
+
+MAX_TAIL = 1024
+TAIL_TTL = 1.0
+_OPENING = re.compile(rb"[!\\]")
+
+
+class Joiner:
+    """Holds the unfinished end of one peer's last datagram, until its next one comes."""
+
+    __slots__ = ("_counters", "_kept_at", "tail")
+
+    def __init__(self, counters: Counters) -> None:
+        self.tail = b""
+        self._kept_at = 0.0
+        self._counters = counters
+
+    def feed(self, data: bytes, now: float) -> bytes:
+        """What is ready to be scanned, which may be nothing."""
+        self.expire(now)
+        if self.tail:
+            data = self._join(data)
+        cut = _unfinished_from(data)
+        self.tail, self._kept_at = data[cut:], now
+        if len(self.tail) > MAX_TAIL:
+            self.abandon()
+        return data[:cut]
+
+    def expire(self, now: float) -> None:
+        if now - self._kept_at >= TAIL_TTL:
+            self.abandon()
+
+    def abandon(self) -> None:
+        if self.tail:
+            self._counters.drop(Drop.UNFINISHED)
+            self.tail = b""
+
+    def _join(self, data: bytes) -> bytes:
+        joined = self.tail + data
+        first = SENTENCE.search(joined)
+        if first is None:
+            return joined
+        tag = tag_before(joined, first.start())
+        begins = tag[0] - 1 if tag else first.start()
+        if begins < len(self.tail) and checksum_is_right(first[0]):
+            return joined
+        self.abandon()
+        return data
+
+
+def _unfinished_from(data: bytes) -> int:
+    """Where a TAG block or sentence starts that neither a checksum nor a line end has closed."""
+    settled = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    for match in SENTENCE.finditer(data, settled):
+        settled = match.end()
+    opening = _OPENING.search(data, settled)
+    return opening.start() if opening else len(data)

@@ -1,0 +1,66 @@
+"""Finds the AIS sentences in some bytes, in order and in linear time. No input makes it raise."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from aismixer.nmea.sentence import SENTENCE
+from aismixer.nmea.tags import NO_TAG, Tag, is_number, parse_tag
+
+Span = tuple[int, int]
+"""Half-open offsets into the scanned bytes."""
+
+_BACKSLASH = ord("\\")
+
+
+class Fragment(NamedTuple):
+    """A sentence's place in its message. Sequence id and channel are opaque, and may be empty."""
+
+    total: int
+    ordinal: int
+    sequence_id: str
+    channel: str
+
+
+Found = tuple[Span, Span | None, str, Fragment | None, Tag]
+"""A sentence's span, its TAG block's span, its text, its place in its message, and its TAG."""
+
+
+def find_sentences(data: bytes) -> list[Found]:
+    found = []
+    match = SENTENCE.search(data)
+    while match:
+        span = start, end = match.span()
+        text = match[0].decode()
+        tag_span = tag_before(data, start) if start else None
+        tag = parse_tag(data[tag_span[0] : tag_span[1]]) if tag_span else NO_TAG
+        found.append((span, tag_span, text, parse_fragment(text), tag))
+        match = SENTENCE.search(data, end) if len(data) - end > len(b"\r\n") else None
+    return found
+
+
+def tag_before(data: bytes, start: int) -> Span | None:
+    """The span of the text in the TAG block that touches the sentence at `start`."""
+    if not start or data[start - 1] != _BACKSLASH:
+        return None
+    opening = data.rfind(b"\\", 0, start - 1)
+    return (opening + 1, start - 1) if opening >= 0 else None
+
+
+def parse_fragment(sentence: str) -> Fragment | None:
+    """None if the sentence has too few fields, or an impossible total or ordinal."""
+    fields = sentence.split(",", 6)
+    if len(fields) < 7:
+        return None
+    _, total, ordinal, sequence_id, channel, _, _ = fields
+    parse = _fragment if len(sequence_id + channel + total + ordinal) > 8 else _cached_fragment
+    return parse(total, ordinal, sequence_id, channel)
+
+
+def _fragment(total: str, ordinal: str, sequence_id: str, channel: str) -> Fragment | None:
+    if is_number(total) and is_number(ordinal) and 1 <= int(ordinal) <= int(total):
+        return Fragment(int(total), int(ordinal), sequence_id, channel)
+    return None
+
+
+# Real traffic has about a hundred distinct fragment headers, and all of them are short.
+_cached_fragment = lru_cache(maxsize=512)(_fragment)

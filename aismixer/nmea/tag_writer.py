@@ -1,0 +1,35 @@
+"""Writing TAG blocks."""
+
+import random
+import re
+from functools import lru_cache
+
+from aismixer.nmea.sentence import with_checksum
+
+_LABEL_LENGTH = 15
+_UNSAFE = re.compile(r"[^A-Za-z0-9_]")
+
+
+def clean_label(name: str) -> str:
+    """A name, cut and cleaned so that TAG `s` may carry it."""
+    return _UNSAFE.sub("_", name.strip()[:_LABEL_LENGTH])
+
+
+def random_group_id(digits: int) -> str:
+    return str(random.randrange(10 ** (digits - 1), 10**digits))
+
+
+def tag_block(fields: str) -> str:
+    return f"\\{with_checksum(fields)}\\"
+
+
+@lru_cache(maxsize=4096)
+def single_block(seconds: int, label: str) -> str:
+    """The block before a single sentence. It is cached, as it changes only once a second."""
+    return tag_block(f"c:{seconds},s:{label}")
+
+
+def group_blocks(seconds: int, label: str, total: int, group_id: str) -> list[str]:
+    """The block before each fragment of a group."""
+    first = tag_block(f"c:{seconds},s:{label},g:1-{total}-{group_id}")
+    return [first, *(tag_block(f"g:{n}-{total}-{group_id}") for n in range(2, total + 1))]

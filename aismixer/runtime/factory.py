@@ -1,0 +1,27 @@
+"""Makes the component that serves some settings. Its module is imported only now."""
+
+import socket
+from typing import Any
+
+from aismixer.config.endpoints import Endpoint
+from aismixer.config.http import HttpSettings
+from aismixer.ingress.input import InputContext
+from aismixer.net.component import Component
+from aismixer.operations import Operations
+from aismixer.transports import transports_for
+
+
+def make_component(
+    context: InputContext,
+    operations: Operations,
+    settings: Endpoint,
+    listener: socket.socket | None,
+) -> Component[Any]:
+    if isinstance(settings, HttpSettings) and listener:
+        from aismixer.web.server import StatusPage
+
+        return StatusPage(settings, context.clock, listener, operations)
+    create = transports_for(settings.role)[settings.kind].module().create
+    arguments = [settings, context if settings.role == "input" else context.clock]
+    component: Component[Any] = create(*arguments, listener) if listener else create(*arguments)
+    return component

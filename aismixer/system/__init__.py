@@ -1,0 +1,1 @@
+"""The operating system around the service: systemd, logs, files and the firewall."""

@@ -1,0 +1,1 @@
+"""Generates and loads the nftables table that protects the mixer's listening ports."""

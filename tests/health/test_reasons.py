@@ -1,0 +1,77 @@
+import inspect
+import re
+from collections.abc import Iterable
+from itertools import product
+
+import pytest
+
+from aismixer.health import reasons
+from aismixer.health.condition import InputStatus, Reason, State
+from aismixer.health.drops import Drop
+
+SAMPLES = {
+    str: ["text"],
+    str | None: ["text", None],
+    int: [0, 2],
+    int | None: [9600, None],
+    float: [1.5],
+    bool | None: [True, False, None],
+    Drop: list(Drop),
+    Iterable[Drop]: [[Drop.NOT_AIS]],
+    State: [State.DOWN],
+    Reason: [reasons.OVERLOADED],
+    Reason | None: [reasons.OVERLOADED, None],
+    InputStatus: [InputStatus("roof", "down", "unplugged")],
+}
+"""Arguments to try, by their type."""
+
+NEVER_DOWN = {
+    "CONNECTED",
+    "CONNECTED_RECEIVER_HEARS_NO_SHIPS",
+    "ITS_FEEDER_IS_DOWN",
+    "ITS_RECEIVER_HEARS_NO_SHIPS",
+    "NO_SENDER",
+    "NO_STATION_SENDING",
+    "STARTING",
+    "STATION_AWAITED",
+    "STATION_HEARS_NO_SHIPS",
+    "WORKING",
+    "clients_connected",
+    "connecting",
+    "host_moved",
+    "nothing_to_send",
+    "receiving_at",
+    "resolving",
+    "secure_session",
+    "senders_hear_no_ships",
+    "station_moved",
+}
+"""Any reason that is not listed here, a new one included, is taken to go with the state `down`."""
+
+
+def every_reason():
+    """For each public name in the module, the reasons that it can give."""
+    for name, value in vars(reasons).items():
+        if isinstance(value, Reason):
+            yield name, [value]
+        elif inspect.isfunction(value) and inspect.getmodule(value) is reasons and name[0] != "_":
+            parameters = inspect.signature(value).parameters.values()
+            choices = [SAMPLES[parameter.annotation] for parameter in parameters]
+            yield name, [value(*arguments) for arguments in product(*choices)]
+
+
+REASONS = dict(every_reason())
+
+
+@pytest.mark.parametrize("name", sorted(REASONS.keys() - NEVER_DOWN))
+def test_a_reason_that_can_go_with_down_has_words_and_a_fix(name):
+    assert [reason for reason in REASONS[name] if not (reason.text and reason.fix)] == []
+
+
+def test_every_exception_is_a_reason_that_exists():
+    assert not NEVER_DOWN - REASONS.keys()
+
+
+def test_a_code_is_a_plain_identifier():
+    codes = {reason.code for variants in REASONS.values() for reason in variants}
+    assert [code for code in codes if not re.fullmatch(r"[a-z]+(_[a-z]+)*", code)] == []
