@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from aismixer.core.frames import ParsedSentence
 from aismixer.nmea.scanner import Fragment, parse_fragment
+from aismixer.nmea.tags import NO_TAG, Tag
 
 AssemblyKey = tuple[str, str, str, int]
 """Peer, sequence id, channel and declared total."""
@@ -99,13 +100,13 @@ class AIVDMAssembler:
         fragment = sentence.fragment
         if fragment and fragment.total == 1:
             return self._single(sentence.text)
-        return self._multipart(sentence.frame.assembler_key, sentence.text, fragment)
+        return self._multipart(sentence.frame.assembler_key, sentence.text, fragment, sentence.tag)
 
     def feed_outcome(self, source_identity: str, sentence: str) -> AssemblyOutcome:
         fragment = parse_fragment(sentence)
         if fragment and fragment.total == 1:
             return self._single(sentence)
-        return self._multipart(source_identity, sentence, fragment)
+        return self._multipart(source_identity, sentence, fragment, NO_TAG)
 
     def feed(self, source_identity: str, sentence: str) -> list[str] | None:
         """The whole message, if this sentence finishes one."""
@@ -135,15 +136,21 @@ class AIVDMAssembler:
         self.singles += 1
         return AssemblyOutcome(AssemblyStatus.SINGLE, (text,))
 
-    def _multipart(self, peer: str, text: str, fragment: Fragment | None) -> AssemblyOutcome:
+    def _multipart(
+        self, peer: str, text: str, fragment: Fragment | None, tag: Tag
+    ) -> AssemblyOutcome:
         if fragment is None:
             return self._outcome(AssemblyStatus.INVALID)
-        total, ordinal, sequence_id, channel = fragment
-        if self.max_fragments_per_group is not None and total > self.max_fragments_per_group:
+        limit = self.max_fragments_per_group
+        if limit is not None and fragment.total > limit:
             return self._outcome(AssemblyStatus.LIMIT_EXCEEDED)
         if self.max_pending_bytes is not None and len(text) > self.max_pending_bytes:
             return self._outcome(AssemblyStatus.LIMIT_EXCEEDED)
+        return self._place(peer, text, fragment, tag)
 
+    def _place(self, peer: str, text: str, fragment: Fragment, tag: Tag) -> AssemblyOutcome:
+        """Put a fragment that is within the limits into its group. The contract ignores `tag`."""
+        total, ordinal, sequence_id, channel = fragment
         now = self._clock()
         key = (peer, sequence_id, channel, total)
         discarded = self._expire(now) if self._by_age else []
