@@ -6,7 +6,7 @@ The schema decides what a scalar means, so `002320123` is never octal and `no` c
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import yaml
 
@@ -19,6 +19,7 @@ _BARE_IPV6 = re.compile(r"(?:^|[\s\[{,])([0-9a-fA-F:]*::[0-9a-fA-F:/]*)(?=$|[\s\
 _BARE_STAR = re.compile(r"[\s\[,]\*(?=$|[\s\],])")
 # The ids of sources and targets, such as udp:roof, are excluded: they have no space by design.
 _NO_SPACE_AFTER_KEY = re.compile(r"[ -]*(?!(udp|udpsec|tcp|tcp_server|mqtt):)\w+:[^ \t]")
+_TOO_LARGE = f"over {MAX_NODES} values or {MAX_DEPTH} levels; make it smaller"
 _NO_BREAK_SPACE = "this line has a no-break space, as pasted from a web page; use plain spaces"
 
 
@@ -93,7 +94,7 @@ def parse_document(data: bytes, path: Path, folder: Path | None = None) -> Node:
     """Parse YAML that was read from `path`. `folder` defaults to the folder of that file."""
     builder = _TreeBuilder(str(path), folder or path.parent)
     try:
-        root = yaml.compose(data, yaml.SafeLoader)
+        root = yaml.compose(data, _BoundedLoader)
     except yaml.reader.ReaderError as error:
         # PyYAML gives a byte offset if decoding failed, but a character offset if it decoded a
         # forbidden character. In the second case, search for that character's bytes instead.
@@ -104,6 +105,8 @@ def parse_document(data: bytes, path: Path, folder: Path | None = None) -> Node:
         raise ConfigError(Fault(place, message)) from None
     except yaml.MarkedYAMLError as error:
         raise ConfigError(_explain_yaml_error(error, str(path))) from None
+    except _TooManyNodes as error:
+        builder.refuse(error.args[0], _TOO_LARGE)
     except (RecursionError, ValueError, OverflowError):
         builder.refuse(1, "this cannot be read as YAML; check its brackets and backslashes")
     return builder.finish(builder.from_yaml(root, "the file", 1, 0))
@@ -113,6 +116,25 @@ def from_json(data: object, name: str) -> Node:
     """Build a tree of nodes from decoded JSON, for settings that arrive over the control socket."""
     builder = _TreeBuilder("", Path())
     return builder.finish(builder.from_json(data, name, 0))
+
+
+class _TooManyNodes(Exception):
+    pass
+
+
+class _BoundedLoader(yaml.SafeLoader):
+    """Stops as soon as there are too many values. A megabyte of short ones would take 400 MB."""
+
+    _nodes = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._nodes += 1
+        if self._nodes > 2 * MAX_NODES:  # Here keys count as well as values.
+            raise _TooManyNodes(self.line + 1)
+        node = super().compose_node(parent, index)
+        if node is not None:
+            node.end_mark = node.start_mark  # Nothing reads this, and it is a third of the size.
+        return node
 
 
 class _TreeBuilder:
@@ -180,7 +202,7 @@ class _TreeBuilder:
     def _check_limits(self, line: int | None, depth: int) -> None:
         self._nodes += 1
         if self._nodes > MAX_NODES or depth > MAX_DEPTH:
-            self.refuse(line, f"over {MAX_NODES} values or {MAX_DEPTH} levels; make it smaller")
+            self.refuse(line, _TOO_LARGE)
 
 
 def _explain_yaml_error(error: yaml.MarkedYAMLError, file: str) -> Fault:

@@ -1,12 +1,13 @@
 """Compiles zones and routes, so that matching a source is one look-up however many there are."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from aismixer.core.contract import EgressTargetId
-from aismixer.core.plan import routing_key
-from aismixer.routing.zones import ZoneDefinition, all_sources, combine, include
+from aismixer.core.plan import Targets, routing_key
+from aismixer.routing.zones import SourceIndex, SourceSet, ZoneDefinition, combine
 
 
 class RouteDefinition(NamedTuple):
@@ -45,15 +46,14 @@ class RoutingTable:
         routes: Sequence[RouteDefinition],
         targets: Mapping[str, EgressTargetId],
     ) -> None:
-        sources = all_sources(zones)
-        members = _resolve(zones, sources)
-        reached: dict[str, dict[EgressTargetId, None]] = {source: {} for source in sources}
-        for index, route in enumerate(routes):
-            _check_route(index, route, zones, targets)
-            ids = dict.fromkeys(targets[name] for name in route.to)
-            for source in members[route.from_zone]:
-                reached[source].update(ids)
-        self.by_source = {source: tuple(ids) for source, ids in reached.items()}
+        index = SourceIndex(zones)
+        members = _resolve(zones, index)
+        for number, route in enumerate(routes):
+            _check_route(number, route, zones, targets)
+        self.by_source = _targets_by_source(
+            index,
+            [(members[route.from_zone], [targets[name] for name in route.to]) for route in routes],
+        )
         self.zone_names = tuple(sorted(zones))
         self.route_names = tuple(route.name for route in routes)
         self.target_names = tuple(dict.fromkeys(name for route in routes for name in route.to))
@@ -69,9 +69,27 @@ class RoutingTable:
         }
 
 
-def _resolve(
-    zones: Mapping[str, ZoneDefinition], sources: frozenset[str]
-) -> dict[str, frozenset[str]]:
+def _targets_by_source(
+    index: SourceIndex, routes: Sequence[tuple[SourceSet, Sequence[EgressTargetId]]]
+) -> dict[str, Targets]:
+    """Sources that are routed alike share one tuple, and a route visits only those it adds to."""
+    by_source: dict[str, Targets] = dict.fromkeys(index.names, ())
+    reaching: defaultdict[EgressTargetId, SourceSet] = defaultdict(int)
+    for sources, targets in routes:
+        gaining = 0
+        for target in targets:
+            gaining |= sources & ~reaching[target]
+            reaching[target] |= sources
+        extended: dict[Targets, Targets] = {}
+        for name in index.names_in(gaining):
+            before = by_source[name]
+            if before not in extended:
+                extended[before] = tuple(dict.fromkeys([*before, *targets]))
+            by_source[name] = extended[before]
+    return by_source
+
+
+def _resolve(zones: Mapping[str, ZoneDefinition], index: SourceIndex) -> dict[str, SourceSet]:
     needs = {name: z.members if z.operation != "include" else () for name, z in zones.items()}
     for name, others in needs.items():
         for other in others:
@@ -85,11 +103,11 @@ def _resolve(
         message = f"zones form a cycle ({' -> '.join(cycle)}); take one out of the other's list"
         raise RoutingError(message, zone=cycle[0]) from None
 
-    resolved: dict[str, frozenset[str]] = {}
+    resolved: dict[str, SourceSet] = {}
     for name in order:
         operation, members = zones[name]
         if operation == "include":
-            resolved[name] = include(members, sources)
+            resolved[name] = index.include(members)
         else:
             resolved[name] = combine(operation, [resolved[member] for member in members])
     return resolved
