@@ -1,4 +1,4 @@
-"""Logging that suits the journal, and that no peer can flood or forge."""
+"""Logging that suits the journal, that no peer can flood or forge, and that never blocks."""
 
 import logging
 import os
@@ -6,6 +6,7 @@ import sys
 from collections.abc import Hashable
 
 from aismixer.clock import Clock
+from aismixer.system.log_writer import BackgroundHandler
 from aismixer.text import printable
 
 traffic = logging.getLogger("aismixer.traffic")
@@ -76,9 +77,15 @@ def stderr_is_journal() -> bool:
 
 
 def start_logging(clock: Clock, level: int = logging.INFO) -> None:
-    handler = logging.StreamHandler()
+    handler = BackgroundHandler(sys.stderr.fileno())
     handler.setFormatter(Formatter(stderr_is_journal()))
     handler.addFilter(RateLimit(clock))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("aismixer").setLevel(level)
     traffic.setLevel(logging.DEBUG)
+
+
+def lines_dropped() -> int:
+    """How many lines the log has been too slow, or too full, to take."""
+    handlers = logging.getLogger().handlers
+    return sum(handler.dropped for handler in handlers if isinstance(handler, BackgroundHandler))
