@@ -7,6 +7,7 @@
 
 station_id: null          # The s: tag on what goes out. With null, each input names itself.
 verify_checksums: true
+assembly: guarded         # Never join the fragments of two different messages.
 dedup: {key: payload}     # A message that two receivers hear goes out once.
 
 udp_inputs:
@@ -14,6 +15,7 @@ udp_inputs:
   - {id: local, listen_ip: 127.0.0.1, listen_port: 17778}
   # A receiver on the network. The firewall follows allow_from.
   # - {id: roof, listen_ip: 0.0.0.0, listen_port: 17779, allow_from: [192.0.2.0/24]}
+  # Add `expect_within: 10m` to an input, and a longer silence is a fault.
 
 forwarders:
   # AISHub and MarineTraffic each give you a host and a port. They want bare sentences.

@@ -11,6 +11,9 @@ from aismixer.health.drops import Drop
 # The position reports that `min_interval` thins out. It spares search aircraft (type 9), and the
 # rare class B report that also carries the ship's name (type 19).
 _DOWNSAMPLED = frozenset({1, 2, 3, 18, 27})
+# How good a report's position is. Type 27 is made for satellites, and is right to only 200 m.
+_NONE, _COARSE, _PRECISE = range(3)
+_LONG_RANGE = 27
 _SAFETY_TEXT = frozenset({12, 14})
 _DISTRESS_BEACONS = range(970_000_000, 975_000_000)  # SART, man overboard and EPIRB.
 
@@ -32,10 +35,13 @@ class MessageFilter:
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
+        self.max_vessels = MAX_VESSELS
         self._needs_mmsi = rules._replace(types=None) != Rules()
-        self._last_sent: OrderedDict[int, float] = OrderedDict()
+        self._last_sent: OrderedDict[int, tuple[float, int]] = OrderedDict()
 
-    def reason_to_drop(self, summary: Summary, now: float) -> Drop | None:
+    def reason_to_drop(
+        self, summary: Summary, now: float, has_own_position: bool = True
+    ) -> Drop | None:
         """None if the message passes, which then starts its vessel's interval."""
         message_type, mmsi, position = summary
         types, allowed, excluded, area, within, min_interval = self.rules
@@ -55,15 +61,21 @@ class MessageFilter:
         elif within and distance_nm(within[0], position) > within[1]:
             return Drop.FILTER_DISTANCE
         if min_interval and message_type in _DOWNSAMPLED and not is_safety:
-            return self._downsample(mmsi, now)
+            precision = (
+                (_COARSE if message_type == _LONG_RANGE else _PRECISE)
+                if has_own_position
+                else _NONE
+            )
+            return self._downsample(mmsi, precision, now)
         return None
 
-    def _downsample(self, mmsi: int, now: float) -> Drop | None:
+    def _downsample(self, mmsi: int, precision: int, now: float) -> Drop | None:
+        """A report is held back only if one at least as precise has passed within the interval."""
         sent, interval = self._last_sent, self.rules.min_interval
-        if mmsi in sent and now - sent[mmsi] < interval:
+        if (last := sent.get(mmsi)) and now - last[0] < interval and precision <= last[1]:
             return Drop.FILTER_INTERVAL
-        sent[mmsi] = now
+        sent[mmsi] = now, precision
         sent.move_to_end(mmsi)
-        while len(sent) > MAX_VESSELS or now - next(iter(sent.values())) >= interval:
+        while len(sent) > self.max_vessels or now - next(iter(sent.values()))[0] >= interval:
             sent.popitem(last=False)
         return None

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from aismixer.config import feeder_config
+from aismixer.config.advice import recommend
 from aismixer.config.document import read_document
 from aismixer.config.load import load, load_feeder
 from aismixer.text import counted, printable
@@ -16,6 +17,8 @@ def run(args: argparse.Namespace) -> int:
     for place, message in setup.warnings:
         print(printable(f"{place}: warning: {message}"))
     config = setup.config
+    for place, message in recommend(config):
+        print(printable(f"{place.file}: tip: {message}"))
     routing = counted(len(setup.table.route_names), "route") if setup.table else "no routing"
     parts = counted(len(config.inputs), "input"), counted(len(config.forwarders), "forwarder")
     print(f"{args.config}: ok ({', '.join(parts)}, {routing})")

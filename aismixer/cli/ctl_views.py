@@ -24,6 +24,7 @@ def stats(report: Report) -> Iterator[str]:
     yield from _table("INPUT", report.inputs)
     yield from _table("STATION", report.stations)
     yield from _table("DESTINATION", report.destinations)
+    yield from _table("SERVICE", [row for row in report.services if row.fix])
     if sources := [source for source in report.sources if source.first_share is not None]:
         yield ""
         yield from _sources(sources)
@@ -59,10 +60,11 @@ def sentence(sent: SentLine) -> str:
 
 def _verdict(report: Report) -> Iterator[str]:
     label = f"{report.verdict.upper():<7}"
-    if report.verdict is not Verdict.FAULT:
-        colour = GREEN if report.verdict is Verdict.OK else YELLOW
-        yield coloured(wrapped(report.summary, label), colour)
+    if report.verdict is Verdict.OK:
+        yield coloured(wrapped(report.summary, label), GREEN)
         return
+    if report.verdict is Verdict.CHECK:
+        yield coloured(wrapped(report.summary, label), YELLOW)
     for problem in report.problems[:_MOST_LISTED]:
         yield coloured(wrapped(problem, label), RED)
     if more := report.problems[_MOST_LISTED:]:
@@ -112,6 +114,8 @@ def _sources(sources: list[SourceRow]) -> Iterator[str]:
             f"{source.drops.get(Drop.NO_ROUTE, 0):>12,}{_number(source.per_minute):>12}"
             f"{source.totals['messages']:>16,}"
         )
+        if source.stopped:
+            yield "    was busy, and has stopped"
         if source.echoes:
             yield "    repeats all that the others bring: it overlaps them, or closes a loop"
     if more := sources[_MOST_SOURCES:]:
@@ -133,5 +137,8 @@ def _totals(report: Report) -> Iterator[str]:
     if secure:
         sessions = counted(secure["current_active"], "session")
         yield f"udpsec      {sessions}, {secure['current_pending']:,} pending"
+    if report.log_lines_dropped:
+        lines = counted(report.log_lines_dropped, "line")
+        yield f"log         {lines} dropped, as the log did not take them in time"
     routed = "on" if report.routing.enabled else "off"
     yield f"aismixer    {report.version}, up {age(report.uptime)}, routing {routed}"

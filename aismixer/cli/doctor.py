@@ -1,6 +1,7 @@
 """Find why nothing is flowing, and say what to do. Exits 0 only if nothing is broken."""
 
 import argparse
+from collections import Counter
 from collections.abc import Iterable
 
 from aismixer.cli.common import EXIT_CONFIG, EXIT_FAILURE
@@ -25,22 +26,28 @@ _CHECKS = (
     check_names,
     check_service,
 )
-_COLOURS = {Level.OK: GREEN, Level.NOTE: YELLOW, Level.FAULT: RED}
+_COLOURS = {Level.OK: GREEN, Level.NOTE: YELLOW, Level.CHECK: YELLOW, Level.FAULT: RED}
 
 
 def run(args: argparse.Namespace) -> int:
     try:
         setup = load(args.config)
     except ConfigError as error:
-        faults = _show(_from_config(Level.FAULT, each) for each in error.faults)
-        faults += sum(_show(check(Setup(Config()))) for check in _WITHOUT_CONFIG)
+        levels = _show(_from_config(Level.FAULT, each) for each in error.faults)
+        levels += _show(finding for check in _WITHOUT_CONFIG for finding in check(Setup(Config())))
+        faults = levels[Level.FAULT]
         print(f"\n{counted(faults, 'fault')}. Fix the config, and run this again for the rest.")
         return EXIT_CONFIG
     _show([ok(f"{args.config} is valid")])
     _show(_from_config(Level.NOTE, each) for each in setup.warnings)
-    faults = sum(_show(check(setup)) for check in _CHECKS)
-    print(f"\n{counted(faults, 'fault')}." if faults else "\nNothing is broken.")
-    return EXIT_FAILURE if faults else 0
+    levels = _show(finding for check in _CHECKS for finding in check(setup))
+    if faults := levels[Level.FAULT]:
+        print(f"\n{counted(faults, 'fault')}.")
+        return EXIT_FAILURE
+    print(
+        "\nNothing is down, but see CHECK above." if levels[Level.CHECK] else "\nNothing is broken."
+    )
+    return 0
 
 
 def _from_config(level: Level, fault: Fault) -> Finding:
@@ -49,12 +56,12 @@ def _from_config(level: Level, fault: Fault) -> Finding:
     return Finding(level, text, fix)
 
 
-def _show(findings: Iterable[Finding]) -> int:
-    """Gives the number of faults."""
-    faults = 0
+def _show(findings: Iterable[Finding]) -> Counter[Level]:
+    """Print findings, and count them by level."""
+    levels: Counter[Level] = Counter()
     for level, text, fix in findings:
         print(wrapped(text, f"{level:<7}").replace(level, coloured(level, _COLOURS[level]), 1))
         if fix:
             print(wrapped(fix, "       fix: "), flush=True)
-        faults += level is Level.FAULT
-    return faults
+        levels[level] += 1
+    return levels

@@ -5,7 +5,8 @@ import fcntl
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import get_args
@@ -14,14 +15,14 @@ import yaml
 
 from aismixer.cli.common import EXIT_USAGE, CommandError, argument_node
 from aismixer.config import secrets, service_account, station_list, values
-from aismixer.config.document import parse_document, read_document, read_file
+from aismixer.config.document import Node, parse_document, read_document, read_file
 from aismixer.config.faults import ConfigError, Place, suggest
 from aismixer.config.secrets import may_exist
 from aismixer.net.sockets import describe
 from aismixer.system.files import write_atomically
 from aismixer.udpsec import keys
 
-_RELOAD_HINT = "It takes effect with: sudo systemctl reload aismixer"
+_WHEN = "A running hub applies this within 5 s."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,14 +59,24 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _configured_path(config: Path, default: Path, *names: str) -> Path:
-    """Return the path that the config gives under one of the keys `names`, or else `default`.
+    """The path that the config gives under one of these keys, or else the default.
 
-    The rest of the config is not validated, because it may be invalid until this command has
-    created a key or authorised a station.
+    Nothing else in the config matters here. It may be waiting for the key that we are to make, and
+    a mistake elsewhere in it must never keep a station from being revoked.
     """
-    given = read_document(config).entries() if may_exist(config) else {}
+    given = _top_level_entries(config, names) if may_exist(config) else {}
     nodes = [given[name] for name in names if name in given and given[name].value]
     return values.path(nodes[0]) if nodes else config.parent / default
+
+
+def _top_level_entries(config: Path, names: Sequence[str]) -> dict[str, Node]:
+    """If the file as a whole cannot be parsed, the lines that start with `names` are read alone."""
+    data = read_file(config)
+    with suppress(ConfigError):
+        return parse_document(data, config).entries()
+    starts = tuple(f"{name}:".encode() for name in names)
+    lines = [line for line in data.removeprefix(BOM_UTF8).splitlines() if line.startswith(starts)]
+    return parse_document(b"\n".join(lines), config).entries()
 
 
 def _private_key_file(config: Path) -> Path:
@@ -170,7 +181,7 @@ def _authorize(args: argparse.Namespace) -> None:
         return station_list.with_station(text, name, keys.as_text(point))
 
     _edit_stations(_stations_file(args.config), add)
-    print(f"Authorised '{name}'. {_RELOAD_HINT}")
+    print(f"Authorised '{name}'. {_WHEN}")
 
 
 def _revoke(args: argparse.Namespace) -> None:
@@ -180,8 +191,9 @@ def _revoke(args: argparse.Namespace) -> None:
             raise CommandError(f"'{args.name}' is not authorised; {fix}")
         return station_list.without_station(text, args.name)
 
-    _edit_stations(_stations_file(args.config), remove)
-    print(f"Revoked '{args.name}'. {_RELOAD_HINT}")
+    path = _stations_file(args.config)
+    _edit_stations(path, remove)
+    print(f"Revoked '{args.name}' in {path}. {_WHEN}")
 
 
 def _edit_stations(path: Path, change: Callable[[str, dict[str, bytes]], str]) -> None:

@@ -6,17 +6,39 @@ from itertools import islice
 from aismixer.config.endpoints import Listening
 from aismixer.config.faults import MAX_FAULTS, Fault, quoted, suggest
 from aismixer.config.mixer import Config
+from aismixer.config.secrets import may_exist
 from aismixer.routing import RoutingTable
 
 
 def advise(config: Config, table: RoutingTable | None, stations: Collection[str]) -> list[Fault]:
     about_routes = _about_routes(config, table, stations) if table else ()
     return [
+        *_about_files(config, stations),
         *_about_inputs_and_forwarders(config),
         *_about_listeners(config),
         *_about_zones(config),
         *about_routes,
     ]
+
+
+def recommend(config: Config) -> Iterator[Fault]:
+    """Better settings than the defaults, which cannot change. Only `aismixer check` shows these."""
+    if not config.gives("assembly"):
+        risk = "after a lost fragment, parts of two ships' messages can be joined"
+        yield Fault(config.place(), f"{risk}; add the line 'assembly: guarded' to prevent that")
+
+
+def _about_files(config: Config, stations: Collection[str]) -> Iterator[Fault]:
+    aliases = config.udp_alias_map_file
+    if config.gives("udp_alias_map_file") and not may_exist(aliases):
+        message = (
+            f"{aliases} does not exist, so no sender has an alias; make it or remove this line"
+        )
+        yield Fault(config.place("udp_alias_map_file"), message)
+    if config.is_hub and not stations:
+        fix = "add one with `aismixer keys authorize NAME KEY`"
+        message = f"{config.authorized_keys_file} lists no station; {fix}"
+        yield Fault(config.place("sec_inputs"), message)
 
 
 def _about_inputs_and_forwarders(config: Config) -> Iterator[Fault]:

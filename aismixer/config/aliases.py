@@ -1,10 +1,9 @@
 """The alias map, which names senders by their IP address."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from aismixer.config import values
-from aismixer.config.document import read_document
+from aismixer.config.document import Node
 from aismixer.config.faults import Faults
 from aismixer.config.section import Section
 
@@ -20,9 +19,9 @@ class _AliasList(Section):
     udp_alias_map: tuple[_Alias, ...] = ()
 
 
-def read_aliases(path: Path) -> dict[str, str]:
+def read_aliases(root: Node) -> dict[str, str]:
     """Return each alias by IP address, from `udp_alias_map: [{ip, id}]` or plain `ip: id` lines."""
-    root, faults = read_document(path), Faults()
+    faults = Faults()
     entries = []
     if any(isinstance(node.value, list) or "alias" in key for key, node in root.entries().items()):
         entries = [(a.ip, a.id, a.place("ip")) for a in _AliasList.read(root).udp_alias_map]

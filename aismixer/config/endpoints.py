@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, fields
 from ipaddress import IPv4Network, IPv6Network
-from typing import ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from aismixer.config.faults import Faults, Place
 from aismixer.config.section import Section
-from aismixer.config.values import Host, Id, IpAddress, Network, Port
+from aismixer.config.values import Host, Id, IpAddress, Network, Port, duration
 
 AllowList = tuple[IPv4Network | IPv6Network, ...] | None
 """None allows everyone, and an empty list no one."""
 
 # A reload can change these keys without costing the socket, the session or the history.
-_LIVE_KEYS = {"node", "id", "allow_from", "tags", "own_ship", "filter"}
+_LIVE_KEYS = {"node", "id", "allow_from", "tags", "own_ship", "filter", "expect_within", "peers"}
 
 
 class Listener(NamedTuple):
@@ -70,6 +70,15 @@ class Endpoint(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
+class InputSettings(Endpoint):
+    """The keys that every kind of input has."""
+
+    role = "input"
+
+    expect_within: Annotated[float, duration(2, 31_536_000)] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Listening(Endpoint):
     """An endpoint that opens a port."""
 
@@ -120,3 +129,8 @@ class Dialling(Endpoint):
         if self.source_ip and not self.is_named and (":" in self.source_ip) != (":" in self.host):
             message = "source_ip and host must both be IPv4 or both be IPv6; change one"
             faults.add(self.place("source_ip"), message)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListeningInput(InputSettings, Listening):
+    """An input that opens a port."""

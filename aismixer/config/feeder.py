@@ -1,6 +1,6 @@
 """The feeder's settings: the `feeder:` section, or a file of their own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,7 +9,7 @@ from aismixer.config.document import Node
 from aismixer.config.faults import Faults
 from aismixer.config.inputs import SerialSettings
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
-from aismixer.config.section import Section
+from aismixer.config.section import DERIVED, Section
 from aismixer.config.values import Host, IpAddress, Network, Port, Seconds, StationName
 from aismixer.udpsec.timing import Timing
 
@@ -31,6 +31,8 @@ class Output(Section):
 class FeederSection(Section):
     """One feeder's settings. The `remote_` keys are an older spelling of a udpsec output."""
 
+    file_is_empty: bool = field(default=False, metadata=DERIVED)
+
     input: SerialSettings | None = None
     listen_ip: IpAddress | None = None
     listen_port: Port | None = None
@@ -48,7 +50,7 @@ class FeederSection(Section):
     aismixer_public_key: Node | None = None
     keepalive_interval: Seconds = _TIMING.keepalive_interval
     peer_timeout: Seconds = _TIMING.peer_timeout
-    session_refresh_interval: Annotated[float, values.number(0, 31_536_000)] = (
+    session_refresh_interval: Annotated[float, values.duration(0, 31_536_000)] = (
         _TIMING.session_refresh_interval
     )
     reconnect_delay: Seconds = _TIMING.reconnect_delay

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from aismixer.config.document import Node, read_document
-from aismixer.config.endpoints import Endpoint
+from aismixer.config.endpoints import InputSettings
 from aismixer.config.faults import ConfigError, Fault, Faults, quoted, suggest
 from aismixer.config.feeder import DEFAULT_NAME, FeederSection
 from aismixer.config.forwarders import UdpForwarder, UdpsecForwarder
@@ -34,10 +34,11 @@ def read_section(path: Path, name: str = DEFAULT_NAME) -> FeederSection:
     own_file = path.parent / _FOLDER / f"{name}.yaml"
     has_own = may_exist(own_file)
     root = read_document(own_file if has_own else path, path.parent)
-    if is_feeder_file(root) or (has_own and "feeder" not in root.entries()):
-        return FeederSection.read(root)
-    _refuse_unknown_keys(root)
-    return FeederSection.read(root.entries().get("feeder", replace(root, value=None)))
+    node = root
+    if not (is_feeder_file(root) or (has_own and "feeder" not in root.entries())):
+        _refuse_unknown_keys(root)
+        node = root.entries().get("feeder", replace(root, value=None))
+    return replace(FeederSection.read(node), file_is_empty=root.value is None)
 
 
 def _refuse_unknown_keys(root: Node) -> None:
@@ -64,7 +65,7 @@ def as_config(
     )
 
 
-def input_of(section: FeederSection, name: str, device: Path | None = None) -> Endpoint | None:
+def input_of(section: FeederSection, name: str, device: Path | None = None) -> InputSettings | None:
     serial = section.input or SerialSettings()
     if port := device or serial.port:
         return replace(serial, id=name, port=port)

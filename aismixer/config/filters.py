@@ -7,7 +7,7 @@ from aismixer.ais.filters import Rules
 from aismixer.ais.geography import Box, Position
 from aismixer.config.faults import Faults
 from aismixer.config.section import Section
-from aismixer.config.values import Latitude, Longitude, integer, number
+from aismixer.config.values import Latitude, Longitude, duration, integer, number
 
 Mmsi = Annotated[int, integer(0, 2**30 - 1)]
 
@@ -47,7 +47,7 @@ class Filter(Section):
     exclude_mmsi: tuple[Mmsi, ...] = ()
     area: Area | None = None
     within_nm: Annotated[float, number(0.01, 11_000)] | None = None
-    min_interval: Annotated[float, number(0, 86_400)] = 0.0
+    min_interval: Annotated[float, duration(0, 86_400)] = 0.0
 
     def check(self, faults: Faults) -> None:
         for key in ("types", "mmsi"):

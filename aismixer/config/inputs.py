@@ -9,18 +9,19 @@ from typing import Annotated, Literal
 
 from aismixer.config import values
 from aismixer.config.document import Node
-from aismixer.config.endpoints import Endpoint, Listening
+from aismixer.config.endpoints import InputSettings, ListeningInput
 from aismixer.config.section import DERIVED
 from aismixer.config.values import Seconds
 from aismixer.nmea.lines import MAX_LINE
 
 
 @dataclass(frozen=True, kw_only=True)
-class UdpInputSettings(Listening):
+class UdpInputSettings(ListeningInput):
     """An entry of `udp_inputs`."""
 
     kind = "udp"
-    role = "input"
+
+    peers: Literal["by_port", "by_address"] = "by_port"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +38,10 @@ def _baud_rate(node: Node) -> int | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SerialSettings(Endpoint):
+class SerialSettings(InputSettings):
     """A feeder's `input`."""
 
     kind = "serial"
-    role = "input"
 
     id: str | None = field(default=None, metadata=DERIVED)
     type: Literal["serial"] = "serial"

@@ -9,7 +9,7 @@ from aismixer.config import feeder_config
 from aismixer.config.advice import advise
 from aismixer.config.aliases import read_aliases
 from aismixer.config.conflicts import check_ids, check_loops, check_ports
-from aismixer.config.document import read_document
+from aismixer.config.document import parse_document, read_document, read_file
 from aismixer.config.endpoints import Listener
 from aismixer.config.faults import Fault, Faults
 from aismixer.config.feeder import DEFAULT_NAME, FeederSection
@@ -33,6 +33,8 @@ class Setup:
     warnings: Sequence[Fault] = ()
     modified: float = 0.0
     """When config.yaml was last written, to tell whether it has changed since."""
+    files: Mapping[str, bool] = field(default_factory=dict)
+    """Whether each file of settings that was read was empty, by its path."""
     log_level: str = "INFO"
 
     @property
@@ -47,8 +49,9 @@ class Setup:
 
 def load(path: Path) -> Setup:
     """A mixer's setup. Raises ConfigError with every fault found."""
-    config = Config.read(read_document(path))
-    setup, faults, warnings = Setup(config), Faults(), Faults()
+    root = read_document(path)
+    config = Config.read(root)
+    setup, faults = Setup(config, files={str(path): root.value is None}), Faults()
     with suppress(OSError):
         setup = replace(setup, modified=path.stat().st_mtime)
     with faults.collecting():
@@ -58,11 +61,17 @@ def load(path: Path) -> Setup:
         table = config.routing.compile(config.forwarders) if config.routing else None
         setup = replace(setup, table=table)
     with faults.collecting():
-        setup = replace(setup, aliases=_aliases(config, warnings))
+        setup = _with_aliases(setup)
     with faults.collecting():
-        setup = replace(setup, stations=_stations(config, warnings))
+        setup = replace(setup, stations=_stations(config))
     setup = _finish(replace(setup, feeders=_feeders(config, path, faults)), faults)
-    return replace(setup, warnings=[*warnings, *advise(config, setup.table, setup.stations)])
+    return replace(setup, warnings=advise(config, setup.table, setup.stations))
+
+
+def with_present_stations(setup: Setup) -> Setup:
+    """The same setup, with its authorized_keys file read again. Raises ConfigError."""
+    stations = _stations(setup.config)
+    return replace(setup, stations=stations, warnings=advise(setup.config, setup.table, stations))
 
 
 def load_feeder(
@@ -73,7 +82,8 @@ def load_feeder(
 ) -> Setup:
     """A feeder's setup. `device` and `to` come from the command line, and override the section."""
     config = feeder_config.as_config(section, name, device, to)
-    return _finish(Setup(config, log_level=section.log_level), Faults())
+    files = {section.place().file: section.file_is_empty}
+    return _finish(Setup(config, files=files, log_level=section.log_level), Faults())
 
 
 def _finish(setup: Setup, faults: Faults) -> Setup:
@@ -86,14 +96,13 @@ def _finish(setup: Setup, faults: Faults) -> Setup:
     return setup
 
 
-def _aliases(config: Config, warnings: Faults) -> dict[str, str]:
-    path = config.udp_alias_map_file
-    if may_exist(path):
-        return read_aliases(path)
-    if config.gives("udp_alias_map_file"):
-        message = f"{path} does not exist, so no sender has an alias; make it or remove this line"
-        warnings.add(config.place("udp_alias_map_file"), message)
-    return {}
+def _with_aliases(setup: Setup) -> Setup:
+    path = setup.config.udp_alias_map_file
+    if not may_exist(path):
+        return setup
+    data = read_file(path)
+    files = {**setup.files, str(path): not data.strip()}
+    return replace(setup, aliases=read_aliases(parse_document(data, path)), files=files)
 
 
 def _with_private_key(setup: Setup) -> Setup:
@@ -110,15 +119,9 @@ def _with_private_key(setup: Setup) -> Setup:
     return replace(setup, config=replace(config, forwarders=forwarders), private_key=pem)
 
 
-def _stations(config: Config, warnings: Faults) -> dict[str, bytes]:
-    if not config.is_hub:
-        return {}
+def _stations(config: Config) -> dict[str, bytes]:
     path = config.authorized_keys_file
-    stations = read_stations(read_document(path)) if may_exist(path) else {}
-    if not stations:
-        message = f"{path} lists no station; add one with `aismixer keys authorize NAME KEY`"
-        warnings.add(config.place("sec_inputs"), message)
-    return stations
+    return read_stations(read_document(path)) if config.is_hub and may_exist(path) else {}
 
 
 def _feeders(config: Config, path: Path, faults: Faults) -> dict[str, Setup]:

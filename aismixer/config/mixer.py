@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from aismixer.config.control import Control
 from aismixer.config.document import Node
-from aismixer.config.endpoints import Endpoint, Listener
+from aismixer.config.endpoints import Endpoint, InputSettings, Listener
 from aismixer.config.faults import Faults
 from aismixer.config.feeder import FeederSection
 from aismixer.config.filters import Antenna
@@ -17,7 +17,7 @@ from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
 from aismixer.config.section import DERIVED, Section
 from aismixer.config.transport_keys import AnyForwarder, input_lists
 from aismixer.config.values import Name, Seconds, integer
-from aismixer.core.plan import ProcessorOptions, TableLimits
+from aismixer.core.plan import ProcessorOptions, TableSettings
 
 MAX_PENDING_BYTES = 16 << 20
 
@@ -49,7 +49,7 @@ class Config(Section):
     station_id: Name | None = "mixstation_1"
     debug: bool = False
 
-    inputs: tuple[Endpoint, ...] = field(default=(), metadata=DERIVED)
+    inputs: tuple[InputSettings, ...] = field(default=(), metadata=DERIVED)
     """The entries of `udp_inputs` and of every other list of inputs, in the registry's order."""
     udp_alias_map_file: Path = Path("udp_alias_map.yaml")
     private_key_file: Path = DEFAULT_PRIVATE_KEY
@@ -61,6 +61,7 @@ class Config(Section):
     g_always_tag_single: bool = False
     c_preserve_ingress_c: bool = True
     verify_checksums: bool = False
+    assembly: Literal["contract", "guarded"] = "contract"
     dedup: Dedup = _DEDUP
     limits: Limits = _LIMITS
 
@@ -104,8 +105,9 @@ class Config(Section):
         )
 
     @property
-    def table_limits(self) -> TableLimits:
-        return TableLimits(
+    def tables(self) -> TableSettings:
+        return TableSettings(
+            assembly=self.assembly,
             dedup_ttl=self.dedup.ttl,
             max_entries=self.limits.max_entries,
             max_pending_groups=self.limits.max_pending_groups,

@@ -18,6 +18,7 @@ _HOST_NAME = re.compile(r"(?:[A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?")
 # but the resolver would accept them as addresses.
 _NUMERIC = re.compile(r"((0x[0-9a-f]+|[0-9]+)(\.|$))+", re.IGNORECASE)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
 def text(node: Node, what: str = "a word or a line of text") -> str:
@@ -64,6 +65,19 @@ def number(low: float, high: float) -> Callable[[Node], float]:
     def read(node: Node) -> float:
         value = float(matching(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)", what)(node))
         return value if low <= value <= high else node.expected(what)
+
+    return read
+
+
+def duration(low: float, high: float) -> Callable[[Node], float]:
+    """Make a reader for a time from `low` to `high` seconds, which may have a unit."""
+    what = f"a time from {low:g} to {high:.0f} seconds, written like 90, 2.5, 30s, 10m, 12h or 7d"
+
+    def read(node: Node) -> float:
+        typed = matching(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+) ?(s|m|min|h|d)?", what)(node)
+        digits = typed.rstrip("sminhd")
+        seconds = float(digits) * _SECONDS_IN[typed.removeprefix(digits)]
+        return seconds if low <= seconds <= high else node.expected(what)
 
     return read
 
@@ -127,7 +141,7 @@ StationName = Annotated[
     str, matching(f"[^|]{{1,{MAX_NAME}}}", f"a name of up to {MAX_NAME} characters with no '|'")
 ]
 Port = Annotated[int, integer(1, 65535)]
-Seconds = Annotated[float, number(0.01, 604800)]
+Seconds = Annotated[float, duration(0.01, 604800)]
 IpAddress = Annotated[str, ip_address]
 Network = Annotated[ipaddress.IPv4Network | ipaddress.IPv6Network, network]
 Host = Annotated[str, host]

@@ -88,7 +88,7 @@ class AIVDMAssembler:
         self.max_fragments_per_group = max_fragments_per_group
         self.max_pending_groups = max_pending_groups
         self.max_pending_bytes = max_pending_bytes
-        self._clock = clock
+        self.clock = clock
         self._groups: dict[AssemblyKey, _Group] = {}
         # A heap of (progress time, key). Outdated entries are skipped when they surface.
         self._by_age: list[tuple[float, AssemblyKey]] = []
@@ -113,7 +113,7 @@ class AIVDMAssembler:
         return list(self.feed_outcome(source_identity, sentence).sentences) or None
 
     def cleanup_expired(self) -> tuple[AssemblyKey, ...]:
-        return tuple(sorted(self._expire(self._clock())))
+        return tuple(sorted(self._expire(self.clock())))
 
     def reset(self) -> tuple[AssemblyKey, ...]:
         keys = tuple(sorted(self._groups))
@@ -151,7 +151,7 @@ class AIVDMAssembler:
     def _place(self, peer: str, text: str, fragment: Fragment, tag: Tag) -> AssemblyOutcome:
         """Put a fragment that is within the limits into its group. The contract ignores `tag`."""
         total, ordinal, sequence_id, channel = fragment
-        now = self._clock()
+        now = self.clock()
         key = (peer, sequence_id, channel, total)
         discarded = self._expire(now) if self._by_age else []
         group = self._groups.get(key)

@@ -55,11 +55,8 @@ class Deduplicator:
         if times and now - times[0] >= self.ttl:
             self._expire(now)
 
-        entry: Hashable = key
-        if type(key) is not str or len(key) > _MAX_PLAIN_KEY:
-            entry = blake2b(ascii(key).encode(), digest_size=16).digest()
-        if scope is not None:
-            entry = (scope, entry)
+        is_plain = scope is None and type(key) is str and len(key) <= _MAX_PLAIN_KEY
+        entry = key if is_plain else _entry(key, scope)
         if entry in live:
             self._duplicates += 1
             return False
@@ -76,6 +73,11 @@ class Deduplicator:
         if size >= self._peak:
             self._peak = size + 1
         return True
+
+    def has_seen(self, key: MessageKey, scope: Hashable = None) -> bool:
+        """Whether `scope` has seen this message. Unlike `is_unique`, this records nothing."""
+        self._expire(self._clock())
+        return _entry(key, scope) in self._live
 
     def cleanup_expired(self) -> None:
         self._expire(self._clock())
@@ -105,3 +107,10 @@ class Deduplicator:
     def _forget_oldest(self) -> None:
         self._times.popleft()
         self._live.remove(self._entries.popleft())
+
+
+def _entry(key: MessageKey, scope: Hashable) -> Hashable:
+    entry: Hashable = key
+    if type(key) is not str or len(key) > _MAX_PLAIN_KEY:
+        entry = blake2b(ascii(key).encode(), digest_size=16).digest()
+    return entry if scope is None else (scope, entry)

@@ -16,6 +16,8 @@ from aismixer.core.frames import IngressFrame
 from aismixer.core.message import Message
 from aismixer.core.plan import Plan, Targets
 from aismixer.health.counters import Counters
+from aismixer.health.drops import Drop
+from aismixer.nmea.sentence import ANY_SENTENCE
 
 Delivery = tuple[Message, Targets]
 
@@ -39,6 +41,16 @@ class Result:
         """For each source in the batch: its `messages`, `first` and `duplicates`, and its drops."""
         self.lost_groups: list[str] = []
         """The source of each unfinished group that was given up. It need not be in the batch."""
+
+
+def count_unusable(frame: IngressFrame, counters: Counters) -> None:
+    """Count a frame that has no AIS sentence in it, by what it has instead."""
+    if b"VDM," in frame.payload or b"VDO," in frame.payload:
+        counters.drop(Drop.MALFORMED)
+        return
+    counters.drop(Drop.NOT_AIS)
+    if ANY_SENTENCE.search(frame.payload):
+        counters.totals["other_nmea"] += 1
 
 
 class EngineStats(NamedTuple):

@@ -1,9 +1,8 @@
 """The feeder's engine, which leaves assembly and deduplication to the mixer."""
 
-from aismixer.core.engine import Batch, Engine, Result
+from aismixer.core.engine import Batch, Engine, Result, count_unusable
 from aismixer.core.plan import Plan
 from aismixer.core.verbatim import verbatim_message
-from aismixer.health.drops import Drop
 from aismixer.nmea.scanner import find_sentences
 
 
@@ -19,7 +18,7 @@ class FeederEngine(Engine):
             targets = plan.routes.snapshot_for(frame.source_id).target_ids
             found = find_sentences(frame.payload)
             if not found:
-                counters.drop(Drop.NOT_AIS)
+                count_unusable(frame, counters)
             for (start, end), tag_span, text, fragment, tag in found:
                 line = frame.payload[tag_span[0] - 1 if tag_span else start : end] + b"\r\n"
                 message = verbatim_message([line], [text] if fragment else [], tag, frame, batch)

@@ -11,7 +11,6 @@
 A head is the first fragment of a message, and a tail is any later one.
 """
 
-import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -100,7 +99,7 @@ class _Candidate:
         self.highest_ordinal = max(self.highest_ordinal, arrival.ordinal)
 
 
-class _Verdict(Enum):
+class _Match(Enum):
     """What a fragment means for one waiting group."""
 
     JOINS = auto()
@@ -215,7 +214,7 @@ class GuardedAssembler(AIVDMAssembler):
         self,
         ttl: float = 1.0,
         *,
-        clock: Callable[[], float] = time.monotonic,
+        clock: Callable[[], float],
         max_fragments_per_group: int | None = None,
         max_pending_groups: int | None = None,
         max_pending_bytes: int | None = None,
@@ -239,20 +238,20 @@ class GuardedAssembler(AIVDMAssembler):
     def _place(self, peer: str, text: str, fragment: Fragment, tag: Tag) -> AssemblyOutcome:
         header = _Header(peer, text[1:6], fragment.sequence_id, fragment.channel, fragment.total)
         source = tag.source[:_MAX_SOURCE_LENGTH] if tag.source else None
-        arrival = _Arrival(header, fragment.ordinal, text, tag.group_id, source, self._clock())
+        arrival = _Arrival(header, fragment.ordinal, text, tag.group_id, source, self.clock())
         discarded = self._expire(arrival.time)
         history = self._history_of(peer)
         original = history.original_of(arrival, self.ttl)
         is_copy = original is not None
 
-        verdicts = [
+        matches = [
             (rival, self._judge(rival, arrival, history, is_copy))
             for rival in self._rivals_for(arrival)
         ]
-        for rival, verdict in verdicts:
-            if verdict is _Verdict.REPEATS:
+        for rival, match in matches:
+            if match is _Match.REPEATS:
                 return self._outcome(AssemblyStatus.DUPLICATE, rival.key, discarded)
-        group, superseded = _choose(verdicts, arrival)
+        group, superseded = _choose(matches, arrival)
         if group is None and is_copy and arrival.ordinal > 1:
             # Tails of different ships are often identical, so a copy is refused only if no group
             # wants it. A copy of a head is kept, since the whole message may be coming again.
@@ -288,32 +287,32 @@ class GuardedAssembler(AIVDMAssembler):
 
     def _judge(
         self, group: _Candidate, arrival: _Arrival, history: _PeerHistory, is_copy: bool
-    ) -> _Verdict:
+    ) -> _Match:
         held = self._groups[group.key].fragments
         tagged_alike = group.group_id == arrival.group_id
         shared_group_id = group.group_id if tagged_alike else None
 
         if history.has_moved_on(group.number, shared_group_id):
-            return _Verdict.SUPERSEDES if tagged_alike else _Verdict.UNRELATED
+            return _Match.SUPERSEDES if tagged_alike else _Match.UNRELATED
         if held.get(arrival.ordinal) == arrival.text and tagged_alike:
-            return _Verdict.REPEATS
+            return _Match.REPEATS
         # Networks duplicate datagrams, and a late copy of a head must not end the next message.
         if is_copy and arrival.ordinal == 1:
-            return _Verdict.UNRELATED
+            return _Match.UNRELATED
         if arrival.ordinal in held:
-            return _Verdict.SUPERSEDES if tagged_alike else _Verdict.UNRELATED
+            return _Match.SUPERSEDES if tagged_alike else _Match.UNRELATED
         if group.original and not group.original.includes(arrival):
-            return _Verdict.UNRELATED
+            return _Match.UNRELATED
         # Receivers write fragments in order, so stepping back usually means the next message.
         if arrival.ordinal < group.highest_ordinal and not history.ids_prove_identity(
             arrival.header.sequence_id, shared_group_id
         ):
-            return _Verdict.SUPERSEDES
+            return _Match.SUPERSEDES
         if len(held) + 1 == arrival.header.total and not _has_possible_length(
             _in_order(held, arrival)
         ):
-            return _Verdict.UNRELATED
-        return _Verdict.JOINS
+            return _Match.UNRELATED
+        return _Match.JOINS
 
     def _next_key(self, header: _Header) -> AssemblyKey:
         return header.peer, f"{header.sequence_id},{self._serial}", header.channel, header.total
@@ -356,11 +355,11 @@ class GuardedAssembler(AIVDMAssembler):
 
 
 def _choose(
-    verdicts: list[tuple[_Candidate, _Verdict]], arrival: _Arrival
+    matches: list[tuple[_Candidate, _Match]], arrival: _Arrival
 ) -> tuple[_Candidate | None, list[_Candidate]]:
     """The group that a fragment joins, if any, and the groups that it ends."""
-    takers = [group for group, verdict in verdicts if verdict is _Verdict.JOINS]
-    superseded = [group for group, verdict in verdicts if verdict is _Verdict.SUPERSEDES]
+    takers = [group for group, match in matches if match is _Match.JOINS]
+    superseded = [group for group, match in matches if match is _Match.SUPERSEDES]
     if not takers:
         return None, superseded
     if takers[0].group_id != arrival.group_id:

@@ -8,6 +8,7 @@ from aismixer.ais.summary import Summary, summarise
 from aismixer.clock import Instant
 from aismixer.nmea.sentence import payload_of
 
+Sentences = tuple[str, ...]
 Lines = tuple[bytes, ...]
 """A message as it is sent. Each line ends with CRLF."""
 
@@ -27,7 +28,7 @@ _KINDS = {kind.value: kind for kind in Kind}
 class Message:
     """One message and what is known about it. Once an engine has given it, no one changes it."""
 
-    sentences: tuple[str, ...]
+    sentences: Sentences
     """In order, without TAG blocks or line ends."""
     kind: Kind
     source: str

@@ -23,9 +23,10 @@ class ProcessorOptions:
     dedup_key: Literal["sentence", "payload"] = "sentence"
 
 
-class TableLimits(NamedTuple):
-    """How long the engine's tables keep their entries, and how many they may have."""
+class TableSettings(NamedTuple):
+    """Which assembler the engine uses, and the lifetimes and bounds of its tables."""
 
+    assembly: Literal["contract", "guarded"]
     dedup_ttl: float
     max_entries: int
     max_pending_groups: int
@@ -59,10 +60,12 @@ class Plan:
 
     options: ProcessorOptions
     routes: Routes
-    limits: TableLimits | None = None
-    """None leaves the tables with the limits that they have."""
+    tables: TableSettings | None = None
+    """None leaves the tables as they are."""
     scopes: Mapping[EgressTargetId, int] = field(default_factory=dict)
     """Names each target's deduplication history, which so outlasts a change of the target's id.
 
     A target that is not listed uses its id.
     """
+    as_vdm_targets: frozenset[EgressTargetId] = frozenset()
+    """The targets that take VDO as VDM. To them, a VDO and a VDM that say the same are one."""

@@ -12,19 +12,18 @@ from operator import attrgetter
 from aismixer.clock import Clock
 from aismixer.core.assembler import AIVDMAssembler
 from aismixer.core.contract import DeduplicationMode, ProcessingSnapshot
-from aismixer.core.deduplicator import Deduplicator, MessageKey
-from aismixer.core.engine import Batch, Engine, EngineStats, Result
+from aismixer.core.deduplicator import Deduplicator
+from aismixer.core.engine import Batch, Engine, EngineStats, Result, count_unusable
 from aismixer.core.frames import IngressFrame, scan
 from aismixer.core.groups import GroupTracker
-from aismixer.core.message import Message, kind_of, origin_of
-from aismixer.core.plan import Plan, Targets
-from aismixer.health.counters import Counters
+from aismixer.core.guarded_assembler import GuardedAssembler
+from aismixer.core.message import Message, Sentences, kind_of, origin_of
+from aismixer.core.plan import Plan
+from aismixer.core.repeats import RepeatFilter
 from aismixer.health.drops import Drop
-from aismixer.nmea.sentence import LONE_SINGLE, checksum_is_right, payload_of
+from aismixer.nmea.sentence import LONE_SINGLE, checksum_is_right
 from aismixer.nmea.tag_writer import clean_label, random_group_id
 from aismixer.nmea.tags import NO_TAG, Tag, leading_tag_source
-
-Sentences = tuple[str, ...]
 
 _MAX_KNOWN_SOURCES = 4096
 _source_of = attrgetter("source_id")
@@ -46,7 +45,7 @@ class PythonEngine(Engine):
     ) -> None:
         self._assembler, self._deduplicator = assembler, deduplicator
         self._new_group_id = new_group_id
-        self._groups = GroupTracker()
+        self._groups, self._repeats = GroupTracker(), RepeatFilter(deduplicator)
         self._plan: Plan | None = None
         self._known_sources: dict[str, tuple[ProcessingSnapshot, str | None]] = {}
         self._labelled_frame: tuple[IngressFrame | None, str] = (None, "")
@@ -54,15 +53,19 @@ class PythonEngine(Engine):
     @classmethod
     def on(cls, clock: Clock) -> "PythonEngine":
         """An engine whose tables keep time by this clock."""
-        return cls(AIVDMAssembler(clock=clock.monotonic), Deduplicator(clock=clock.monotonic))
+        now = clock.monotonic
+        return cls(AIVDMAssembler(clock=now), Deduplicator(clock=now))
 
     def process(self, batch: Batch, plan: Plan) -> Result:
-        if plan is not self._plan:
-            self._adopt(plan)
         result, verifies = Result(), plan.options.verify_checksums
+        if plan is not self._plan:
+            self._adopt(plan, result)
+        new_targets = self._repeats.new_targets
         for source, frames in groupby(batch.frames, _source_of):
             counters = result.counts[source]
             snapshot, origin = self._known_sources.get(source) or self._look_up(source, plan)
+            totals = counters.totals
+            has_no_route = not snapshot.target_ids and snapshot.deduplication_mode is not _GLOBAL
             for frame in frames:
                 lone = LONE_SINGLE.fullmatch(frame.payload)
                 if lone and (not verifies or checksum_is_right(lone[1])):
@@ -72,16 +75,21 @@ class PythonEngine(Engine):
                 else:
                     whole = self._assemble(frame, verifies, result)
                 for sentences, tag in whole:
-                    targets = self._new_targets(sentences, snapshot, plan, counters)
-                    if targets is not None:
+                    totals["messages"] += 1
+                    if has_no_route:
+                        counters.drop(Drop.NO_ROUTE)
+                    elif (targets := new_targets(sentences, snapshot, plan)) is None:
+                        totals["duplicates"] += 1
+                    else:
+                        totals["first"] += 1
                         message = self._message(sentences, tag, frame, origin, batch, plan)
                         result.deliveries.append((message, targets))
         return result
 
     def expire(self, plan: Plan) -> Result:
-        if plan is not self._plan:
-            self._adopt(plan)
         result = Result()
+        if plan is not self._plan:
+            self._adopt(plan, result)
         self._groups.discard(self._assembler.cleanup_expired(), result)
         self._deduplicator.cleanup_expired()
         return result
@@ -94,15 +102,20 @@ class PythonEngine(Engine):
     def stats(self) -> EngineStats:
         return EngineStats(self._assembler.stats(), self._deduplicator.stats())
 
-    def _adopt(self, plan: Plan) -> None:
+    def _adopt(self, plan: Plan, result: Result) -> None:
         self._plan = plan
         self._known_sources.clear()
-        if limits := plan.limits:
-            self._deduplicator.ttl = limits.dedup_ttl
-            self._deduplicator.max_entries = limits.max_entries
-            self._assembler.max_pending_groups = limits.max_pending_groups
-            self._assembler.max_fragments_per_group = limits.max_fragments_per_group
-            self._assembler.max_pending_bytes = limits.max_pending_bytes
+        if (tables := plan.tables) is None:
+            return
+        wanted = GuardedAssembler if tables.assembly == "guarded" else AIVDMAssembler
+        if type(self._assembler) is not wanted:
+            self._groups.discard(self._assembler.reset(), result)
+            self._assembler = wanted(clock=self._assembler.clock)
+        self._assembler.max_pending_groups = tables.max_pending_groups
+        self._assembler.max_fragments_per_group = tables.max_fragments_per_group
+        self._assembler.max_pending_bytes = tables.max_pending_bytes
+        self._deduplicator.ttl = tables.dedup_ttl
+        self._deduplicator.max_entries = tables.max_entries
 
     def _look_up(self, source: str, plan: Plan) -> tuple[ProcessingSnapshot, str | None]:
         """A source's routes and origin, which are remembered for as long as the plan holds."""
@@ -117,7 +130,7 @@ class PythonEngine(Engine):
         """The messages that this frame holds or completes, each with its TAG."""
         found, source = scan(frame), frame.source_id
         if not found:
-            result.counts[source].drop(Drop.NOT_AIS)
+            count_unusable(frame, result.counts[source])
         for sentence in found:
             if verifies and not checksum_is_right(sentence.text.encode()):
                 result.counts[source].drop(Drop.BAD_CHECKSUM)
@@ -127,28 +140,6 @@ class PythonEngine(Engine):
                 yield outcome.sentences, sentence.tag
             elif tag := self._groups.follow(outcome, sentence.tag, source, result):
                 yield outcome.sentences, tag
-
-    def _new_targets(
-        self, sentences: Sentences, snapshot: ProcessingSnapshot, plan: Plan, counters: Counters
-    ) -> Targets | None:
-        """The targets that have not had this message yet, or None if it goes no further."""
-        key: MessageKey = sentences[0] if len(sentences) == 1 else sentences
-        if plan.options.dedup_key == "payload":
-            key = sentences[0][3:6] + "".join(map(payload_of, sentences))
-
-        totals, is_unique = counters.totals, self._deduplicator.is_unique
-        totals["messages"] += 1
-        _, mode, targets = snapshot
-        if mode is _GLOBAL:
-            is_new = is_unique(key)
-        elif targets:
-            targets = tuple([t for t in targets if is_unique(key, plan.scopes.get(t, t))])
-            is_new = bool(targets)
-        else:
-            counters.drop(Drop.NO_ROUTE)
-            return None
-        totals["first" if is_new else "duplicates"] += 1
-        return targets if is_new else None
 
     def _message(
         self,

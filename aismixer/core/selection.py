@@ -39,6 +39,7 @@ class Selector:
         for message, targets in deliveries:
             now = message.heard.monotonic
             summary = self._vessels.locate(message.summary, now) if self._vessels else None
+            has_position = summary is not None and message.summary.position is not None
             takers = []
             for target in targets:
                 wants = self._preferences.get(target)
@@ -47,7 +48,9 @@ class Selector:
                 elif wants.drops_own_ship and message.kind is Kind.OWN_SHIP:
                     wants.counters.drop(Drop.OWN_SHIP)
                 elif (
-                    wants.filter and summary and (why := wants.filter.reason_to_drop(summary, now))
+                    wants.filter
+                    and summary
+                    and (why := wants.filter.reason_to_drop(summary, now, has_position))
                 ):
                     wants.counters.drop(why)
                 else:

@@ -9,6 +9,7 @@ class Level(StrEnum):
 
     OK = "ok"
     NOTE = "note"
+    CHECK = "CHECK"
     FAULT = "FAULT"
 
 

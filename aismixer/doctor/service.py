@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from aismixer.config.load import Setup
 from aismixer.control.client import Unreachable, ask, result_as
 from aismixer.control.protocol import Request
-from aismixer.doctor.finding import Finding, fault, note, ok
-from aismixer.health import reasons
+from aismixer.doctor.finding import Finding, Level, fault, note, ok
 from aismixer.health.condition import State
-from aismixer.health.drops import Drop
 from aismixer.health.report import Report, Row
 from aismixer.health.verdict import Verdict
 
@@ -35,12 +33,16 @@ def _about_report(report: Report, setup: Setup) -> Iterator[Finding]:
         yield note(f"the last reload was refused: {report.reload_error}", "fix it, and reload")
     elif report.config_modified != setup.modified:
         yield note("the config has changed since it was loaded", "sudo systemctl reload aismixer")
+    if report.verdict is Verdict.CHECK:
+        yield Finding(Level.CHECK, "the mixer is losing messages, or may be", "see the notes below")
     for row in report.inputs:
         yield from about_row("input", row)
     for row in report.stations:
         yield from about_row("station", row)
     for row in report.destinations:
         yield from about_row("forwarder", row)
+    for row in report.services:
+        yield from about_row("service", row)
     if report.verdict is Verdict.OK:
         yield ok(f"the mixer is {report.summary}")
 
@@ -51,5 +53,3 @@ def about_row(role: str, row: Row) -> Iterator[Finding]:
     if row.fix or row.state is State.DOWN:
         finding = fault if row.state is State.DOWN else note
         yield finding(f"{name} is {row.state}: {row.reason}", row.fix)
-    if lost := row.drops.get(Drop.KERNEL):
-        yield note(f"the kernel has dropped {lost:,} datagrams for {name}", reasons.OVERLOADED.fix)

@@ -36,8 +36,12 @@ class Destination(Component[F]):
     def report_inputs(self, inputs: Sequence[InputStatus]) -> None:
         """Called once a second with the state of our inputs, for a far end that can be told."""
 
-    def working(self, now: float, link: Reason, loss: Reason | None = None) -> Condition:
+    def is_flushing(self) -> bool:
+        """Whether messages are waiting here that may yet leave, if it is given a moment."""
+        return self.queued() > 0 and self.assess(self.clock.monotonic()).state is not State.DOWN
+
+    def working(self, now: float, link: Reason) -> Condition:
         """The condition of a destination whose link is up. `link` describes that link."""
         if self.meter.is_active(now):
-            return Condition(State.SENDING, link, loss)
-        return Condition(State.IDLE, reasons.nothing_to_send(link), loss)
+            return Condition(State.SENDING, link)
+        return Condition(State.IDLE, reasons.nothing_to_send(link))

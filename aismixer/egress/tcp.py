@@ -40,16 +40,20 @@ class TcpDestination(Destination[TcpForwarder]):
     def send(self, message: Message) -> None:
         if self._writer is None:
             self.counters.drop(Drop.NOT_CONNECTED)
-        elif self._writer.write(self.as_bytes(message)):
-            self.counters.totals["sent"] += 1
+        else:
+            self._writer.write(self.as_bytes(message))
 
     def queued(self) -> int:
-        return len(self._writer.waiting) if self._writer else 0
+        return self._writer.waiting() if self._writer else 0
 
     def tick(self, now: float) -> None:
         self._dialler.tick()
         if self._writer:
             self._writer.tick(now)
+
+    def refresh(self) -> None:
+        self.queued()  # This counts what has been acknowledged as sent.
+        super().refresh()
 
     def assess(self, now: float) -> Condition:
         return self._dialler.unless_connected() or self.working(now, reasons.CONNECTED)

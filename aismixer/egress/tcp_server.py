@@ -40,7 +40,8 @@ class TcpServerDestination(Destination[TcpServerForwarder]):
         # While there is no traffic, a client that has left looks like one that has only stopped
         # sending. So such clients are kept, but give way when the table is full.
         self._clients = ClientTable[TcpWriter](
-            lambda client: client.fail(ConnectionAbortedError()), lambda client: client.has_hung_up
+            lambda client: client.fail(ConnectionAbortedError()),
+            [lambda client: client.has_hung_up],
         )
         self._last_cut_off: tuple[float, str] | None = None
 
@@ -56,7 +57,7 @@ class TcpServerDestination(Destination[TcpServerForwarder]):
             self.counters.totals["sent"] += 1
 
     def queued(self) -> int:
-        return max((len(client.waiting) for client in self._clients), default=0)
+        return max((client.waiting() for client in self._clients), default=0)
 
     def reconfigured(self) -> None:
         super().reconfigured()
@@ -91,7 +92,9 @@ class TcpServerDestination(Destination[TcpServerForwarder]):
                 self._last_cut_off = self.clock.monotonic(), accepted.address
                 log.warning("%s has cut off %s, which stalled", self.title, accepted.address)
 
-        client = TcpWriter(accepted.sock, self.clock, self.counters, self._callbacks, end)
+        client = TcpWriter(
+            accepted.sock, self.clock, self.counters, self._callbacks, end, total="copies_sent"
+        )
         self._clients.add(client, accepted.ip)
 
 

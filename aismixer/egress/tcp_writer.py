@@ -1,7 +1,9 @@
 """One TCP connection that we write to, and never wait for.
 
-A message enters the buffer whole or not at all. The buffer is dropped with the connection, so
-nothing stale follows a reconnection.
+- A message enters the buffer whole or not at all.
+- It counts as sent once the peer's TCP has acknowledged it. Until then it is waiting, here or in
+  the kernel, and if the connection ends it is counted as lost.
+- The buffer is dropped with the connection, so nothing stale follows a reconnection.
 """
 
 import errno
@@ -26,7 +28,8 @@ _MESSAGES_A_WRITE = 128
 class TcpWriter:
     """A bounded buffer before one socket. `on_end` is called after a failure has closed it.
 
-    With `until_hang_up`, the end of what the peer sends counts as a failure too.
+    Acknowledged messages are added to the counters' total named `total`. With `until_hang_up`, the
+    end of what the peer sends counts as a failure too.
     """
 
     def __init__(
@@ -37,65 +40,77 @@ class TcpWriter:
         callbacks: Callbacks,
         on_end: Callable[[OSError], object],
         *,
+        total: str = "sent",
         until_hang_up: bool = False,
     ) -> None:
-        self.waiting: deque[bytes] = deque()
         self.has_hung_up = False
-        """The peer sends no more. It may have gone, or may still be reading."""
-        self._sock, self._counters, self._callbacks, self._on_end = (
-            sock,
-            counters,
-            callbacks,
-            on_end,
-        )
-        self._clock, self._until_hang_up = clock, until_hang_up
-        self._bytes = 0
+        """Whether the peer has stopped sending. It may have gone, or may still be reading."""
+        self._sock, self._clock, self._callbacks, self._on_end = sock, clock, callbacks, on_end
+        self._counters, self._total, self._until_hang_up = counters, total, until_hang_up
+        self._unwritten: deque[bytes] = deque()
         self._moved_at = 0.0
+        # Positions in the stream: how much was queued, how much of that the kernel has taken, and
+        # where each message ends that has not been acknowledged yet.
+        self._queued_bytes = self._written_bytes = 0
+        self._message_ends: deque[int] = deque()
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _KERNEL_BUFFER)
         callbacks.when_readable(sock.fileno(), self._discard_input)
         counters.totals["connections"] += 1
 
     def write(self, message: bytes) -> bool:
         """Messages leave when the event loop next turns, so a burst costs one system call."""
-        if self._bytes + len(message) > MAX_BUFFER:
+        if self._queued_bytes - self._written_bytes + len(message) > MAX_BUFFER:
             self._counters.drop(Drop.BUFFER_FULL)
             return False
-        if not self.waiting:
+        if not self._unwritten:
             self._moved_at = self._clock.monotonic()
             self._callbacks.loop.call_soon(self._callbacks.call, self._flush)
-        self.waiting.append(message)
-        self._bytes += len(message)
+        self._unwritten.append(message)
+        self._queued_bytes += len(message)
+        self._message_ends.append(self._queued_bytes)
         return True
 
+    def waiting(self) -> int:
+        """Count the messages that have been acknowledged by now, and give how many have not."""
+        ends = self._message_ends
+        if ends:
+            acknowledged = self._written_bytes - tcp.unacknowledged_bytes(self._sock)
+            before = len(ends)
+            while ends and ends[0] <= acknowledged:
+                ends.popleft()
+            self._counters.totals[self._total] += before - len(ends)
+        return len(ends)
+
     def tick(self, now: float) -> None:
+        self.waiting()
         if code := self._sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
             self.fail(OSError(code, os.strerror(code)))
-        elif self.waiting and now - self._moved_at >= tcp.DEAD_AFTER:
+        elif self._unwritten and now - self._moved_at >= tcp.DEAD_AFTER:
             self.fail(OSError(errno.ETIMEDOUT, ""))
 
     def fail(self, error: OSError) -> None:
-        self._callbacks.forget(self._sock.fileno())
+        self._stop()
         tcp.abort(self._sock)
-        self._lose_waiting()
         self._on_end(error)
 
     def close(self) -> None:
         """Close in an orderly way, after giving the kernel as much as it will still take."""
         with suppress(OSError):
-            self._send_waiting()
-        self._callbacks.forget(self._sock.fileno())
+            self._write_out()
+        self._stop()
         self._sock.close()
-        self._lose_waiting()
 
-    def _lose_waiting(self) -> None:
-        self._counters.drop(Drop.CONNECTION_LOST, len(self.waiting))
-        self.waiting.clear()
+    def _stop(self) -> None:
+        self._callbacks.forget(self._sock.fileno())
+        self._counters.drop(Drop.CONNECTION_LOST, self.waiting())
+        self._unwritten.clear()
+        self._message_ends.clear()
 
     def _flush(self) -> None:
-        if not self.waiting:
+        if not self._unwritten:
             return
         try:
-            self._send_waiting()
+            self._write_out()
         except BlockingIOError:
             self._callbacks.when_writable(self._sock.fileno(), self._flush)
         except OSError as error:
@@ -103,16 +118,16 @@ class TcpWriter:
         else:
             self._callbacks.loop.remove_writer(self._sock.fileno())
 
-    def _send_waiting(self) -> None:
-        waiting = self.waiting
-        while waiting:
-            sent = self._sock.send(b"".join(islice(waiting, _MESSAGES_A_WRITE)))
-            self._bytes -= sent
+    def _write_out(self) -> None:
+        unwritten = self._unwritten
+        while unwritten:
+            taken = self._sock.send(b"".join(islice(unwritten, _MESSAGES_A_WRITE)))
+            self._written_bytes += taken
             self._moved_at = self._clock.monotonic()
-            while waiting and sent >= len(waiting[0]):
-                sent -= len(waiting.popleft())
-            if sent:
-                waiting[0] = waiting[0][sent:]
+            while unwritten and taken >= len(unwritten[0]):
+                taken -= len(unwritten.popleft())
+            if taken:
+                unwritten[0] = unwritten[0][taken:]
 
     def _discard_input(self) -> None:
         """Plotters often send sentences of their own, which must not fill the socket's buffer."""

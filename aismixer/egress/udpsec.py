@@ -76,18 +76,19 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
         self._poll()
 
     def assess(self, now: float) -> Condition:
-        station = self._station
+        station, problem = self._station, self._link.problem
         if station.is_unanswered(now):
-            return Condition(State.DOWN, self._link.problem or reasons.HUB_SILENT)
-        if station.is_connected:
-            loss = self._packet_loss()
-            remark = loss or self._link.resolver.remark(now)
-            return self.working(now, reasons.secure_session(remark), loss)
-        if self._link.problem:
-            return Condition(State.DOWN, self._link.problem)
-        if now - self._answered_at >= GRACE:
-            return Condition(State.DOWN, self._why_no_session())
+            problem = problem or reasons.HUB_SILENT
+        elif station.is_connected:
+            return self.working(now, reasons.secure_session(self._link.resolver.remark(now)))
+        elif problem is None and now - self._answered_at >= GRACE:
+            problem = self._why_no_session()
+        if problem:
+            return Condition(State.DOWN, problem, since=station.last_answer_at)
         return self.status.condition._replace(loss=None)
+
+    def loss(self, now: float) -> Reason | None:
+        return super().loss(now) or (self._packet_loss() if self._station.is_connected else None)
 
     def close(self) -> None:
         self._link.close()

@@ -26,13 +26,29 @@ class Reason(NamedTuple):
     text: str = ""
     fix: str = ""
 
+    def with_remark(self, remark: "Reason | None") -> "Reason":
+        """A remark adds its words to a routine reason, and supplies the code and the fix."""
+        if remark is None:
+            return self
+        return remark._replace(text="; ".join(filter(None, [self.text, remark.text])))
+
 
 class Condition(NamedTuple):
-    """A state and its reason. `loss` is set if messages are being lost in spite of the state."""
+    """A state and its reason."""
 
     state: State
     reason: Reason
     loss: Reason | None = None
+    """Set if messages are being lost, or may be, whatever the state is."""
+    since: float | None = None
+    """When the state really began, if that was before it could be noticed."""
+
+    @property
+    def shown(self) -> Reason:
+        """The reason to show: a fault comes first, then a loss, and then the routine reason."""
+        if self.loss is None or self.state is State.DOWN:
+            return self.reason
+        return self.loss if self.state is State.QUIET else self.reason.with_remark(self.loss)
 
 
 class InputStatus(NamedTuple):
@@ -44,6 +60,8 @@ class InputStatus(NamedTuple):
     name: str
     state: str
     reason: str
+    loss: str = ""
+    """What the other process is losing, if anything."""
 
     def shortened(self) -> "InputStatus":
-        return InputStatus(self.name[:64], self.state[:16], self.reason[:120])
+        return InputStatus(self.name[:64], self.state[:16], self.reason[:120], self.loss[:120])

@@ -1,61 +1,87 @@
-"""Every reason for which something is dropped. The names are released, as counters and labels."""
+"""Every reason for which something is dropped, each with its class.
 
-from enum import StrEnum, auto
+The names are released, as counters and as metric labels. A member cannot be defined without a
+class, and the class alone decides what the drop means for the verdict (see `losses.py`).
+"""
+
+from enum import Enum, StrEnum, auto
+from typing import Self
+
+
+class DropClass(Enum):
+    """What a drop means."""
+
+    INTENDED = auto()
+    """It was meant to be left out, or was never ours to relay."""
+    DAMAGED = auto()
+    """It was lost before it reached us, and only a broken part of it arrived."""
+    LOST = auto()
+    """It was a good message, and we could not deliver it."""
+
+
+_INTENDED, _DAMAGED, _LOST = DropClass
 
 
 class Drop(StrEnum):
     """Why a packet, connection, sentence or message went no further."""
 
-    # At an input.
-    DENIED = auto()
-    KERNEL = auto()
-    TOO_LONG = auto()
-    TOO_MANY_CLIENTS = auto()
-    UNFINISHED = auto()
+    drop_class: DropClass
 
-    # At a UDPSEC input.
-    BAD_MESSAGE = auto()
-    BAD_SIGNATURE = auto()
-    CLOCK = auto()
-    HELLO_FLOOD = auto()
-    NO_SESSION = auto()
-    REPLAYED_DATA = auto()
-    REPLAYED_HELLO = auto()
-    REPLY_FAILED = auto()
-    STALE_DATA = auto()
-    UNDECRYPTABLE = auto()
-    UNKNOWN_STATION = auto()
-    WRONG_STATION = auto()
+    def __new__(cls, name: str, drop_class: DropClass) -> Self:
+        member = str.__new__(cls, name)
+        member._value_, member.drop_class = name, drop_class
+        return member
+
+    # At an input.
+    DENIED = "denied", _INTENDED
+    KERNEL = "kernel", _LOST
+    TOO_LONG = "too_long", _DAMAGED
+    TOO_MANY_CLIENTS = "too_many_clients", _LOST
+    UNFINISHED = "unfinished", _DAMAGED
+
+    # At a UDPSEC input. Anyone can send a packet that fails authentication, so that is no loss.
+    BAD_MESSAGE = "bad_message", _DAMAGED
+    BAD_SIGNATURE = "bad_signature", _INTENDED
+    CLOCK = "clock", _INTENDED
+    HELLO_FLOOD = "hello_flood", _INTENDED
+    NO_SESSION = "no_session", _INTENDED
+    REPLAYED_DATA = "replayed_data", _INTENDED
+    REPLAYED_HELLO = "replayed_hello", _INTENDED
+    REPLY_FAILED = "reply_failed", _INTENDED
+    STALE_DATA = "stale_data", _LOST
+    UNDECRYPTABLE = "undecryptable", _DAMAGED
+    UNKNOWN_STATION = "unknown_station", _INTENDED
+    WRONG_STATION = "wrong_station", _DAMAGED
 
     # In the engine.
-    BAD_CHECKSUM = auto()
-    CONFLICTING_FRAGMENT = auto()
-    INCOMPLETE_GROUP = auto()
-    MALFORMED = auto()
-    NO_ROUTE = auto()
-    NOT_AIS = auto()
-    REPEATED_FRAGMENT = auto()
-    TOO_MANY_FRAGMENTS = auto()
+    BAD_CHECKSUM = "bad_checksum", _DAMAGED
+    CONFLICTING_FRAGMENT = "conflicting_fragment", _DAMAGED
+    INCOMPLETE_GROUP = "incomplete_group", _DAMAGED
+    MALFORMED = "malformed", _DAMAGED
+    NO_ROUTE = "no_route", _LOST
+    NOT_AIS = "not_ais", _INTENDED
+    REPEATED_FRAGMENT = "repeated_fragment", _INTENDED
+    TOO_MANY_FRAGMENTS = "too_many_fragments", _DAMAGED
 
     # By a forwarder's own rules.
-    FILTER_AREA = auto()
-    FILTER_DISTANCE = auto()
-    FILTER_INTERVAL = auto()
-    FILTER_MMSI = auto()
-    FILTER_NO_POSITION = auto()
-    FILTER_TYPE = auto()
-    FILTER_UNDECODABLE = auto()
-    OWN_SHIP = auto()
+    FILTER_AREA = "filter_area", _INTENDED
+    FILTER_DISTANCE = "filter_distance", _INTENDED
+    FILTER_INTERVAL = "filter_interval", _INTENDED
+    FILTER_MMSI = "filter_mmsi", _INTENDED
+    FILTER_NO_POSITION = "filter_no_position", _INTENDED
+    FILTER_TYPE = "filter_type", _INTENDED
+    FILTER_UNDECODABLE = "filter_undecodable", _INTENDED
+    OWN_SHIP = "own_ship", _INTENDED
 
     # At a destination.
-    BACKLOG_FULL = auto()
-    BUFFER_FULL = auto()
-    CONNECTION_LOST = auto()
-    NO_CLIENT = auto()
-    NOT_CONNECTED = auto()
-    REFUSED = auto()
-    SEND_BUFFER_FULL = auto()
-    TOO_LARGE = auto()
-    TOO_OLD = auto()
-    UNREACHABLE = auto()
-    UNRESOLVED = auto()
+    BACKLOG_FULL = "backlog_full", _LOST
+    BUFFER_FULL = "buffer_full", _LOST
+    CONNECTION_LOST = "connection_lost", _LOST
+    NO_CLIENT = "no_client", _INTENDED
+    NOT_CONNECTED = "not_connected", _LOST
+    REFUSED = "refused", _LOST
+    SEND_BUFFER_FULL = "send_buffer_full", _LOST
+    TOO_LARGE = "too_large", _LOST
+    TOO_OLD = "too_old", _LOST
+    UNREACHABLE = "unreachable", _LOST
+    UNRESOLVED = "unresolved", _LOST

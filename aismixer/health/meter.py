@@ -23,6 +23,8 @@ class Meter:
         self._minute = (now, 0)
         self._samples = deque([(now, 0)], maxlen=int(WINDOW / _STEP) + 1)
         self.active_at: float | None = None
+        self.last_active_minute = 0
+        """About how many were counted in the minute before `active_at`."""
         self.history: deque[int] = deque(maxlen=60)
         """The count in each whole minute, oldest first."""
 
@@ -34,6 +36,7 @@ class Meter:
         total = self.total
         if total != self._seen:
             self._seen, self.active_at = total, now
+            self.last_active_minute = total - self._samples[0][1]
         if now - self._samples[-1][0] >= _STEP:
             self._samples.append((now, total))
         began, total_then = self._minute

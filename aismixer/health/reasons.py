@@ -4,21 +4,84 @@ A code is released: once given out, it keeps its name and its meaning. Arguments
 the operating system's own words. docs/health-codes.md lists the codes.
 """
 
+import errno
+from collections import Counter
 from collections.abc import Iterable
 
 from aismixer.health.condition import InputStatus, Reason, State
 from aismixer.health.drops import Drop
-from aismixer.text import counted
+from aismixer.text import age, counted
 
 STARTING = Reason("starting")
 WORKING = Reason("working")
 
 
-def _with_remark(reason: Reason, remark: Reason | None) -> Reason:
-    """A remark adds its words to a routine reason, and supplies the code and the fix."""
-    if remark is None:
-        return reason
-    return remark._replace(text="; ".join(filter(None, [reason.text, remark.text])))
+def joined(first: Reason, second: Reason | None) -> Reason:
+    """Two reasons at once. The first supplies the code and the fix."""
+    return first._replace(text=f"{first.text}; {second.text}") if second else first
+
+
+# Losses. The code of a loss is the name of its commonest drop.
+
+_SEND_LESS = "speed up its link or the program there, or send it less with a filter"
+_WAS_DOWN = "see its last outage; this clears a minute after the last loss"
+_LOSSES = {
+    Drop.KERNEL: (
+        "the kernel dropped them, as we are overloaded",
+        "raise net.core.rmem_max to 4194304, and look for a flood in `aismixerctl`",
+    ),
+    Drop.NO_ROUTE: (
+        "they match no route",
+        "include the source in a zone that has a route; `aismixerctl` lists the sources",
+    ),
+    Drop.TOO_MANY_CLIENTS: (
+        "connections were turned away, as the port is full",
+        "look for clients that hold many connections, and narrow allow_from",
+    ),
+    Drop.STALE_DATA: ("a station's clock has jumped", "turn on NTP at both ends"),
+    Drop.BUFFER_FULL: ("the far end reads too slowly", _SEND_LESS),
+    Drop.SEND_BUFFER_FULL: ("the link is too slow", _SEND_LESS),
+    Drop.CONNECTION_LOST: (
+        "the connection ended before the far end took them",
+        "check that the program there keeps reading, and check its link",
+    ),
+    Drop.NOT_CONNECTED: ("there was no connection", _WAS_DOWN),
+    Drop.REFUSED: ("nothing listened at the far end", _WAS_DOWN),
+    Drop.UNREACHABLE: ("the far end could not be reached", _WAS_DOWN),
+    Drop.UNRESOLVED: ("its host name had no address", _WAS_DOWN),
+    Drop.TOO_OLD: ("they waited too long for the link", _WAS_DOWN),
+    Drop.BACKLOG_FULL: ("too many were waiting for the link", _WAS_DOWN),
+    Drop.TOO_LARGE: ("they do not fit a packet", "find the source of such long sentences"),
+}
+
+
+def losing(lost: Counter[Drop]) -> Reason:
+    ((commonest, _),) = lost.most_common(1)
+    cause, fix = _LOSSES[commonest]
+    return Reason(commonest.value, f"lost {lost.total():,} in the last minute: {cause}", fix)
+
+
+def damaged(drops: Counter[Drop]) -> Reason:
+    kinds = ", ".join(drop for drop, _ in drops.most_common())
+    text = f"{drops.total():,} arrived damaged in the last minute: {kinds}"
+    fix = "check the receiver's cable, baud rate and network link; `debug: true` logs what arrives"
+    return Reason("damaged_input", text, fix)
+
+
+def from_source(source: str, reason: Reason) -> Reason:
+    return reason._replace(text=f"from {source}, {reason.text}")
+
+
+def source_stopped(source: str, rate: int) -> Reason:
+    text = f"{source} was sending about {rate:,} a minute, and has stopped"
+    fix = "check that sender and its antenna; if it was meant to stop, reload to clear this"
+    return Reason("source_stopped", text, fix)
+
+
+def port_hopping(ip: str) -> Reason:
+    text = f"{ip} sends each line from a new port, so its multipart messages are lost"
+    fix = "set 'peers: by_address' on this input"
+    return Reason("port_hopping", f"{text}; {fix}", fix)
 
 
 # Names and connections
@@ -69,6 +132,16 @@ def cannot_send(address: str, error: str, source_ip: str | None = None) -> Reaso
     return Reason("cannot_send", f"cannot send to {address}{source}: {error}", _CHECK_PEER)
 
 
+def cannot_listen(address: str, error: str, code: int | None, port: int) -> Reason:
+    """`code` is the error's number."""
+    find_holder = f"sudo ss -lnp sport = {port}"
+    fix = {
+        errno.EADDRINUSE: f"stop what holds it ({find_holder}), or change listen_port",
+        errno.EACCES: "use a port above 1023",
+    }.get(code or 0, "check listen_ip")
+    return Reason("cannot_listen", f"cannot listen on {address}: {error}", fix)
+
+
 def cannot_accept(error: str) -> Reason:
     fix = "look for clients that hold many connections, and narrow allow_from"
     return Reason("cannot_accept", f"cannot accept connections: {error}", fix)
@@ -85,16 +158,11 @@ ITS_RECEIVER_HEARS_NO_SHIPS = Reason("no_ships", "its receiver hears no ships")
 CONNECTED_RECEIVER_HEARS_NO_SHIPS = Reason("no_ships", "connected, and the receiver hears no ships")
 NO_SENDER = Reason("no_sender", "no sender is connected")
 NO_STATION_SENDING = Reason("no_station_sending", "no station is sending")
-OVERLOADED = Reason(
-    "overloaded",
-    "overloaded: the kernel is dropping datagrams",
-    "raise net.core.rmem_max to 4194304, and look for a flood in `aismixerctl`",
-)
-NO_ROUTE = Reason(
-    "no_route",
-    "some of its traffic matches no route, and is dropped",
-    "include the source in a zone that has a route; `aismixerctl` lists the sources",
-)
+
+
+def silent_too_long(limit: float) -> Reason:
+    text = f"no message within {age(limit)}, which is its expect_within"
+    return Reason("silent_too_long", text, "check the sender, its antenna, and the way from it")
 
 
 def senders_hear_no_ships(count: int) -> Reason:
@@ -116,10 +184,6 @@ def all_dropped(drops: Iterable[Drop]) -> Reason:
 def flooded(rate: float, drops: Iterable[Drop]) -> Reason:
     text = f"flooded: {rate:,.0f} a second are dropped as {', '.join(sorted(drops))}"
     return Reason("flooded", text, "find the sender, and narrow allow_from")
-
-
-def losing_amid_flood(loss: Reason, flood: Reason) -> Reason:
-    return _with_remark(loss, flood)
 
 
 # Serial ports. A feeder's report has no field for a fix, so these texts carry a short one.
@@ -194,6 +258,10 @@ def feeder_says(state: State, words: str) -> Reason:
     return (STARTING if state is State.STARTING else WORKING)._replace(text=words)
 
 
+def feeder_losing(words: str) -> Reason:
+    return Reason("feeder_losing", words, _CHECK_FEEDER)
+
+
 def feeder_silent(last_complaint: Reason | None) -> Reason:
     clue = f"; it last said: {last_complaint.text}" if last_complaint else ""
     return Reason("feeder_silent", f"it has stopped reporting{clue}", _CHECK_FEEDER)
@@ -225,6 +293,11 @@ def station_input_down(status: InputStatus) -> Reason:
     return Reason("station_input_down", text, _CHECK_STATION)
 
 
+def station_losing(status: InputStatus) -> Reason:
+    text = f"its input {status.name} needs a look: {status.loss}"
+    return Reason("station_losing", text, _CHECK_STATION)
+
+
 def station_moved(old_ip: str, new_ip: str) -> Reason:
     return Reason("station_moved", f"its address has changed from {old_ip} to {new_ip}")
 
@@ -250,11 +323,11 @@ def clients_connected(count: int, stalled: str | None) -> Reason:
     """`stalled` is the address of a client that was cut off lately."""
     text = f"{counted(count, 'client')} connected"
     cut_off = Reason("client_stalled", f"{stalled} stalled, and was cut off") if stalled else None
-    return _with_remark(Reason("working", text) if count else Reason("no_client", text), cut_off)
+    return (Reason("working", text) if count else Reason("no_client", text)).with_remark(cut_off)
 
 
 def secure_session(remark: Reason | None) -> Reason:
-    return _with_remark(Reason("working", "secure session"), remark)
+    return Reason("working", "secure session").with_remark(remark)
 
 
 def hub_unresolved(host: str) -> Reason:

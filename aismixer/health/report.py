@@ -23,7 +23,7 @@ class PastOutage:
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
-    """An input, feeder or destination. A feeder has no figures of its own, so they are None."""
+    """An input, feeder, destination or service. A feeder has no figures of its own."""
 
     name: str
     kind: str
@@ -68,6 +68,7 @@ class SourceRow:
     name: str
     first_share: float | None
     echoes: bool
+    stopped: bool
     per_minute: float
     last_active: float | None
     totals: Counts
@@ -104,9 +105,11 @@ class Report:
     inputs: list[Row]
     stations: list[StationRow]
     destinations: list[Row]
+    services: list[Row]
     sources: list[SourceRow]
     routing: RoutingStatus
     queue_limit: int
+    log_lines_dropped: int
     assembler: Counts
     deduplicator: Counts
     secure: Counts | None

@@ -35,4 +35,5 @@ class Status:
             self._cause = condition.reason
         elif before is State.DOWN:
             self.last_outage = Outage(self._cause, self.since, now)
-        self.since = now
+        began = now if condition.since is None else condition.since
+        self.since = max(began, self.last_outage.ended) if self.last_outage else began

@@ -4,9 +4,10 @@ import asyncio
 import socket
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
-from aismixer.config.endpoints import Listening
+from aismixer.config.endpoints import ListeningInput
 from aismixer.core.frames import IngressFrame
 from aismixer.health.drops import Drop
 from aismixer.ingress.fan_in import BATCH_BYTES, BATCH_FRAMES, InputQueue
@@ -23,15 +24,16 @@ _BUSY = 4
 _POLL_INTERVAL = 0.003
 
 Sockaddr = tuple[Any, ...]
+S = TypeVar("S", bound=ListeningInput)
 Peer = TypeVar("Peer")
 
 
-class DatagramInput(Input[Listening], Generic[Peer]):
+class DatagramInput(Input[S], Generic[S, Peer]):
     """Reads a UDP socket. It remembers each allowed peer, so a datagram costs one look-up."""
 
     listener: socket.socket
 
-    def __init__(self, settings: Listening, context: InputContext, listener: socket.socket) -> None:
+    def __init__(self, settings: S, context: InputContext, listener: socket.socket) -> None:
         super().__init__(settings, context)
         self.listener = listener
         self.receive: Callable[[int], tuple[bytes, Any]] = listener.recvfrom
@@ -60,12 +62,13 @@ class DatagramInput(Input[Listening], Generic[Peer]):
         self.counters.drop(Drop.KERNEL, (dropped - self._kernel_drops) % 2**32)
         self._kernel_drops = dropped
 
-    def drain(self) -> None:
-        for _ in range(256):  # This empties a full kernel buffer, yet ends under a flood.
-            more = self._read_batch()
-            self.context.fan_in.drain()
-            if not more:
-                break
+    def stop_arrivals(self) -> None:
+        """Connect the socket to itself. It keeps its queue, and a successor gets the rest."""
+        with suppress(OSError):
+            self.listener.connect(self.listener.getsockname())
+
+    def read_remaining(self) -> bool:
+        return self._read_batch()
 
     def close(self) -> None:
         if self._poll:
@@ -118,7 +121,7 @@ class DatagramInput(Input[Listening], Generic[Peer]):
         if not is_allowed(ip, self.settings.allow_from):
             self.deny(ip)
             return None
-        if len(self._peers) >= MAX_PEERS:
+        if len(self._peers) >= self.context.share_of(MAX_PEERS):
             self._peers.popitem(last=False)
         peer = self._peers[sockaddr] = self.new_peer(sockaddr, ip)
         return peer

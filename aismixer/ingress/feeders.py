@@ -42,9 +42,10 @@ class Feeders(dict[str, KnownFeeder]):
             self.pop(name, None)
             return
         state = _STATES.get(report.state, State.DOWN)
+        loss = reasons.feeder_losing(report.loss) if report.loss else None
         feeder = self._find_or_add(name, input_counters, now)
         feeder.input_counters, feeder.heard_at = input_counters, now
-        feeder.last_report = Condition(state, reasons.feeder_says(state, report.reason))
+        feeder.last_report = Condition(state, reasons.feeder_says(state, report.reason), loss)
         record_condition(name, feeder.status, feeder.last_report, now)
 
     def expect_default(self, input_counters: Counters | None, now: float) -> None:
@@ -60,7 +61,7 @@ class Feeders(dict[str, KnownFeeder]):
     def refresh(self, now: float) -> None:
         for name, feeder in self.items():
             if now - feeder.heard_at >= SILENT_AFTER:
-                silent = Condition(State.DOWN, feeder.why_silent())
+                silent = Condition(State.DOWN, feeder.why_silent(), since=feeder.heard_at)
                 record_condition(name, feeder.status, silent, now)
 
     def states_behind(self, input_counters: Counters) -> list[State]:

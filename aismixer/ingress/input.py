@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from aismixer.clock import Clock
-from aismixer.config.endpoints import Endpoint
+from aismixer.config.endpoints import InputSettings
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, Reason, State
-from aismixer.health.drops import Drop
-from aismixer.health.meter import WINDOW
+from aismixer.health.drops import Drop, DropClass
+from aismixer.health.meter import WINDOW, Meter
 from aismixer.ingress.fan_in import FanIn
 from aismixer.ingress.feeders import Feeders
 from aismixer.net.callbacks import Callbacks
@@ -19,12 +19,10 @@ from aismixer.net.component import Component
 if TYPE_CHECKING:  # It needs cryptography, which a mixer with no stations does not import.
     from aismixer.ingress.stations import KnownStation, Stations
 
-S = TypeVar("S", bound=Endpoint, covariant=True)
+S = TypeVar("S", bound=InputSettings, covariant=True)
 
-# These drops lose good messages, and so are reported even while other messages get through.
-_LOSSES = {Drop.KERNEL: reasons.OVERLOADED, Drop.NO_ROUTE: reasons.NO_ROUTE}
 FLOOD_RATE = 500
-"""Drops a second that make a flood. A receiver's GPS and noise stay far below it."""
+"""Unusable arrivals a second that make a flood. A receiver's GPS and noise stay far below it."""
 _FLOOD_SPAN = 2.0
 
 
@@ -37,9 +35,14 @@ class InputContext:
     aliases: Mapping[str, str] = field(default_factory=dict)
     feeders: Feeders = field(default_factory=Feeders)
     stations: "Stations | None" = None
+    input_count: int = 1
 
     def known_stations(self) -> "Iterable[KnownStation]":
         return self.stations.known.values() if self.stations else ()
+
+    def share_of(self, limit: int) -> int:
+        """The bound of one input's table: `limit`, or less if there are more than four inputs."""
+        return min(limit, 4 * limit // self.input_count)
 
 
 class Input(Component[S]):
@@ -49,11 +52,18 @@ class Input(Component[S]):
         super().__init__(settings, context.clock)
         self.context = context
         self.callbacks = Callbacks()
+        self.source_trouble: Reason | None = None
+        """What is wrong with one of its sources. The health monitor keeps this up to date."""
+        self._started_at = self.status.since
+        self._other_nmea = Meter(self.counters, "other_nmea", self._started_at)
         self._last_denied = ""
-        self._drops_seen: dict[Drop, int] = {}
-        self._dropped_at: dict[Drop, float] = {}
-        self._drops_then: tuple[float, Counter[Drop]] = self.status.since, Counter()
+        self._drops_then: tuple[float, Counter[Drop]] = self._started_at, Counter()
         self._flood: Reason | None = None
+
+    @property
+    def patience(self) -> float:
+        """How long one of its sources may be silent before that means something."""
+        return self.settings.expect_within or WINDOW
 
     def alias_of(self, ip: str) -> str | None:
         return self.settings.id or self.context.aliases.get(ip)
@@ -66,15 +76,20 @@ class Input(Component[S]):
     def queued(self) -> int:
         return self.context.fan_in.depth(self.counters)
 
-    def drain(self) -> None:
-        """Queue what has already arrived, because the input is about to close."""
+    def stop_arrivals(self) -> None:
+        """Take in nothing new, where the transport allows that, as the input is about to close."""
+
+    def read_remaining(self) -> bool:
+        """Queue some of what has already arrived, and tell whether there may be more."""
+        return False
 
     def assess(self, now: float) -> Condition:
-        """Silence may only mean that there are no ships, so it is never called a fault."""
-        loss = self._loss(now)
+        """Silence may only mean that there are no ships, so by itself it is no fault."""
         if self.meter.is_active(now):
-            return Condition(State.RECEIVING, loss or reasons.WORKING, loss)
-        return Condition(State.QUIET, loss or self.why_quiet(), loss)
+            return Condition(State.RECEIVING, reasons.WORKING)
+        if self._other_nmea.is_active(now):
+            return Condition(State.QUIET, reasons.ONLY_GPS, since=self.meter.active_at)
+        return Condition(State.QUIET, self.why_quiet(), self._why_unusable(), self.meter.active_at)
 
     def why_quiet(self) -> Reason:
         if feeders := self.context.feeders.states_behind(self.counters):
@@ -83,12 +98,23 @@ class Input(Component[S]):
         has_heard = self.meter.active_at is not None
         return reasons.NOTHING_HEARD_LATELY if has_heard else reasons.NOTHING_HEARD_YET
 
-    def _loss(self, now: float) -> Reason | None:
-        """What the last minute's drops mean, if they deserve a look."""
-        drops, flood = self._recent_drops(now), self._recent_flood(now)
-        if self.meter.is_active(now):
-            lost = next((reason for drop, reason in _LOSSES.items() if drop in drops), None)
-            return reasons.losing_amid_flood(lost, flood) if lost and flood else lost or flood
+    def condition(self, now: float) -> Condition:
+        self._other_nmea.sample(now)
+        condition, limit = super().condition(now), self.settings.expect_within
+        heard_at = self._started_at if self.meter.active_at is None else self.meter.active_at
+        if limit and now - heard_at >= limit and condition.state is not State.DOWN:
+            return Condition(State.DOWN, reasons.silent_too_long(limit), condition.loss, heard_at)
+        return condition
+
+    def loss(self, now: float) -> Reason | None:
+        lost, flood = self.recent_drops.lost(), self._recent_flood(now)
+        if lost or flood:
+            return reasons.joined(lost, flood) if lost else flood
+        return self.recent_drops.damage(self.meter.per_minute(now)) or self.source_trouble
+
+    def _why_unusable(self) -> Reason | None:
+        """Why a quiet input is not an empty sea, if something has been arriving."""
+        drops = self.recent_drops.of_class(*DropClass)
         if Drop.DENIED in drops:
             return reasons.sender_denied(self._last_denied)
         return reasons.all_dropped(drops) if drops else None
@@ -96,14 +122,9 @@ class Input(Component[S]):
     def _recent_flood(self, now: float) -> Reason | None:
         then, before = self._drops_then
         if now - then >= _FLOOD_SPAN:
-            drops = Counter({r: n for r, n in self.counters.drops.items() if r not in _LOSSES})
+            all_drops = self.counters.drops.items()
+            drops = Counter({d: n for d, n in all_drops if d.drop_class is not DropClass.LOST})
             self._drops_then, fresh = (now, drops), drops - before
             rate = fresh.total() / (now - then)
             self._flood = reasons.flooded(rate, fresh) if rate >= FLOOD_RATE else None
         return self._flood
-
-    def _recent_drops(self, now: float) -> list[Drop]:
-        for drop, count in self.counters.drops.items():
-            if count != self._drops_seen.get(drop, 0):
-                self._drops_seen[drop], self._dropped_at[drop] = count, now
-        return [drop for drop, when in self._dropped_at.items() if now - when < WINDOW]

@@ -28,6 +28,7 @@ from aismixer.nmea.baud import BaudDetector
 
 log = logging.getLogger(__name__)
 _FAULTS = (OSError, termios.error, ValueError)  # pyserial's own exception is an OSError.
+_READ_SIZE = 4096
 _LONGEST_RETRY = 1.0
 _PAUSE = 0.01
 """We pause after each read, so that a UART does not wake us for every few bytes."""
@@ -42,6 +43,7 @@ class SerialInput(Input[SerialSettings]):
         self._queue = InputQueue(self.counters)
         self._path = settings.address
         self._detector: BaudDetector | None = None
+        self._descriptor = -1
         self._problem: Reason | None = None
         self._found_baud = 0
         self._bytes_stolen_at: float | None = None
@@ -56,7 +58,7 @@ class SerialInput(Input[SerialSettings]):
             try:
                 port = await in_thread(partial(self._open, detector.baud))
                 try:
-                    self._detector, self._problem = detector, None
+                    self._detector, self._descriptor, self._problem = detector, port.fileno(), None
                     log.info("%s has opened %s", self.title, settings.port)
                     await self._relay(port, detector)
                 finally:
@@ -76,11 +78,18 @@ class SerialInput(Input[SerialSettings]):
             return Condition(State.DOWN, reasons.port_busy(self._path))
         return self._detector.condition(now)
 
+    def read_remaining(self) -> bool:
+        with suppress(OSError):
+            if self._detector and (data := os.read(self._descriptor, _READ_SIZE)):
+                self._hand_on(data, self._detector)
+                return True
+        return False
+
     def refresh(self) -> None:
         """A technician watches this log, so it also tells of changes that are no fault."""
         was_down = self.status.condition.state is State.DOWN
         super().refresh()
-        state, reason, _ = self.status.condition
+        state, reason = self.status.condition.state, self.status.condition.reason
         if reason.text != self._last_logged and (was_down or state is not State.DOWN):
             log.info("%s is %s: %s", self.title, state, reason.text)
         self._last_logged = reason.text
@@ -101,19 +110,20 @@ class SerialInput(Input[SerialSettings]):
 
     async def _relay(self, port: serial.Serial, detector: BaudDetector) -> None:
         """Ends only by an error, when the port has gone."""
-        descriptor, name = port.fileno(), self.settings.name
         while True:
-            await self._until_readable(descriptor)
-            data = self._read(descriptor)
-            self.counters.totals["bytes"] += len(data)
-            lines = detector.feed(data, self.clock.monotonic())
-            self.context.fan_in.put(self._queue, [IngressFrame(x, name, name, "") for x in lines])
-            self.context.fan_in.flush()
+            await self._until_readable(self._descriptor)
+            self._hand_on(self._read(self._descriptor), detector)
             if detector.baud != port.baudrate:
                 port.baudrate = detector.baud
             elif detector.is_settled:
                 self._found_baud = detector.baud
             await asyncio.sleep(_PAUSE)
+
+    def _hand_on(self, data: bytes, detector: BaudDetector) -> None:
+        self.counters.totals["bytes"] += len(data)
+        lines, name = detector.feed(data, self.clock.monotonic()), self.settings.name
+        self.context.fan_in.put(self._queue, [IngressFrame(line, name, name, "") for line in lines])
+        self.context.fan_in.flush()
 
     async def _until_readable(self, descriptor: int) -> None:
         """Wait for data, and check each second that the path still leads to our device."""
@@ -131,7 +141,7 @@ class SerialInput(Input[SerialSettings]):
 
     def _read(self, descriptor: int) -> bytes:
         with suppress(BlockingIOError):
-            if data := os.read(descriptor, 4096):
+            if data := os.read(descriptor, _READ_SIZE):
                 return data
         # Readable, yet empty: either the port has hung up, or another program took the bytes.
         poll = select.poll()

@@ -46,18 +46,20 @@ class KnownStation:
         for status in self.inputs:
             if status.state == State.DOWN:
                 return Condition(State.DOWN, reasons.station_input_down(status))
+        loss = next((reasons.station_losing(status) for status in self.inputs if status.loss), None)
         if has_traffic:
-            return Condition(State.RECEIVING, moved or reasons.WORKING)
-        return Condition(State.QUIET, moved or reasons.STATION_HEARS_NO_SHIPS)
+            return Condition(State.RECEIVING, moved or reasons.WORKING, loss)
+        return Condition(State.QUIET, moved or reasons.STATION_HEARS_NO_SHIPS, loss)
 
     def _while_silent(self, now: float) -> Condition:
+        since = self.added_at if self.heard_at is None else self.heard_at
         if self.refusal and now - self.refusal[0] < SILENT_AFTER:
-            return Condition(State.DOWN, self.refusal[1])
+            return Condition(State.DOWN, self.refusal[1], since=since)
         if self.heard_at is not None:
-            return Condition(State.DOWN, reasons.STATION_SILENT)
+            return Condition(State.DOWN, reasons.STATION_SILENT, since=since)
         if now - self.added_at < SILENT_AFTER:
             return Condition(State.STARTING, reasons.STATION_AWAITED)
-        return Condition(State.DOWN, reasons.STATION_NEVER_CONNECTED)
+        return Condition(State.DOWN, reasons.STATION_NEVER_CONNECTED, since=since)
 
     def _recent_move(self, now: float) -> Reason | None:
         """The hub reports a new address, since a station behind a router cannot see it."""

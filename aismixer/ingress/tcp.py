@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from aismixer.config.document import Node
-from aismixer.config.endpoints import Dialling, Endpoint, Listening
+from aismixer.config.endpoints import Dialling, Endpoint, InputSettings, ListeningInput
 from aismixer.core.frames import IngressFrame
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop
+from aismixer.health.meter import WINDOW
 from aismixer.ingress.fan_in import InputQueue
 from aismixer.ingress.input import Input, InputContext
 from aismixer.net import tcp
@@ -24,20 +25,18 @@ _READ_SIZE = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
-class TcpDialSettings(Dialling):
+class TcpDialSettings(InputSettings, Dialling):
     """An entry of `tcp_inputs` that has `host` and `port`."""
 
     kind = "tcp"
-    role = "input"
     protocol = "tcp"
 
 
 @dataclass(frozen=True, kw_only=True)
-class TcpListenSettings(Listening):
+class TcpListenSettings(ListeningInput):
     """An entry of `tcp_inputs` that has `listen_ip` and `listen_port`."""
 
     kind = "tcp"
-    role = "input"
     protocol = "tcp"
 
 
@@ -46,39 +45,49 @@ class _Stream:
 
     def __init__(
         self,
-        owner: Input[Endpoint],
+        owner: Input[InputSettings],
         sock: socket.socket,
         ip: str,
         on_end: Callable[[OSError], object],
     ) -> None:
+        self.sent_at: float | None = None
+        """When it last sent something that may be a sentence."""
         self._owner, self._sock, self._ip, self._on_end = owner, sock, ip, on_end
         owner.counters.totals["connections"] += 1
         # Fragments must not be joined across a reconnection, so each connection is a new peer.
         self._key = f"{id(owner)}/{owner.counters.totals['connections']}"
         self._lines = LineSplitter(owner.counters)
         self._queue = InputQueue(owner.counters)
-        owner.callbacks.when_readable(sock.fileno(), self._read)
+        owner.callbacks.when_readable(sock.fileno(), self._read_if_served)
 
     def close(self) -> None:
         self._owner.callbacks.forget(self._sock.fileno())
         self._sock.close()
 
-    def _read(self) -> None:
-        if self._queue.batches:
-            return
+    def read(self) -> bool:
+        """Read once, and tell whether more may be waiting."""
+        if self._sock.fileno() < 0:
+            return False
         try:
             data = self._sock.recv(_READ_SIZE)
             if not data:
                 raise ConnectionError(tcp.CLOSED)
         except BlockingIOError:
-            return
+            return False
         except OSError as error:
             self._hand_on(self._lines.finish())
             self.close()
             self._on_end(error)
-            return
+            return False
         self._owner.counters.totals["bytes"] += len(data)
+        if b"!" in data:
+            self.sent_at = self._owner.clock.monotonic()
         self._hand_on(self._lines.feed(data))
+        return True
+
+    def _read_if_served(self) -> None:
+        if not self._queue.batches:
+            self.read()
 
     def _hand_on(self, lines: list[bytes]) -> None:
         fan_in, ip = self._owner.context.fan_in, self._ip
@@ -107,6 +116,9 @@ class TcpDialInput(Input[TcpDialSettings]):
     def assess(self, now: float) -> Condition:
         return self._dialler.unless_connected() or super().assess(now)
 
+    def read_remaining(self) -> bool:
+        return self._stream is not None and self._stream.read()
+
     def why_quiet(self) -> Reason:
         return reasons.CONNECTED_RECEIVER_HEARS_NO_SHIPS
 
@@ -123,14 +135,20 @@ class TcpDialInput(Input[TcpDialSettings]):
 
 
 class TcpListenInput(Input[TcpListenSettings]):
-    """Accepts senders, and reads lines from each."""
+    """Accepts senders, and reads lines from each.
+
+    When the port is full, a connection that has never sent gives way to a newcomer, and failing
+    that one that has been silent for a minute.
+    """
 
     def __init__(
         self, settings: TcpListenSettings, context: InputContext, listener: socket.socket
     ) -> None:
         super().__init__(settings, context)
         self._port = TcpListener(self, listener, self._admit, self.deny)
-        self._streams = ClientTable(_Stream.close, can_give_way=lambda _: False)
+        self._streams = ClientTable(
+            _Stream.close, [lambda each: each.sent_at is None, self._is_idle]
+        )
 
     async def run(self) -> None:
         await self.callbacks.run_with(self._port.run())
@@ -141,17 +159,24 @@ class TcpListenInput(Input[TcpListenSettings]):
     def assess(self, now: float) -> Condition:
         condition = super().assess(now)
         if condition.state is State.RECEIVING and not self._streams:
-            condition = Condition(State.QUIET, reasons.NO_SENDER, condition.loss)
+            condition = Condition(State.QUIET, reasons.NO_SENDER)
         return self._port.fault(now) or condition
 
     def why_quiet(self) -> Reason:
         count = len(self._streams)
         return reasons.senders_hear_no_ships(count) if count else reasons.NO_SENDER
 
+    def read_remaining(self) -> bool:
+        had_more = [self._port.accept_waiting(), *(stream.read() for stream in self._streams)]
+        return any(had_more)
+
     def close(self) -> None:
         self._port.close()
         for stream in self._streams:
             stream.close()
+
+    def _is_idle(self, stream: _Stream) -> bool:
+        return self.clock.monotonic() - (stream.sent_at or 0.0) >= WINDOW
 
     def _admit(self, client: Accepted) -> None:
         if not self._streams.make_room():
@@ -176,7 +201,7 @@ def read_settings(node: Node) -> Endpoint:
 
 def create(
     settings: TcpDialSettings | TcpListenSettings, context: InputContext, *listener: socket.socket
-) -> Input[Endpoint]:
+) -> Input[InputSettings]:
     if isinstance(settings, TcpListenSettings):
         return TcpListenInput(settings, context, *listener)
     return TcpDialInput(settings, context)

@@ -5,7 +5,7 @@ import socket
 from dataclasses import dataclass
 from typing import Any
 
-from aismixer.config.endpoints import Listening, host_and_port
+from aismixer.config.endpoints import ListeningInput, host_and_port
 from aismixer.core.frames import IngressFrame
 from aismixer.health import reasons
 from aismixer.health.condition import Reason
@@ -20,11 +20,10 @@ _IP_PKTINFO = 8
 
 
 @dataclass(frozen=True, kw_only=True)
-class UdpsecInputSettings(Listening):
+class UdpsecInputSettings(ListeningInput):
     """An entry of `sec_inputs`."""
 
     kind = "udpsec"
-    role = "input"
 
 
 @dataclass(slots=True)
@@ -35,10 +34,12 @@ class _Peer:
     alias: str | None
 
 
-class UdpsecInput(DatagramInput[_Peer]):
+class UdpsecInput(DatagramInput[UdpsecInputSettings, _Peer]):
     """Passes packets to the hub's state machine, and makes frames of the traffic in them."""
 
-    def __init__(self, settings: Listening, context: InputContext, listener: socket.socket) -> None:
+    def __init__(
+        self, settings: UdpsecInputSettings, context: InputContext, listener: socket.socket
+    ) -> None:
         super().__init__(settings, context, listener)
         # On a host with several addresses, a reply must come from the one that was dialled, or
         # the station's router drops it. So we ask the kernel for each packet's local address.

@@ -1,6 +1,6 @@
 """The bounded table of connected clients that every listening socket keeps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from aismixer.config.endpoints import AllowList
@@ -13,14 +13,15 @@ C = TypeVar("C")
 class ClientTable(Generic[C]):
     """Clients in order of their last activity, the longest idle first.
 
-    The table calls `disconnect` for each client that it puts out. When it is full, the first client
-    that `can_give_way` is put out to make room, and if there is none the newcomer is refused.
+    The table calls `disconnect` for each client that it puts out. When it is full, the tests in
+    `can_give_way` are tried in turn, and the first client that passes one is put out to make room.
+    If none does, the newcomer is refused.
     """
 
     def __init__(
         self,
         disconnect: Callable[[C], object],
-        can_give_way: Callable[[C], bool] = lambda _: True,
+        can_give_way: Sequence[Callable[[C], bool]] = (lambda _: True,),
         limit: int = MAX_CLIENTS,
     ) -> None:
         self._disconnect, self._can_give_way, self._limit = disconnect, can_give_way, limit
@@ -37,7 +38,9 @@ class ClientTable(Generic[C]):
         """Whether one more client may be added, once another has given way if need be."""
         if len(self._ips) < self._limit:
             return True
-        leaving = next(filter(self._can_give_way, self._ips), None)
+        leaving = next(
+            (each for test in self._can_give_way for each in self._ips if test(each)), None
+        )
         if leaving is not None:
             self._put_out(leaving)
         return leaving is not None

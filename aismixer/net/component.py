@@ -7,8 +7,9 @@ from typing import Generic, TypeVar
 
 from aismixer.clock import Clock
 from aismixer.config.endpoints import Endpoint
-from aismixer.health.condition import Condition
+from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.counters import Counters
+from aismixer.health.losses import RecentDrops
 from aismixer.health.meter import Meter
 from aismixer.health.status import Status
 
@@ -17,13 +18,15 @@ S = TypeVar("S", bound=Endpoint, covariant=True)
 
 
 def record_condition(title: str, status: Status, condition: Condition, now: float) -> None:
-    """Update a status, and log it once when it goes down and once when it comes back."""
-    was_down, since = status.is_down, status.since
+    """Update a status, and log when it goes down, comes back, or begins to lose messages."""
+    was_down, was_losing, since = status.is_down, status.condition.loss, status.since
     status.update(condition, now)
     if status.is_down and not was_down:
         log.warning("%s is down: %s", title, condition.reason.text)
     elif was_down and not status.is_down:
         log.info("%s is back after %.0f s", title, now - since)
+    elif condition.loss and not (was_losing or status.is_down):
+        log.warning("%s needs a look: %s", title, condition.loss.text)
 
 
 class Component(Generic[S]):
@@ -41,7 +44,10 @@ class Component(Generic[S]):
         self.settings, self.clock = settings, clock
         self.counters = Counters()
         self.meter = Meter(self.counters, self.main_total, now)
+        self.recent_drops = RecentDrops(self.counters)
         self.status = Status(now)
+        self.cannot_listen: Reason | None = None
+        """Set while its port cannot be opened. It is not run until then."""
 
     @property
     def title(self) -> str:
@@ -58,7 +64,18 @@ class Component(Generic[S]):
         """Called once a second, for upkeep that must happen with or without traffic."""
 
     def assess(self, now: float) -> Condition:
+        """How its own link is. The losses that its counters show are added by `condition`."""
         raise NotImplementedError
+
+    def loss(self, now: float) -> Reason | None:
+        """What its recent drops say that it is losing."""
+        return self.recent_drops.lost()
+
+    def condition(self, now: float) -> Condition:
+        if self.cannot_listen:
+            return Condition(State.DOWN, self.cannot_listen)
+        condition, loss = self.assess(now), self.loss(now)
+        return condition._replace(loss=loss) if loss else condition
 
     def queued(self) -> int:
         """How many frames or messages are waiting in it."""
@@ -68,7 +85,8 @@ class Component(Generic[S]):
         """Bring its rate and its status up to date."""
         now = self.clock.monotonic()
         self.meter.sample(now)
-        record_condition(self.title, self.status, self.assess(now), now)
+        self.recent_drops.sample(now)
+        record_condition(self.title, self.status, self.condition(now), now)
 
     def close(self) -> None:
         if self.listener:

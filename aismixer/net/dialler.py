@@ -29,6 +29,7 @@ class Dialler:
         self._problem: Reason | None = None
         self._connected_at: float | None = None
         self._sock: socket.socket | None = None
+        self._alive_at: float | None = None
         self._lost_own_ip: str | None = None
 
     def unless_connected(self) -> Condition | None:
@@ -36,15 +37,18 @@ class Dialler:
         if self._connected_at is not None:
             return None
         if problem := self._problem or self._resolver.problem:
-            return Condition(State.DOWN, problem)
+            return Condition(State.DOWN, problem, since=self._alive_at)
         return Condition(State.STARTING, reasons.connecting(self._remote.address))
 
     def established(self, sock: socket.socket) -> None:
-        self._sock, self._connected_at = sock, self._clock.monotonic()
+        self._sock = sock
+        self._connected_at = self._alive_at = self._clock.monotonic()
 
     def tick(self) -> None:
-        """End a connection whose local address has gone. TCP itself would take long to notice."""
-        if self._sock and has_lost_its_address(self._sock):
+        if self._sock is None or self._sock.fileno() < 0:
+            return
+        self._alive_at = self._clock.monotonic() - tcp.silent_for(self._sock)
+        if has_lost_its_address(self._sock):  # TCP itself would take long to notice this.
             self._lost_own_ip = self._sock.getsockname()[0]
             with suppress(OSError):
                 self._sock.shutdown(socket.SHUT_RDWR)
@@ -92,3 +96,5 @@ class Dialler:
             self._problem = reasons.own_address_lost(str(address), self._lost_own_ip)
         else:
             self._problem = reasons.connection_lost(str(address), describe(error))
+            if isinstance(error, ConnectionError) and error.errno is None:
+                self._alive_at = self._clock.monotonic()  # The peer itself has just closed it.

@@ -48,6 +48,16 @@ class TcpListener:
     async def run(self) -> None:
         await accept_forever(self._sock, self._accepted, self._failed, self._callbacks)
 
+    def accept_waiting(self) -> bool:
+        """Accept one connection that the kernel has already completed, if there is one."""
+        try:
+            sock, sockaddr = self._sock.accept()
+        except OSError:
+            return False
+        sock.setblocking(False)
+        self._accepted(sock, sockaddr)
+        return True
+
     def fault(self, now: float) -> Condition | None:
         """The condition to report if connections cannot be accepted, and otherwise None."""
         if self._failure and now - self._failure[0] < _FAILURE_SHOWN_FOR:

@@ -9,6 +9,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from aismixer.config.endpoints import Listener, host_and_port
+from aismixer.health import reasons
+from aismixer.health.condition import Reason
 
 RECEIVE_BUFFER = 4 << 20
 MAX_DATAGRAM = 65535
@@ -63,50 +65,61 @@ def open_socket(family: int, kind: int, source_ip: str | None = None) -> socket.
 
 
 def bind(listener: Listener, outgoing: Sequence[socket.socket] = ()) -> socket.socket:
-    """Open a port. It may overlap the sockets in `outgoing`, which are about to close."""
-    sock = None
-    try:
-        address = numeric(listener.ip, listener.port)
-        is_udp = listener.protocol == "udp"
-        sock = open_socket(address.family, socket.SOCK_DGRAM if is_udp else socket.SOCK_STREAM)
-        sock.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, 1)
-        if address.family == socket.AF_INET6:
-            sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, not listener.dual_stack)
-        if is_udp:
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER)
-        else:
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        _bind_beside(sock, address, outgoing)
-    except OSError as error:
-        if sock:
-            sock.close()
-        raise BindError(_explain(listener, error)) from None
+    """Open a port, or raise BindError. It may overlap the `outgoing` sockets, which will close."""
+    sock = unbound_socket(listener)
+    if reason := try_to_bind(sock, listener, outgoing):
+        sock.close()
+        raise _bind_error(listener, reason)
     return sock
 
 
-def _bind_beside(sock: socket.socket, address: Address, others: Sequence[socket.socket]) -> None:
-    """The port is shared with `others` only for the moment of binding, so no one else can join."""
-    sharing = [sock, *others] if others else []
+def unbound_socket(listener: Listener) -> socket.socket:
+    """A socket that is ready for `try_to_bind`. Raises BindError if the kernel has none to give."""
+    family = socket.AF_INET6 if ":" in listener.ip else socket.AF_INET
+    is_udp = listener.protocol == "udp"
+    try:
+        sock = open_socket(family, socket.SOCK_DGRAM if is_udp else socket.SOCK_STREAM)
+    except OSError as error:
+        raise _bind_error(listener, _cannot_listen(listener, error)) from None
+    sock.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, 1)
+    if family == socket.AF_INET6:
+        sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, not listener.dual_stack)
+    if is_udp:
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER)
+    else:
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    return sock
+
+
+def try_to_bind(
+    sock: socket.socket, listener: Listener, outgoing: Sequence[socket.socket] = ()
+) -> Reason | None:
+    """None once the socket has its port, and otherwise why not. It can then be tried again."""
+    # The port is shared with the outgoing sockets only for this moment, so no one else can join.
+    sharing = [sock, *outgoing] if outgoing else []
     try:
         for each in sharing:
             each.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        sock.bind(address.sockaddr)
+        if not sock.getsockname()[1]:  # An earlier try may have failed only at `listen`.
+            sock.bind(numeric(listener.ip, listener.port).sockaddr)
         if sock.type == socket.SOCK_STREAM:
             sock.listen()
+    except OSError as error:
+        return _cannot_listen(listener, error)
     finally:
         for each in sharing:
             each.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 0)
+    return None
 
 
-def _explain(listener: Listener, error: OSError) -> str:
-    fix = {
-        errno.EADDRINUSE: f"stop what holds it (sudo ss -lnp sport = {listener.port}), "
-        "or change listen_port",
-        errno.EACCES: "use a port above 1023",
-    }.get(error.errno or 0, "check listen_ip")
+def _cannot_listen(listener: Listener, error: OSError) -> Reason:
     address = host_and_port(listener.ip, listener.port)
+    return reasons.cannot_listen(address, describe(error), error.errno, listener.port)
+
+
+def _bind_error(listener: Listener, reason: Reason) -> BindError:
     place = f"{listener.place}: " if listener.place.file else ""
-    return f"{place}{listener.owner} cannot listen on {address}: {describe(error)}; {fix}"
+    return BindError(f"{place}{listener.owner} {reason.text}; {reason.fix}")
 
 
 def kernel_queue(sock: socket.socket) -> tuple[int, int]:

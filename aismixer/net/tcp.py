@@ -1,11 +1,15 @@
 """What every TCP connection shares."""
 
+import fcntl
 import socket
 import struct
+import termios
 from contextlib import suppress
 
 DEAD_AFTER = 10
 """A connection is given up after this many seconds without an acknowledgement."""
+_LAST_RECEIVED_AT = 52
+"""The offset of `tcpi_last_data_recv` and `tcpi_last_ack_recv` in Linux's `struct tcp_info`."""
 CLOSED = "the other end closed it"
 
 
@@ -19,6 +23,20 @@ def tune(sock: socket.socket) -> None:
         (socket.TCP_NODELAY, 1),
     ):
         sock.setsockopt(socket.IPPROTO_TCP, option, value)
+
+
+def unacknowledged_bytes(sock: socket.socket) -> int:
+    """How many written bytes the peer has not acknowledged. This still works after an error."""
+    count: int = struct.unpack("i", fcntl.ioctl(sock, termios.TIOCOUTQ, bytes(4)))[0]
+    return count
+
+
+def silent_for(sock: socket.socket) -> float:
+    """Seconds since the peer last sent anything, be it only the answer to a keepalive probe."""
+    with suppress(OSError, struct.error):
+        info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _LAST_RECEIVED_AT + 8)
+        return float(min(struct.unpack_from("II", info, _LAST_RECEIVED_AT)) / 1000)
+    return 0.0
 
 
 def abort(sock: socket.socket) -> None:

@@ -5,20 +5,16 @@ for hours. One right checksum settles the rate, which is then kept.
 """
 
 import math
-import re
 
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, State
 from aismixer.health.counters import Counters
 from aismixer.health.meter import WINDOW
 from aismixer.nmea.lines import LineSplitter
-from aismixer.nmea.sentence import checksum_is_right
+from aismixer.nmea.sentence import ANY_SENTENCE, checksum_is_right
 
 BAUD_RATES = (38400, 115200, 9600, 4800)
 
-_ANY_SENTENCE = re.compile(
-    rb"[!$][^!$*,\x00-\x1f\x7f-\xff]{3,10},[^!$*\x00-\x1f\x7f-\xff]*\*[0-9A-Fa-f]{2}"
-)
 _TEXT = bytes(range(32, 127)) + b"\t\r\n"
 # Bytes since the last good sentence count as noise. Binary bytes count for much more than text,
 # since a receiver's start-up banner is text.
@@ -49,7 +45,7 @@ class BaudDetector:
         if now - self._switched_at >= _SWITCH_TIME:
             self._noise += len(data) + _BINARY_WEIGHT * len(data.translate(None, _TEXT))
         for line in lines:
-            for sentence in filter(checksum_is_right, _ANY_SENTENCE.findall(line)):
+            for sentence in filter(checksum_is_right, ANY_SENTENCE.findall(line)):
                 self._heard(sentence, now)
         if self._noise >= _NOISE_LIMIT:
             self._noise, self._garbled = 0, True

@@ -12,6 +12,11 @@ _TALKER = _FIELD + b"{2}"  # Shore networks use talkers such as "B1", "=I" and "
 
 SENTENCE = re.compile(rb"!%bVD[MO],%b*\*[0-9A-Fa-f]{2}" % (_TALKER, _BODY))
 
+# Any NMEA sentence, such as a GPS receiver's.
+ANY_SENTENCE = re.compile(
+    rb"[!$][^!$*,\x00-\x1f\x7f-\xff]{3,10},[^!$*\x00-\x1f\x7f-\xff]*\*[0-9A-Fa-f]{2}"
+)
+
 # Most frames are exactly one well-formed single sentence, with no TAG block.
 LONE_SINGLE = re.compile(
     rb"(!%bVD[MO],1,1,%b*,%b*,%b*,%b*\*[0-9A-Fa-f]{2})\r?\n?" % (_TALKER, *[_FIELD] * 3, _BODY)
@@ -34,6 +39,11 @@ def checksum_is_right(sentence: bytes) -> bool:
 
 def payload_of(sentence: str) -> str:
     return sentence.split(",", 6)[5]
+
+
+def fill_bits_of(sentence: str) -> str:
+    """The field that says how many bits of the last payload character are padding, unchecked."""
+    return sentence.split(",", 6)[6][:-3].partition(",")[0]
 
 
 def as_vdm(sentence: str) -> str:

@@ -1,153 +1,167 @@
 """The running inputs and destinations, and the change from one config's set to the next's.
 
-A change has two steps. The first binds whatever is new, and may fail with nothing altered. The
-second cannot fail and never yields to the event loop, so it falls between two batches.
+- A change first binds whatever is new, and may fail there with nothing altered.
+- An input is read to its end before it closes, and a destination gets a bounded time to flush.
+- The switch itself never yields to the event loop, so it falls between two batches.
 """
 
 import asyncio
+import logging
 import socket
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from aismixer.clock import Clock
-from aismixer.config.endpoints import Endpoint
+from aismixer.config.endpoints import Endpoint, InputSettings
 from aismixer.egress.destination import Destination
 from aismixer.health.condition import State
 from aismixer.ingress.fan_in import FanIn
 from aismixer.ingress.input import Input
 from aismixer.net.component import Component
-from aismixer.net.sockets import bind
+from aismixer.net.sockets import try_to_bind, unbound_socket
+from aismixer.runtime.matching import bind_beside, match
 from aismixer.runtime.supervisor import Supervisor
+from aismixer.text import counted
 
+log = logging.getLogger(__name__)
+
+# The longest that we wait for new destinations to connect, for leaving inputs to be read to their
+# end, and for leaving destinations to flush.
 CONNECT_WAIT = 1.0
-"""How long a change waits for new destinations to resolve and connect, so they miss nothing."""
+DRAIN_TIME = 3.0
+FLUSH_TIME = 3.0
 
 Factory = Callable[[Endpoint, socket.socket | None], Component[Any]]
-_Assignments = list[tuple[Component[Any], Endpoint]]
 
 
 class Components:
     """Every running component, in the config's order. A destination's position is its target id."""
 
     def __init__(self, make: Factory, supervisor: Supervisor, fan_in: FanIn, clock: Clock) -> None:
-        self.inputs: list[Input[Endpoint]] = []
+        self.inputs: list[Input[InputSettings]] = []
         self.destinations: list[Destination[Any]] = []
-        self._all: list[Component[Endpoint]] = []
+        self.services: list[Component[Endpoint]] = []
+        """What is neither an input nor a destination, such as the status page."""
         self._make, self._supervisor, self._fan_in, self._clock = make, supervisor, fan_in, clock
-        self._tasks: dict[Component[Any], asyncio.Task[None]] = {}
+        # Everything that must be closed, even in mid-change, and its task once it has one.
+        self._open: dict[Component[Any], asyncio.Task[None] | None] = {}
 
     def __iter__(self) -> Iterator[Component[Endpoint]]:
-        return iter(self._all)
+        return iter([*self.inputs, *self.destinations, *self.services])
 
-    async def change_to(self, wanted: Sequence[Endpoint]) -> None:
+    async def start(self, wanted: Sequence[Endpoint], switch: Callable[[], None]) -> None:
+        """Like `change_to`, but a port that cannot be opened is retried while the others run."""
+        components = []
+        for settings in wanted:
+            port = settings.listener
+            component = self._add(settings, unbound_socket(port) if port else None)
+            self._try_to_listen(component)
+            components.append(component)
+        await self._connect(components)
+        self._switch_to(components, wanted)
+        switch()
+
+    async def change_to(self, wanted: Sequence[Endpoint], switch: Callable[[], None]) -> None:
         """Run exactly these. Raises BindError, and then nothing has changed.
 
-        No batch is processed between the change and the caller's next `await`.
+        `switch` is called at the moment of the change, before any further batch is processed.
         """
-        assignments = self._prepare(wanted)
+        running = list(self)
+        kept = match(running, wanted)
+        leaving = [each for each in running if each not in kept.values()]
         try:
-            await self._connect(self._new_in(assignments))
-        except asyncio.CancelledError:
-            self._remove(self._new_in(assignments))
+            components = [
+                kept.get(index) or self._add(settings, bind_beside(settings, leaving))
+                for index, settings in enumerate(wanted)
+            ]
+            await self._connect([each for each in components if each not in running])
+        except BaseException:
+            self._close([each for each in self._open if each not in running])
             raise
-        self._commit(assignments)
+        await self._close_inputs([each for each in self.inputs if each in leaving])
+        self._close([each for each in self.services if each in leaving])
+        self._switch_to(components, wanted)
+        switch()
+        await self._close_destinations([each for each in leaving if isinstance(each, Destination)])
 
-    def drain(self) -> None:
-        """Relay what has already arrived."""
-        for component in self.inputs:
-            component.drain()
-        self._fan_in.drain()
+    async def finish(self) -> None:
+        """Relay what has already arrived, before a clean stop."""
+        await self._close_inputs(self.inputs)
+        await self._close_destinations(self.destinations)
+
+    def tick(self, now: float) -> None:
+        for component, task in self._open.items():
+            if task:
+                component.tick(now)
+            elif component.cannot_listen:
+                self._try_to_listen(component)
+                self._run(component)
 
     def close(self) -> None:
-        self._remove(self._all)
+        self._close(list(self._open))
 
-    def _prepare(self, wanted: Sequence[Endpoint]) -> _Assignments:
-        """Give each of the settings a component: a running one if it fits, or else a new one."""
-        spare = list(self._all)
-        kept: dict[int, Component[Any]] = {}
-        # Two forwarders may share an address, so components are matched by id first.
-        for by_id in (True, False):
-            for index, settings in enumerate(wanted):
-                if index not in kept and (component := _find(spare, settings, by_id)):
-                    kept[index] = component
-                    spare.remove(component)
-        assignments: _Assignments = []
-        try:
-            for index, settings in enumerate(wanted):
-                component = kept.get(index) or self._make(settings, _bind(settings, spare))
-                assignments.append((component, settings))
-        except BaseException:
-            self._remove(self._new_in(assignments))
-            raise
-        return assignments
+    def _add(self, settings: Endpoint, listener: socket.socket | None) -> Component[Any]:
+        component = self._make(settings, listener)
+        self._open[component] = None
+        return component
 
-    def _new_in(self, assignments: _Assignments) -> list[Component[Any]]:
-        return [component for component, _ in assignments if component not in self._all]
+    def _try_to_listen(self, component: Component[Endpoint]) -> None:
+        if component.listener and component.settings.listener:
+            component.cannot_listen = try_to_bind(component.listener, component.settings.listener)
+
+    def _run(self, component: Component[Any]) -> None:
+        if self._open[component] is None and not component.cannot_listen:
+            self._open[component] = self._supervisor.start(component.title, component.run)
 
     async def _connect(self, components: list[Component[Any]]) -> None:
+        """Start new destinations ahead of the switch, so that they miss nothing."""
         destinations = [each for each in components if isinstance(each, Destination)]
         for destination in destinations:
-            self._start(destination)
-        deadline = self._clock.monotonic() + CONNECT_WAIT
-        while (now := self._clock.monotonic()) < deadline and any(
-            destination.assess(now).state is State.STARTING for destination in destinations
-        ):
-            await asyncio.sleep(0.01)
+            self._run(destination)
+        now = self._clock.monotonic
+        await self._wait_while(
+            lambda: any(each.assess(now()).state is State.STARTING for each in destinations),
+            CONNECT_WAIT,
+        )
 
-    def _commit(self, assignments: _Assignments) -> None:
-        staying = [component for component, _ in assignments]
-        leaving = [component for component in self._all if component not in staying]
-        for component in leaving:
-            if isinstance(component, Input):
-                _stop_arrivals(component.listener)
-                component.drain()
-        self._fan_in.drain()
-        self._remove(leaving)
-        self._all = staying
-        self.inputs = [each for each in staying if isinstance(each, Input)]
-        self.destinations = [each for each in staying if isinstance(each, Destination)]
-        for component, settings in assignments:
+    def _switch_to(self, components: list[Component[Any]], wanted: Sequence[Endpoint]) -> None:
+        self.inputs = [each for each in components if isinstance(each, Input)]
+        self.destinations = [each for each in components if isinstance(each, Destination)]
+        self.services = [each for each in components if not isinstance(each, Input | Destination)]
+        for component, settings in zip(components, wanted, strict=True):
             component.settings = settings
             component.reconfigured()
-            self._start(component)
+            self._run(component)
 
-    def _start(self, component: Component[Any]) -> None:
-        if component not in self._tasks:
-            self._tasks[component] = self._supervisor.start(component.title, component.run)
+    async def _close_inputs(self, inputs: Sequence[Input[Any]]) -> None:
+        running = [each for each in inputs if self._open.get(each)]
+        for each in running:
+            each.stop_arrivals()
+        deadline = self._clock.monotonic() + DRAIN_TIME
+        while [each for each in running if each.read_remaining()]:
+            self._fan_in.drain()
+            if self._clock.monotonic() >= deadline:
+                log.warning("inputs were still receiving after %.0f s, and are closed", DRAIN_TIME)
+                break
+            await asyncio.sleep(0)  # The destinations write when the loop turns.
+        self._fan_in.drain()
+        self._close(inputs)
 
-    def _remove(self, components: list[Component[Any]]) -> None:
+    async def _close_destinations(self, destinations: Sequence[Destination[Any]]) -> None:
+        await self._wait_while(lambda: any(each.is_flushing() for each in destinations), FLUSH_TIME)
+        for each in destinations:
+            if unsent := each.queued():
+                log.warning("%s closes with %s unsent", each.title, counted(unsent, "message"))
+        self._close(destinations)
+
+    async def _wait_while(self, condition: Callable[[], bool], longest: float) -> None:
+        deadline = self._clock.monotonic() + longest
+        while condition() and self._clock.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+
+    def _close(self, components: Iterable[Component[Any]]) -> None:
         for component in components:
-            if task := self._tasks.pop(component, None):
-                self._supervisor.retire(task)
-            component.close()
-
-
-def _stop_arrivals(listener: socket.socket | None) -> None:
-    """Connect a UDP socket to itself. It keeps its queue, and new datagrams go to its successor."""
-    if listener and listener.type == socket.SOCK_DGRAM:
-        with suppress(OSError):
-            listener.connect(listener.getsockname())
-
-
-def _find(
-    components: list[Component[Endpoint]], settings: Endpoint, by_id: bool
-) -> Component[Any] | None:
-    identity = settings.identity
-    for component in components:
-        running = component.settings
-        if (not by_id or running.id == settings.id) and running.identity == identity:
-            return component
-    return None
-
-
-def _bind(settings: Endpoint, leaving: list[Component[Endpoint]]) -> socket.socket | None:
-    wanted = settings.listener
-    if wanted is None:
-        return None
-    in_the_way = [
-        each.listener
-        for each in leaving
-        if each.listener and each.settings.listener and each.settings.listener.overlaps(wanted)
-    ]
-    return bind(wanted, in_the_way)
+            if component in self._open:
+                if task := self._open.pop(component):
+                    self._supervisor.retire(task)
+                component.close()

@@ -64,8 +64,12 @@ class Feeder(Service):
         if self._to_mixer is None:
             return
         self._to_mixer.tick(now)
-        state, reason, _ = self.components.inputs[0].status.condition
-        report, (last, sent_at) = InputStatus(self._name, state, reason.text), self._last_report
+        state, reason, loss, _ = self.components.inputs[0].status.condition
+        loss = loss or self.components.destinations[0].status.condition.loss
+        report, (last, sent_at) = (
+            InputStatus(self._name, state, reason.text, loss.text if loss else ""),
+            self._last_report,
+        )
         # The next tick would come too late, so report at the last one within the interval.
         if report != last or now - sent_at > REPORT_INTERVAL - TICK / 2:
             self._to_mixer.send(encode_status(report))
@@ -75,7 +79,7 @@ class Feeder(Service):
         """Tell the mixer whether this stop is a fault, or what the config now asks for."""
         if self._to_mixer is None:
             return
-        state, reason, _ = self.components.inputs[0].assess(self.clock.monotonic())
+        state, reason, *_ = self.components.inputs[0].condition(self.clock.monotonic())
         reason = reason if state is State.DOWN else reasons.FEEDER_STOPPED
         report = InputStatus(self._name, State.DOWN, reason.text)
         with suppress(ConfigError):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from aismixer.config.endpoints import Endpoint
-from aismixer.health.condition import InputStatus
+from aismixer.health.condition import InputStatus, Reason, State
 from aismixer.health.counters import Counters
 from aismixer.health.meter import Meter
 from aismixer.health.report import PastOutage, Row, SourceRow, StationInput, StationRow
@@ -26,6 +26,7 @@ class Rows(NamedTuple):
     inputs: list[Row]
     stations: list[StationRow]
     destinations: list[Row]
+    services: list[Row]
     sources: list[SourceRow]
 
 
@@ -38,12 +39,29 @@ class HealthMonitor:
     def refresh(self, now: float) -> None:
         """Bring every rate and state up to date."""
         self._context.feeders.refresh(now)
-        for component in self._components:
-            component.refresh()
         self._sources.sample(now)
+        troubles = self._source_troubles(now)
         for station in self._context.known_stations():
             condition = station.assess(now, self._sources[station.source_id].meter.is_active(now))
+            trouble = troubles.pop(station.source_id, None)
+            if trouble and condition.state is not State.DOWN:
+                condition = condition._replace(loss=trouble)
             record_condition(station.title, station.status, condition, now)
+        by_input = {self._sources[name].counters.parent: each for name, each in troubles.items()}
+        for each in self._components.inputs:
+            each.source_trouble = by_input.get(each.counters)
+        for component in self._components:
+            component.refresh()
+
+    def _source_troubles(self, now: float) -> dict[str, Reason]:
+        found = ((source, source.trouble(now, limit)) for source, limit in self._watched_sources())
+        return {source.name: trouble for source, trouble in found if trouble}
+
+    def _watched_sources(self) -> list[tuple[Source, float]]:
+        """Each source whose input is still configured, and how long it may be silent."""
+        patience = {each.counters: each.patience for each in self._components.inputs}
+        sources = self._sources.values()
+        return [(s, patience[s.counters.parent]) for s in sources if s.counters.parent in patience]
 
     def assess(self, now: float, reload_was_refused: bool) -> Assessment:
         inputs, destinations = self._components.inputs, self._components.destinations
@@ -56,6 +74,7 @@ class HealthMonitor:
                 for each in self._context.known_stations()
             ),
             *(Subject(each.title, each.status.condition) for each in destinations),
+            *(Subject(each.title, each.status.condition) for each in self._components.services),
         ]
         is_hearing = any(each.meter.is_active(now) for each in inputs)
         traffic = Traffic(
@@ -68,10 +87,16 @@ class HealthMonitor:
 
     def input_statuses(self) -> list[InputStatus]:
         """How our inputs and feeders are, in the form in which another process is told."""
-        statuses = [(each.settings.name, each.status) for each in self._components.inputs]
-        statuses += [(name, each.status) for name, each in self._context.feeders.items()]
+        conditions = [
+            (each.settings.name, each.status.condition) for each in self._components.inputs
+        ]
+        conditions += [
+            (name, each.status.condition) for name, each in self._context.feeders.items()
+        ]
+        # A loss goes by its code. Its words hold a count, and each change would cost a ping.
         return [
-            InputStatus(name, s.condition.state, s.condition.reason.text) for name, s in statuses
+            InputStatus(name, state, reason.text, loss.code if loss else "")
+            for name, (state, reason, loss, _) in conditions
         ]
 
     def rows(self, now: float) -> Rows:
@@ -79,11 +104,13 @@ class HealthMonitor:
             Row(name=name, kind="feeder", address="", **_state(feeder.status, now))
             for name, feeder in self._context.feeders.items()
         ]
+        stopped = {s.name for s, limit in self._watched_sources() if s.has_stopped(now, limit)}
         return Rows(
             [_component_row(each, now) for each in self._components.inputs] + feeders,
             self._station_rows(now),
             [_component_row(each, now) for each in self._components.destinations],
-            _source_rows(self._sources.values(), now),
+            [_component_row(each, now) for each in self._components.services],
+            _source_rows(self._sources.values(), stopped, now),
         )
 
     def _station_rows(self, now: float) -> list[StationRow]:
@@ -93,7 +120,10 @@ class HealthMonitor:
                 kind="station",
                 address=station.address,
                 last_heard=_age(station.heard_at, now),
-                inputs=[StationInput(**status._asdict()) for status in station.inputs],
+                inputs=[
+                    StationInput(name=s.name, state=s.state, reason=s.reason)
+                    for s in station.inputs
+                ],
                 **_state(station.status, now),
                 **_figures(station.counters, self._sources[station.source_id].meter, now),
             )
@@ -107,9 +137,9 @@ def _age(then: float | None, now: float) -> float | None:
 
 def _state(status: Status, now: float) -> dict[str, Any]:
     """The fields of a row that come from a status."""
-    (state, reason, _), outage = status.condition, status.last_outage
+    reason, outage = status.condition.shown, status.last_outage
     return {
-        "state": state,
+        "state": status.condition.state,
         "code": reason.code,
         "reason": reason.text,
         "fix": reason.fix,
@@ -148,7 +178,7 @@ def _component_row(component: Component[Endpoint], now: float) -> Row:
     )
 
 
-def _source_rows(sources: Iterable[Source], now: float) -> list[SourceRow]:
+def _source_rows(sources: Iterable[Source], stopped: set[str], now: float) -> list[SourceRow]:
     """A source `echoes` if its duplicates are about as many as all that the others bring first."""
     measured = [
         (each, round(each.meter.per_minute(now), 1), _first_share(each)) for each in sources
@@ -164,6 +194,7 @@ def _source_rows(sources: Iterable[Source], now: float) -> list[SourceRow]:
                 first_share=share,
                 echoes=is_telling
                 and 0 < _ECHO_SHARE * (all_firsts - own_firsts) <= rate - own_firsts,
+                stopped=source.name in stopped,
                 per_minute=rate,
                 last_active=_age(source.meter.active_at, now),
                 totals=dict(totals),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from aismixer.config.endpoints import Endpoint
+from aismixer.config.endpoints import InputSettings
 from aismixer.config.feeder import DEFAULT_NAME
 from aismixer.config.forwarders import UdpForwarder
 from aismixer.config.load import Setup
@@ -12,10 +12,10 @@ from aismixer.runtime.sources import Sources
 
 
 def expect_peers(
-    setup: Setup, context: InputContext, inputs: Sequence[Input[Endpoint]], sources: Sources
+    setup: Setup, context: InputContext, inputs: Sequence[Input[InputSettings]], sources: Sources
 ) -> None:
     now = context.clock.monotonic()
-    context.aliases = setup.aliases
+    context.aliases, context.input_count = setup.aliases, max(1, len(inputs))
     fed = _input_of_default_feeder(setup, inputs)
     context.feeders.expect_default(fed.counters if fed else None, now)
 
@@ -30,8 +30,8 @@ def expect_peers(
 
 
 def _input_of_default_feeder(
-    setup: Setup, inputs: Sequence[Input[Endpoint]]
-) -> Input[Endpoint] | None:
+    setup: Setup, inputs: Sequence[Input[InputSettings]]
+) -> Input[InputSettings] | None:
     """The input to which the feeder of the config's `feeder:` section sends, if there is one."""
     feeder = setup.feeders.get(DEFAULT_NAME)
     output = feeder.config.forwarders[0] if feeder and feeder.config.inputs else None

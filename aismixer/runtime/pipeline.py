@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 from aismixer.ais.filters import MessageFilter
-from aismixer.ais.vessels import Vessels
+from aismixer.ais.vessels import MAX_VESSELS, Vessels
 from aismixer.clock import Clock
 from aismixer.config.mixer import Config
 from aismixer.core.encoder import encode
@@ -23,6 +23,9 @@ from aismixer.operations import SentLine
 from aismixer.routing import RoutingSnapshot
 from aismixer.runtime.sources import Sources
 from aismixer.system.logs import traffic
+
+_INPUT_TOTALS = {"messages", "other_nmea"}
+_VESSELS_IN_ALL_FILTERS = 4 * MAX_VESSELS
 
 Listener = Callable[[SentLine], None]
 
@@ -53,7 +56,8 @@ class Pipeline:
         }
         routes = routing.routes(tuple(range(len(destinations))))
         scopes = dict(enumerate(self._scopes.values()))
-        self._plan = Plan(config.options, routes, config.table_limits, scopes)
+        as_vdm = frozenset(n for n, each in enumerate(destinations) if each.form.own_ship_as_vdm)
+        self._plan = Plan(config.options, routes, config.tables, scopes, as_vdm)
         self._selector = self._make_selector(config)
 
     def process(self, batch: Batch, input_counters: Counters) -> None:
@@ -93,7 +97,8 @@ class Pipeline:
             counters = self.sources[name].counters
             counters.parent = input_counters
             counters.add(counts)
-            input_counters.totals["messages"] += counts.totals["messages"]
+            for total in counts.totals.keys() & _INPUT_TOTALS:
+                input_counters.totals[total] += counts.totals[total]
         if result.lost_groups:
             self._count_lost_groups(result)
 
@@ -137,5 +142,8 @@ class Pipeline:
                     settings.own_ship == "drop",
                     self._filters.get(destination),
                 )
+        thinning = [each for each in self._filters.values() if each.rules.min_interval]
+        for each in thinning:
+            each.max_vessels = min(MAX_VESSELS, _VESSELS_IN_ALL_FILTERS // len(thinning))
         vessels = self.vessels if config.http or self._filters else None
         return Selector(preferences, vessels) if preferences or vessels else None

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from aismixer import __version__
@@ -13,7 +14,8 @@ from aismixer.ais.geography import Position
 from aismixer.ais.vessels import LastPosition
 from aismixer.clock import Clock
 from aismixer.config.faults import ConfigError, Fault, Place
-from aismixer.config.load import Setup
+from aismixer.config.half_saved import refuse_if_half_saved
+from aismixer.config.load import Setup, with_present_stations
 from aismixer.config.routing import Routing
 from aismixer.core.engine import Engine
 from aismixer.core.python_engine import PythonEngine
@@ -28,10 +30,13 @@ from aismixer.routing import RoutingState
 from aismixer.runtime.components import Components
 from aismixer.runtime.factory import make_component
 from aismixer.runtime.health import HealthMonitor
+from aismixer.runtime.key_watcher import watch_file
 from aismixer.runtime.peers import expect_peers
 from aismixer.runtime.pipeline import Pipeline
 from aismixer.runtime.supervisor import Supervisor
+from aismixer.system import logs
 from aismixer.system.notify import Notifier
+from aismixer.text import counted
 
 log = logging.getLogger(__name__)
 TICK = 1.0
@@ -65,6 +70,7 @@ class Service(Operations):
         self._routing = RoutingState(setup.table)
         self._routing_was_replaced = False
         self._reload_error: str | None = None
+        self._keys_error: str | None = None
         self._changing = asyncio.Lock()
 
     @asynccontextmanager
@@ -73,13 +79,18 @@ class Service(Operations):
         async with self.supervisor:
             with closing(self.components):
                 self.supervisor.start("pipeline", self.context.fan_in.run)
-                await self.components.change_to(self.setup.config.endpoints)
-                self.adopt(self.setup)
+                await self.components.start(
+                    self.setup.config.endpoints, lambda: self.adopt(self.setup)
+                )
                 for warning in self.setup.warnings:
                     log.warning("%s", warning)
                 self.supervisor.start("upkeep", self._tick_forever)
+                self.supervisor.start(
+                    "keys", lambda: watch_file(self._keys_file, self._reload_keys)
+                )
                 yield self
-                self.components.drain()
+                async with self._changing:
+                    await self.components.finish()
 
     def adopt(self, setup: Setup) -> None:
         """Put a setup in force, whose components are already running."""
@@ -89,8 +100,7 @@ class Service(Operations):
 
     def tick(self, now: float) -> None:
         self.pipeline.tick()
-        for component in self.components:
-            component.tick(now)
+        self.components.tick(now)
         self.health.refresh(now)
         inputs = self.health.input_statuses()
         for destination in self.components.destinations:
@@ -116,11 +126,12 @@ class Service(Operations):
             summary=summary,
             problems=problems,
             losses=losses,
-            warnings=[str(warning) for warning in self.setup.warnings],
+            warnings=[*filter(None, [self._keys_error]), *map(str, self.setup.warnings)],
             reload_error=self._reload_error,
             config_modified=self.setup.modified,
             routing=self.routing_status(),
             queue_limit=QUEUE_BATCHES * BATCH_FRAMES,
+            log_lines_dropped=logs.lines_dropped(),
             assembler=asdict(stats.assembler),
             deduplicator=asdict(stats.deduplicator),
             secure=asdict(stations.hub.state.stats()) if stations else None,
@@ -131,7 +142,9 @@ class Service(Operations):
         async with self._changing:
             self.notifier.send("RELOADING=1")
             try:
-                notes = await self.change_to(await in_thread(self.load))
+                setup = await in_thread(self.load)
+                refuse_if_half_saved(setup, self.setup)
+                notes = await self.change_to(setup)
             except (ConfigError, BindError) as error:
                 self._reload_error = str(error)
                 for line in self._reload_error.splitlines():
@@ -155,10 +168,14 @@ class Service(Operations):
         notes += filter(None, (check(setup) for check in self.reload_checks))
         if self._routing_was_replaced:
             notes.append("the config's routing has replaced the routing that was set at run time")
-        await self.components.change_to(setup.config.endpoints)
-        self._routing.replace(setup.table)
-        self._routing_was_replaced = False
-        self.adopt(setup)
+
+        def switch() -> None:
+            self._routing.replace(setup.table)
+            self._routing_was_replaced, self._keys_error = False, None
+            self.pipeline.sources.excuse_stopped(self.clock.monotonic())
+            self.adopt(setup)
+
+        await self.components.change_to(setup.config.endpoints, switch)
         return notes
 
     def routing_status(self) -> RoutingStatus:
@@ -198,6 +215,22 @@ class Service(Operations):
 
     def vessels(self, max_age: float) -> Iterator[LastPosition]:
         return self.pipeline.vessels.recent(max_age, self.clock.monotonic())
+
+    def _keys_file(self) -> Path | None:
+        return self.setup.config.authorized_keys_file if self.setup.config.is_hub else None
+
+    async def _reload_keys(self) -> None:
+        async with self._changing:
+            try:
+                setup = await in_thread(partial(with_present_stations, self.setup))
+            except ConfigError as error:
+                self._keys_error = f"the stations stay as they were: {error.faults[0]}"
+                log.error("%s", self._keys_error)
+                return
+            self._keys_error = None
+            if setup.stations != self.setup.stations:
+                self.adopt(setup)
+                log.info("%s authorised now", counted(len(setup.stations), "station"))
 
     def _configure_pipeline(self) -> None:
         routing, destinations = self._routing.snapshot(), self.components.destinations

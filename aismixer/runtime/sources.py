@@ -1,24 +1,47 @@
-"""The counters and the rate of each source."""
+"""The counters, the rate and the troubles of each source."""
 
 from collections.abc import Collection
 
 from aismixer.clock import Clock
+from aismixer.health import reasons
+from aismixer.health.condition import Reason
 from aismixer.health.counters import Counters
+from aismixer.health.losses import RecentDrops
 from aismixer.health.meter import Meter
 
 MAX_SOURCES = 2048
 OTHERS = "others"
+BUSY = 50
+"""Messages in a minute. Ships leave a receiver's range one by one, so a rate as high as this does
+not fall to nothing at once unless something has broken."""
 
 
 class Source:
     """One name under which traffic is routed and counted."""
 
-    __slots__ = ("counters", "meter", "name")
+    __slots__ = ("counters", "drops", "excused_until", "meter", "name")
 
     def __init__(self, name: str, now: float, listening_since: float) -> None:
         self.name = name
         self.counters = Counters()
         self.meter = Meter(self.counters, "messages", now, silent_for=now - listening_since)
+        self.drops = RecentDrops(self.counters)
+        self.excused_until: float | None = None
+        """The last activity before a silence that is not to be pointed out."""
+
+    def has_stopped(self, now: float, patience: float) -> bool:
+        """Whether it was busy, and has then been silent for `patience` seconds."""
+        last = self.meter.active_at
+        if last is None or last == self.excused_until or self.name == OTHERS:
+            return False
+        return self.meter.last_active_minute >= BUSY and now - last >= patience
+
+    def trouble(self, now: float, patience: float) -> Reason | None:
+        """What is wrong with this one source, which its input's totals could hide."""
+        if self.has_stopped(now, patience):
+            return reasons.source_stopped(self.name, self.meter.last_active_minute)
+        damage = self.drops.damage(self.meter.per_minute(now))
+        return damage and reasons.from_source(self.name, damage)
 
 
 class Sources(dict[str, Source]):
@@ -42,6 +65,13 @@ class Sources(dict[str, Source]):
     def sample(self, now: float) -> None:
         for source in self.values():
             source.meter.sample(now)
+            source.drops.sample(now)
+
+    def excuse_stopped(self, now: float) -> None:
+        """Stop pointing out the sources that are silent now, until they have been heard again."""
+        for source in self.values():
+            if not source.meter.is_active(now):
+                source.excused_until = source.meter.active_at
 
     def forget_idle(self, now: float) -> None:
         """If the table is full, make room by forgetting every source that is idle."""

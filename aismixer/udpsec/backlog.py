@@ -1,6 +1,8 @@
 """What a station holds while it has no session."""
 
 from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
@@ -14,12 +16,24 @@ _SAME_TIME = 2
 """Seconds by which two readings of one clock may differ."""
 
 
+class Held(NamedTuple):
+    """A message, and what both clocks read when it was heard."""
+
+    heard: float
+    believed_time: float | None
+    payload: bytes
+
+    def stamped(self, now: float, wall: float) -> bytes:
+        """The time of hearing is worked back from now, as the clock may have been wrong then."""
+        return stamped(self.payload, int(wall - (now - self.heard)), self.believed_time)
+
+
 class Backlog:
-    """A bounded queue of payloads. The oldest is dropped when it is too old, or room is needed."""
+    """A bounded queue of messages. The oldest is dropped when it is too old, or room is needed."""
 
     def __init__(self, max_age: float, counters: Counters) -> None:
         self._max_age, self._counters = max_age, counters
-        self._held: deque[tuple[float, float | None, bytes]] = deque()
+        self._held: deque[Held] = deque()
         self._bytes = 0
 
     def __len__(self) -> int:
@@ -27,26 +41,33 @@ class Backlog:
 
     def hold(self, payload: bytes, now: float, wall: float | None = None) -> None:
         self.expire(now)
-        self._held.append((now, wall, payload))
+        self._held.append(Held(now, wall, payload))
         self._bytes += len(payload)
+        self._trim()
+
+    def put_back(self, messages: Sequence[Held]) -> None:
+        """Queue messages, oldest first, ahead of those that are waiting."""
+        self._held.extendleft(reversed(messages))
+        self._bytes += sum(len(message.payload) for message in messages)
+        self._trim()
+
+    def expire(self, now: float) -> None:
+        while self._held and now - self._held[0].heard >= self._max_age:
+            self._pop()
+            self._counters.drop(Drop.TOO_OLD)
+
+    def release(self, most: int, now: float) -> list[Held]:
+        self.expire(now)
+        return [self._pop() for _ in range(min(most, len(self._held)))]
+
+    def _trim(self) -> None:
         while len(self._held) > MAX_MESSAGES or self._bytes > MAX_BYTES:
             self._pop()
             self._counters.drop(Drop.BACKLOG_FULL)
 
-    def expire(self, now: float) -> None:
-        while self._held and now - self._held[0][0] >= self._max_age:
-            self._pop()
-            self._counters.drop(Drop.TOO_OLD)
-
-    def release(self, most: int, now: float, wall: float) -> list[bytes]:
-        """The time of hearing is worked back from now, as the clock may have been wrong then."""
-        self.expire(now)
-        taken = [self._pop() for _ in range(min(most, len(self._held)))]
-        return [stamped(payload, int(wall - (now - heard)), then) for heard, then, payload in taken]
-
-    def _pop(self) -> tuple[float, float | None, bytes]:
+    def _pop(self) -> Held:
         held = self._held.popleft()
-        self._bytes -= len(held[-1])
+        self._bytes -= len(held.payload)
         return held
 
 

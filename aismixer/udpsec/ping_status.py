@@ -13,10 +13,13 @@ PingStatus = list[dict[str, str]]
 
 
 def encode_ping_status(inputs: Iterable[InputStatus]) -> PingStatus:
-    """The list must fit in one packet, so the inputs that are down come first."""
+    """The list must fit in one packet, so the inputs that are in trouble come first."""
     known = [status for status in inputs if status.state != State.STARTING]
-    known.sort(key=lambda status: status.state != State.DOWN)
+    known.sort(key=lambda status: (status.state != State.DOWN, not status.loss))
     entries = [status.shortened()._asdict() for status in known[:MAX_INPUTS]]
+    for entry in entries:
+        if not entry["loss"]:
+            del entry["loss"]
     while entries[1:] and len(json.dumps(entries)) > MAX_BYTES:
         entries.pop()
     return entries

@@ -32,6 +32,9 @@ class SecureLimits:
     max_pending: int = 100_000
     max_active: int = 100_000
     max_nonces: int = 100_000
+    max_nonces_in_all: int = 200_000
+    """Beyond this, each session keeps only the nonces of its last `min_nonce_life` seconds."""
+    min_nonce_life: float = 10.0
 
 
 @dataclass(frozen=True)
@@ -95,12 +98,23 @@ class ReplayWindow:
         """Add a value, and return whether the oldest one was evicted to make room."""
         is_full = len(self._order) >= capacity
         if is_full:
-            _, oldest, oldest_timestamp = self._order.popleft()
-            self.values.remove(oldest)
-            self.floor = max(self.floor, oldest_timestamp)
+            self._evict_oldest()
         self._order.append((now, value, timestamp))
         self.values.add(value)
         return is_full
+
+    def evict_before(self, time: float) -> int:
+        """Evict the values that arrived before `time`, and return how many there were."""
+        count = 0
+        while self._order and self._order[0][0] < time:
+            self._evict_oldest()
+            count += 1
+        return count
+
+    def _evict_oldest(self) -> None:
+        _, oldest, timestamp = self._order.popleft()
+        self.values.remove(oldest)
+        self.floor = max(self.floor, timestamp)
 
 
 @dataclass(slots=True)
@@ -179,6 +193,9 @@ class SecureState:
 
     def admit_nonce(self, session: Session, nonce: bytes, timestamp: int, now: float) -> None:
         """Remember a nonce. Call this only after `has_nonce` has returned False for it."""
+        if self._nonces >= self.limits.max_nonces_in_all:
+            evicted = session.nonces.evict_before(now - self.limits.min_nonce_life)
+            self._count_removed_nonces(evicted, "nonces_capacity_evicted")
         if session.nonces.add(nonce, now, self.limits.max_nonces, timestamp):
             self._count_removed_nonces(1, "nonces_capacity_evicted")
         self._nonces_accepted += 1

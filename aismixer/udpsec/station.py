@@ -2,7 +2,9 @@
 
 - Traffic uses the old session until the new one's confirmation leaves, and then waits in the
   backlog for the pong, because promotion discards the old keys.
-- Nothing unauthenticated ends a session. A hint only starts a handshake beside it.
+- Nothing unauthenticated ends a session. A NOSESSION hint only draws a ping, and starts a handshake
+  beside the session. If the hub answers the hello and not the ping, the hint was true, and the
+  messages that it had refused are sent again in the new session.
 - Messages are stamped from the session's own clock, which a step of the wall clock does not touch.
 """
 
@@ -15,10 +17,11 @@ from aismixer.backoff import backoff
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.udpsec import handshake, keys, wire
-from aismixer.udpsec.backlog import Backlog
+from aismixer.udpsec.backlog import Backlog, Held
 from aismixer.udpsec.handshake import Secrets, TrafficKeys
 from aismixer.udpsec.ping_status import PingStatus
 from aismixer.udpsec.timing import Timing
+from aismixer.udpsec.unconfirmed import Unconfirmed
 from aismixer.udpsec.wire import Body, ClientHello, Refused, ServerHello
 
 REKEY_PACKETS = 50_000
@@ -30,6 +33,8 @@ SILENT_AFTER = 4 * PING_RETRY
 PING_AFTER = 50
 """A ping follows this many messages, so that a busy station notices a dead link sooner."""
 _PINGS_JUDGED = 20
+_HINT_INTERVAL = 0.1
+"""Anyone can forge a hint, so no more than one in this time draws a ping."""
 _REPEAT_FOR = 15.0
 """A hello is not repeated for longer, as the hub would soon find it stale."""
 # The backlog leaves in bursts that a send buffer can take.
@@ -75,12 +80,16 @@ class Station:
     ) -> None:
         self.backlog = Backlog(timing.max_age, counters)
         self.wrong_hub_key = False
+        self.last_answer_at: float | None = None
+        self._unconfirmed = Unconfirmed(counters)
+        self._round_trip = 0.0
         self._name, self._identity, self._hub_key = name, identity, keys.from_point(hub_key)
         self._timing, self._counters, self._draw = timing, counters, draw
         self._session: _Session | None = None
         self._attempt: _Attempt | None = None
         self._waits = self._new_waits()
         self._next_hello = self._last_hello = self._last_traffic = self._last_burst = -math.inf
+        self._next_hint = -math.inf
         self._status: PingStatus = []
         self._status_changed = False
         self._recent_pings: deque[bytes] = deque(maxlen=16)
@@ -107,7 +116,7 @@ class Station:
             self._counters.drop(Drop.TOO_LARGE)
             return []
         if session and not self.backlog:
-            return [self._nmea(session, payload, now)]
+            return [self._nmea(session, Held(now, wall, payload), payload, now)]
         self.backlog.hold(payload, now, wall)
         return self._release(2, now, wall)  # Two leave for each that comes, so that it empties.
 
@@ -116,9 +125,8 @@ class Station:
             if packet.startswith(wire.SERVER_HELLO):
                 return self._confirm(ServerHello.decode(packet), now, wall)
             if wire.is_no_session(packet):
-                self._handshake_soon()
-            else:
-                self._pong(packet, now)
+                return self._take_hint(now) + self.poll(now, wall)
+            self._pong(packet, now)
         except Refused:
             self._counters.totals["ignored_replies"] += 1
         return self.poll(now, wall)
@@ -151,7 +159,7 @@ class Station:
 
     def restart(self, *, moved: bool = False) -> None:
         """Hold traffic until a new session. `moved` says that our address has changed."""
-        self._session = None
+        self._end_session()
         if moved:
             self._attempt = None
         self._handshake_soon()
@@ -167,6 +175,20 @@ class Station:
     def _handshake_soon(self) -> None:
         if self._attempt is None:
             self._next_hello = min(self._next_hello, self._last_hello + MIN_INTERVAL)
+
+    def _take_hint(self, now: float) -> list[bytes]:
+        self._handshake_soon()
+        if self._session is None or self._unconfirmed.is_in_doubt or now < self._next_hint:
+            return []
+        self._next_hint = now + _HINT_INTERVAL
+        self._unconfirmed.doubt(now, self._round_trip)
+        return [self._ping(self._session, now)]
+
+    def _end_session(self) -> None:
+        self._session = None
+        if doubted := self._unconfirmed.take():
+            self._counters.totals["resent"] += len(doubted)
+            self.backlog.put_back(doubted)
 
     def _hello(self, now: float, wall: float) -> bytes:
         self.wrong_hub_key = bool(self._attempt and self._attempt.had_wrong_key)
@@ -203,7 +225,7 @@ class Station:
         peer = handshake.peer_ephemeral(answer.ephemeral)
         traffic_keys = handshake.derive(attempt.own, peer, attempt.hello, answer)
         attempt.session = _Session(traffic_keys, wall - now, heard=now, pinged=now)
-        self._session = None
+        self._end_session()
         self._next_hello = now + MIN_INTERVAL + 2 * min(now - attempt.began, 2.0)
         return [self._seal(attempt.session, {"type": "ping", "seq": 0}, now)]
 
@@ -220,6 +242,10 @@ class Station:
         else:
             self.answered.extend([False] * (seq - session.last_pong - 1) + [True])
         session.last_pong, session.heard, session.waiting_since = seq, now, None
+        self.last_answer_at = now
+        if seq == session.last_ping:
+            self._round_trip = now - session.pinged
+            self._unconfirmed.confirm(session.pinged)
         if session is not self._session:
             self._session, self._attempt, self._waits = session, None, self._new_waits()
             self._next_hello = now + (self._timing.session_refresh_interval or math.inf)
@@ -238,6 +264,7 @@ class Station:
         return session.pinged + interval
 
     def _ping(self, session: _Session, now: float) -> bytes:
+        self._unconfirmed.note_packet(now, None)
         session.last_ping += 1
         session.pinged, session.packets_at_ping, self._status_changed = (
             now,
@@ -252,9 +279,11 @@ class Station:
     def _release(self, most: int, now: float, wall: float) -> list[bytes]:
         if (session := self._session) is None:
             return []
-        return [self._nmea(session, held, now) for held in self.backlog.release(most, now, wall)]
+        released = self.backlog.release(most, now)
+        return [self._nmea(session, held, held.stamped(now, wall), now) for held in released]
 
-    def _nmea(self, session: _Session, payload: bytes, now: float) -> bytes:
+    def _nmea(self, session: _Session, message: Held, payload: bytes, now: float) -> bytes:
+        self._unconfirmed.note_packet(now, message)
         self._counters.totals["sent"] += 1
         text = payload.rstrip().decode(errors="replace")
         return self._seal(session, {"type": "nmea", "payload": text}, now)

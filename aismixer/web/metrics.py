@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 
 from aismixer.health.condition import State
 from aismixer.health.report import Counts, Report, Row, SourceRow
+from aismixer.health.verdict import Verdict
 
 
 def render(report: Report) -> bytes:
@@ -22,6 +23,13 @@ class _ReportCollector(Collector):
         self._families: dict[str, Metric] = {}
         self._gauge("info", "The running version.", 1, version=report.version)
         self._gauge("healthy", "1 unless something is down.", report.ok)
+        for verdict in Verdict:
+            self._gauge(
+                "verdict", "1 for the present verdict.", report.verdict is verdict, verdict=verdict
+            )
+        self._counter(
+            "log_lines_dropped", "Lines that the log did not take.", report.log_lines_dropped
+        )
         self._gauge("uptime_seconds", "Time since the start.", report.uptime)
         self._gauge("reload_refused", "1 if the last reload was.", bool(report.reload_error))
         self._gauge("routing_generation", "Changes of routing.", report.routing.generation)

@@ -12,7 +12,7 @@ from aismixer.core import (
     DeduplicationMode,
     IngressFrame,
     ProcessingSnapshot,
-    PythonDataPqueueProcessor,
+    PythonDataPlaneProcessor,
     scan,
 )
 from aismixer.core import AssemblyStatus as Status
@@ -162,7 +162,7 @@ def test_at_5_percent_loss_exactly_the_whole_messages_come_out(habit, make, tota
 
 def test_the_processor_joins_by_tag_group_and_counts_the_orphan():
     rig, counters = Rig(), Counters()
-    processor = PythonDataPqueueProcessor(assembler=rig.assembler, wall_clock=lambda: 7)
+    processor = PythonDataPlaneProcessor(assembler=rig.assembler, wall_clock=lambda: 7)
     snapshot = ProcessingSnapshot(0, DeduplicationMode.GLOBAL, (0,))
     batches = [processor.process(frame(line), snapshot, counters) for line in SPLICED_GROUPS]
     lines = [output.message.decode().strip() for batch in batches for output in batch.outputs]

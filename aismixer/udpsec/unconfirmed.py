@@ -1,0 +1,80 @@
+"""Copies of what a station has just sent, in case the hub turns out to have had no session for it.
+
+A router that forgets its mapping gives the station a new source port, and the hub answers the next
+packet with NOSESSION. That hint does not say which packet it answers, so the station goes by time:
+
+- It doubts every packet that was sent within about two round trips before the hint.
+- It also doubts a packet that ended a long silence shortly before the hint, and all that followed.
+  Mappings are forgotten during silences, and a mobile link takes seconds to wake from one.
+"""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+from aismixer.health.counters import Counters
+from aismixer.health.drops import Drop
+from aismixer.udpsec.backlog import MAX_BYTES, MAX_MESSAGES, Held
+
+KEPT_FOR = 3.0
+LONG_SILENCE = 5.0
+_MARGIN = 0.2
+
+
+class _Sent(NamedTuple):
+    at: float
+    message: Held
+
+
+class Unconfirmed:
+    """The messages of the last few seconds or, after a hint, all that are in doubt."""
+
+    def __init__(self, counters: Counters) -> None:
+        self.is_in_doubt = False
+        self._counters = counters
+        self._sent: deque[_Sent] = deque()
+        self._bytes = 0
+        self._last_packet_at = self._silence_ended_at = -math.inf
+
+    def note_packet(self, now: float, message: Held | None) -> None:
+        """Note a packet that is being sent. A ping holds no message."""
+        if now - self._last_packet_at >= LONG_SILENCE:
+            self._silence_ended_at = now
+        self._last_packet_at = now
+        if message is None:
+            return
+        self._sent.append(_Sent(now, message))
+        self._bytes += len(message.payload)
+        if not self.is_in_doubt:
+            self._forget_before(now - KEPT_FOR)
+        while len(self._sent) > MAX_MESSAGES or self._bytes > MAX_BYTES:
+            self._forget_oldest()
+            if self.is_in_doubt:
+                self._counters.drop(Drop.BACKLOG_FULL)
+
+    def doubt(self, now: float, round_trip: float) -> None:
+        """A hint has come. Keep the messages that it may concern, and all that follow them."""
+        since = now - 2 * round_trip - _MARGIN
+        if now - self._silence_ended_at < KEPT_FOR:
+            since = min(since, self._silence_ended_at)
+        self._forget_before(since)
+        self.is_in_doubt = True
+
+    def confirm(self, ping_sent_at: float) -> None:
+        """The hub has answered a ping, so it had a session for all that was sent before that."""
+        self._forget_before(ping_sent_at)
+        self._silence_ended_at, self.is_in_doubt = -math.inf, False
+
+    def take(self) -> list[Held]:
+        """The session is over. Gives the messages to send again, which are none without a hint."""
+        doubted = [sent.message for sent in self._sent] if self.is_in_doubt else []
+        self._forget_before(math.inf)
+        self.is_in_doubt = False
+        return doubted
+
+    def _forget_before(self, time: float) -> None:
+        while self._sent and self._sent[0].at < time:
+            self._forget_oldest()
+
+    def _forget_oldest(self) -> None:
+        self._bytes -= len(self._sent.popleft().message.payload)
