@@ -3,12 +3,9 @@
 from binascii import Error, a2b_base64
 from typing import NamedTuple
 
+from aismixer.ais.armour import AS_BASE64
 from aismixer.ais.geography import Position
 
-# AIS packs six bits a character just as base64 does, only with another alphabet.
-_ARMOUR = bytes([*range(48, 88), *range(96, 120)])
-_BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-_AS_BASE64 = bytes(_BASE64[_ARMOUR.index(n)] if n in _ARMOUR else ord("!") for n in range(256))
 _CHARACTERS = 40  # The last position of any type ends before this.
 _BITS = 6 * _CHARACTERS
 
@@ -36,7 +33,7 @@ class Summary(NamedTuple):
 
 
 def summarise(payload: str) -> Summary:
-    head = payload[:_CHARACTERS].encode().translate(_AS_BASE64)
+    head = payload[:_CHARACTERS].encode().translate(AS_BASE64)
     try:
         bits = int.from_bytes(a2b_base64(head.ljust(_CHARACTERS, b"A"), strict_mode=True))
     except Error:
