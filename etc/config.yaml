@@ -8,6 +8,7 @@
 station_id: null          # The s: tag on what goes out. With null, each input names itself.
 verify_checksums: true
 assembly: guarded         # Never join the fragments of two different messages.
+g_id_digits: 9            # Some readers hold a TAG group id in 32 bits.
 dedup: {key: payload}     # A message that two receivers hear goes out once.
 
 udp_inputs:
@@ -21,8 +22,8 @@ forwarders:
   # AISHub and MarineTraffic each give you a host and a port. They want bare sentences.
   # - {id: aishub, host: aishub.example.net, port: 2345, tags: false, own_ship: as_vdm}
   # - {id: marinetraffic, host: marinetraffic.example.net, port: 5321, tags: false}
-  # A chart plotter, such as OpenCPN.
-  # - {id: plotter, host: 192.0.2.20, port: 10110, tags: false}
+  # A chart plotter, such as OpenCPN. It gets the receiver's GPS too, if there is any.
+  # - {id: plotter, host: 192.0.2.20, port: 10110, tags: false, pass_through: ["*"]}
   # Your own hub, encrypted. `sudo aismixer keys show`, run on the hub, prints its key.
   # - id: hub
   #   type: udpsec

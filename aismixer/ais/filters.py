@@ -28,6 +28,7 @@ class Rules(NamedTuple):
     within: tuple[Position, float] | None = None
     """A centre, and a radius in nautical miles."""
     min_interval: float = 0.0
+    exclude_types: frozenset[int] = frozenset()
 
 
 class MessageFilter:
@@ -36,7 +37,7 @@ class MessageFilter:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.max_vessels = MAX_VESSELS
-        self._needs_mmsi = rules._replace(types=None) != Rules()
+        self._needs_mmsi = rules._replace(types=None, exclude_types=frozenset()) != Rules()
         self._last_sent: OrderedDict[int, tuple[float, int]] = OrderedDict()
 
     def reason_to_drop(
@@ -44,7 +45,9 @@ class MessageFilter:
     ) -> Drop | None:
         """None if the message passes, which then starts its vessel's interval."""
         message_type, mmsi, position = summary
-        types, allowed, excluded, area, within, min_interval = self.rules
+        types, allowed, excluded, area, within, min_interval, excluded_types = self.rules
+        if message_type in excluded_types:
+            return Drop.FILTER_TYPE
         if types is not None and message_type not in types:
             return Drop.FILTER_UNDECODABLE if message_type is None else Drop.FILTER_TYPE
         if mmsi is None:

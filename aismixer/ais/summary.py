@@ -19,6 +19,7 @@ _BY_TYPE = {
     **dict.fromkeys((18, 19), (57, 85, 28, 600_000)),
     21: (164, 192, 28, 600_000),
     27: (44, 62, 18, 600),
+    28: (44, 72, 28, 600_000),
 }
 # IMO's two weather broadcasts, by area code and function. Their senders may send nothing else.
 _BY_APPLICATION = {1 << 6 | 11: (80, 56, 25, 60_000), 1 << 6 | 31: (56, 81, 25, 60_000)}

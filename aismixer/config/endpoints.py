@@ -12,7 +12,18 @@ AllowList = tuple[IPv4Network | IPv6Network, ...] | None
 """None allows everyone, and an empty list no one."""
 
 # A reload can change these keys without costing the socket, the session or the history.
-_LIVE_KEYS = {"node", "id", "allow_from", "tags", "own_ship", "filter", "expect_within", "peers"}
+_LIVE_KEYS = {
+    "node",
+    "id",
+    "allow_from",
+    "tags",
+    "own_ship",
+    "filter",
+    "expect_within",
+    "peers",
+    "format",
+    "pass_through",
+}
 
 
 class Listener(NamedTuple):
@@ -126,6 +137,7 @@ class Dialling(Endpoint):
         return ":" not in self.host and not self.host.replace(".", "").isdigit()
 
     def check(self, faults: Faults) -> None:
+        super().check(faults)
         if self.source_ip and not self.is_named and (":" in self.source_ip) != (":" in self.host):
             message = "source_ip and host must both be IPv4 or both be IPv6; change one"
             faults.add(self.place("source_ip"), message)

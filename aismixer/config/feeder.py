@@ -43,6 +43,8 @@ class FeederSection(Section):
     remote_port: Port = 19999
     source_ip: IpAddress | None = None
 
+    pass_through: tuple[values.SentenceName, ...] = ()
+
     station_id: StationName | None = None
     station_private_key: Path = DEFAULT_PRIVATE_KEY
     # These are read only for a udpsec output, as older files name keys that they do not use.

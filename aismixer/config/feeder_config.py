@@ -60,7 +60,13 @@ def as_config(
         node=section.node,
         debug=section.log_level == "DEBUG",
         inputs=(source,) if source else (),
-        forwarders=(_forwarder_of(section, to),),
+        forwarders=(
+            replace(
+                _forwarder_of(section, to),
+                pass_through=section.pass_through,
+                max_age=section.max_age,
+            ),
+        ),
         private_key_file=section.station_private_key,
     )
 

@@ -9,6 +9,7 @@ from aismixer.config.faults import Faults
 from aismixer.config.section import Section
 from aismixer.config.values import Latitude, Longitude, duration, integer, number
 
+MessageType = Annotated[int, integer(0, 63)]
 Mmsi = Annotated[int, integer(0, 2**30 - 1)]
 
 
@@ -42,7 +43,8 @@ class Area(Section):
 class Filter(Section):
     """The `filter` section, which selects the messages that a forwarder sends."""
 
-    types: tuple[Annotated[int, integer(0, 63)], ...] | None = None
+    types: tuple[MessageType, ...] | None = None
+    exclude_types: tuple[MessageType, ...] = ()
     mmsi: tuple[Mmsi, ...] | None = None
     exclude_mmsi: tuple[Mmsi, ...] = ()
     area: Area | None = None
@@ -65,4 +67,5 @@ class Filter(Section):
             Box(area.south, area.west, area.north, area.east) if area else None,
             (antenna.position, self.within_nm) if antenna and self.within_nm else None,
             self.min_interval,
+            frozenset(self.exclude_types),
         )

@@ -3,15 +3,18 @@
 Every other forwarder declares its keys in its own module, which `aismixer/transports.py` names.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
 from aismixer.config.endpoints import Dialling, Endpoint
+from aismixer.config.faults import Faults
 from aismixer.config.filters import Filter
 from aismixer.config.secrets import PublicKey
 from aismixer.config.section import DERIVED
-from aismixer.config.values import StationName
+from aismixer.config.values import Seconds, SentenceName, StationName
 from aismixer.core.encoder import Form
+from aismixer.core.message import Message
 from aismixer.udpsec.timing import Timing
 
 
@@ -24,10 +27,24 @@ class ForwarderSettings(Endpoint):
     tags: bool = True
     own_ship: Literal["keep", "drop", "as_vdm"] = "keep"
     filter: Filter | None = None
+    format: Literal["nmea", "json"] = "nmea"
+    pass_through: tuple[SentenceName, ...] = ()
+    max_age: Seconds | None = 10.0
+
+    def check(self, faults: Faults) -> None:
+        super().check(faults)
+        if self.pass_through and self.format == "json":
+            message = "only AIS can go out as JSON; remove pass_through, or 'format: json'"
+            faults.add(self.place("pass_through"), message)
+
+    def expiry_of(self, message: Message) -> float:
+        """When, on the monotonic clock, the message becomes too old to be sent."""
+        return message.heard.monotonic + (self.max_age or math.inf)
 
     @property
     def form(self) -> Form:
-        return Form(self.tags, self.own_ship == "as_vdm")
+        is_json = self.format == "json"
+        return Form(self.tags and not is_json, self.own_ship == "as_vdm", is_json)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,3 +64,8 @@ class UdpsecForwarder(ForwarderSettings, Dialling):
     remote_public_key: PublicKey
     private_key: bytes = field(default=b"", repr=False, metadata=DERIVED)
     timing: Timing = field(default_factory=Timing, metadata=DERIVED)
+
+    def check(self, faults: Faults) -> None:
+        super().check(faults)
+        if self.format == "json":
+            faults.add(self.place("format"), "a hub takes only NMEA; remove this line")

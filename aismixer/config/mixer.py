@@ -10,7 +10,7 @@ from aismixer.config.document import Node
 from aismixer.config.endpoints import Endpoint, InputSettings, Listener
 from aismixer.config.faults import Faults
 from aismixer.config.feeder import FeederSection
-from aismixer.config.filters import Antenna
+from aismixer.config.filters import Antenna, Mmsi
 from aismixer.config.http import HttpSettings
 from aismixer.config.routing import Routing
 from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
@@ -60,6 +60,7 @@ class Config(Section):
     g_id_digits: Annotated[int, integer(1, 32)] = 18
     g_always_tag_single: bool = False
     c_preserve_ingress_c: bool = True
+    own_mmsi: Mmsi | None = None
     verify_checksums: bool = False
     assembly: Literal["contract", "guarded"] = "contract"
     dedup: Dedup = _DEDUP

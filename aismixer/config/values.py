@@ -133,6 +133,14 @@ def file_mode(node: Node) -> int:
 
 name = matching(f".{{1,{MAX_NAME}}}", f"a name of 1 to {MAX_NAME} characters")
 
+
+def sentence_name(node: Node) -> str:
+    """Read a name for `pass_through`. People copy these with their `$`, and in either case."""
+    what = 'the name of a sentence other than AIS, such as RMC, GPGGA or PGRME, or "*" for all'
+    return matching(r"(?i)\*|[$!]?(?!(..)?VD[MO]$)[A-Z0-9]{3,10}", what)(node).lstrip("$!").upper()
+
+
+SentenceName = Annotated[str, sentence_name]
 Name = Annotated[str, name]
 Id = Annotated[
     str, matching(f"[^:]{{1,{MAX_NAME}}}", f"a name of up to {MAX_NAME} characters with no colon")

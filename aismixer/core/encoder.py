@@ -12,6 +12,7 @@ class Form(NamedTuple):
 
     tagged: bool = True
     own_ship_as_vdm: bool = False
+    is_json: bool = False
 
 
 DEFAULT_FORM = Form()
@@ -30,6 +31,10 @@ def _write(message: Message, form: Form) -> Lines:
         if message.kind is not Kind.OWN_SHIP:
             return encode(message, form._replace(own_ship_as_vdm=False))
         sentences = tuple(map(as_vdm, sentences))
+    if form.is_json:
+        from aismixer.core.json_form import json_line
+
+        return () if message.kind is Kind.OTHER else (json_line(message, sentences),)
     if not form.tagged:
         return tuple([f"{sentence}\r\n".encode() for sentence in sentences])
     if message.group_id is None:

@@ -3,14 +3,18 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import TYPE_CHECKING
 
 from aismixer.ais.summary import Summary, summarise
 from aismixer.clock import Instant
 from aismixer.nmea.sentence import payload_of
 
+if TYPE_CHECKING:  # The decoder is imported only when something needs it.
+    from aismixer.ais.fields import Value
+
 Sentences = tuple[str, ...]
 Lines = tuple[bytes, ...]
-"""A message as it is sent. Each line ends with CRLF."""
+"""A message as it is sent. Each line has its line end."""
 
 
 class Kind(Enum):
@@ -46,6 +50,8 @@ class Message:
     """The id of the TAG `g` that it goes out with. A single sentence usually has none."""
     encoded: dict[Hashable, Lines] = field(default_factory=dict, compare=False, repr=False)
     """The encoder's cache, by form."""
+    decoded: "dict[str, Value] | None" = field(default=None, compare=False, repr=False)
+    """The decoder's cache. Ask `json_form.fields_of` for it."""
     _summary: Summary | None = field(default=None, compare=False, repr=False)
 
     @property

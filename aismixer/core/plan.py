@@ -69,3 +69,6 @@ class Plan:
     """
     as_vdm_targets: frozenset[EgressTargetId] = frozenset()
     """The targets that take VDO as VDM. To them, a VDO and a VDM that say the same are one."""
+    pass_through: Mapping[EgressTargetId, frozenset[str]] = field(default_factory=dict)
+    """The sentences other than AIS that each target asks for. One that asks for none is absent."""
+    own_mmsi: int | None = None

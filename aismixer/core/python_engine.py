@@ -1,10 +1,10 @@
 """The reference engine, in Python: scan, assemble, route, deduplicate.
 
-A message passes or is dropped whole. Each one is counted as exactly one of `first`, `duplicates`
-and the drop `no_route`.
+A message passes or is dropped whole. Each AIS message is counted as exactly one of `first`,
+`duplicates` and the drop `no_route`.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
@@ -13,11 +13,10 @@ from aismixer.clock import Clock
 from aismixer.core.assembler import AIVDMAssembler
 from aismixer.core.contract import DeduplicationMode, ProcessingSnapshot
 from aismixer.core.deduplicator import Deduplicator
-from aismixer.core.engine import Batch, Engine, EngineStats, Result, count_unusable
-from aismixer.core.frames import IngressFrame, scan
-from aismixer.core.groups import GroupTracker
-from aismixer.core.guarded_assembler import GuardedAssembler
-from aismixer.core.message import Message, Sentences, kind_of, origin_of
+from aismixer.core.engine import Batch, Engine, EngineStats, Result
+from aismixer.core.frame_reader import FrameReader, Whole, as_own_ship_if_from
+from aismixer.core.frames import IngressFrame
+from aismixer.core.message import Kind, Message, Sentences, kind_of, origin_of
 from aismixer.core.plan import Plan
 from aismixer.core.repeats import RepeatFilter
 from aismixer.health.drops import Drop
@@ -43,9 +42,9 @@ class PythonEngine(Engine):
         deduplicator: Deduplicator,
         new_group_id: Callable[[int], str] = random_group_id,
     ) -> None:
-        self._assembler, self._deduplicator = assembler, deduplicator
+        self._reader = FrameReader(assembler)
+        self._deduplicator, self._repeats = deduplicator, RepeatFilter(deduplicator)
         self._new_group_id = new_group_id
-        self._groups, self._repeats = GroupTracker(), RepeatFilter(deduplicator)
         self._plan: Plan | None = None
         self._known_sources: dict[str, tuple[ProcessingSnapshot, str | None]] = {}
         self._labelled_frame: tuple[IngressFrame | None, str] = (None, "")
@@ -57,65 +56,64 @@ class PythonEngine(Engine):
         return cls(AIVDMAssembler(clock=now), Deduplicator(clock=now))
 
     def process(self, batch: Batch, plan: Plan) -> Result:
-        result, verifies = Result(), plan.options.verify_checksums
+        result, verifies, own_mmsi = Result(), plan.options.verify_checksums, plan.own_mmsi
         if plan is not self._plan:
             self._adopt(plan, result)
-        new_targets = self._repeats.new_targets
+        reader, new_targets = self._reader, self._repeats.new_targets
+        announced = reader.announced.waiting
         for source, frames in groupby(batch.frames, _source_of):
             counters = result.counts[source]
             snapshot, origin = self._known_sources.get(source) or self._look_up(source, plan)
             totals = counters.totals
             has_no_route = not snapshot.target_ids and snapshot.deduplication_mode is not _GLOBAL
             for frame in frames:
-                lone = LONE_SINGLE.fullmatch(frame.payload)
+                lone = frame.assembler_key not in announced and LONE_SINGLE.fullmatch(frame.payload)
                 if lone and (not verifies or checksum_is_right(lone[1])):
                     # There is nothing to parse or assemble, which saves a third of the work.
-                    self._assembler.singles += 1
-                    whole: Iterable[tuple[Sentences, Tag]] = (((lone[1].decode(),), NO_TAG),)
+                    reader.assembler.singles += 1
+                    whole: Iterable[Whole] = (((lone[1].decode(),), NO_TAG, None),)
                 else:
-                    whole = self._assemble(frame, verifies, result)
-                for sentences, tag in whole:
-                    totals["messages"] += 1
-                    if has_no_route:
-                        counters.drop(Drop.NO_ROUTE)
-                    elif (targets := new_targets(sentences, snapshot, plan)) is None:
-                        totals["duplicates"] += 1
-                    else:
+                    whole = reader.read(frame, snapshot.target_ids, plan, batch.heard, result)
+                for sentences, tag, targets in whole:
+                    kind = Kind.OTHER if targets else None
+                    if not targets:
+                        if own_mmsi is not None:
+                            sentences = as_own_ship_if_from(own_mmsi, sentences)
+                        totals["messages"] += 1
+                        if has_no_route:
+                            counters.drop(Drop.NO_ROUTE)
+                            continue
+                        if (targets := new_targets(sentences, snapshot, plan)) is None:
+                            totals["duplicates"] += 1
+                            continue
                         totals["first"] += 1
-                        message = self._message(sentences, tag, frame, origin, batch, plan)
-                        result.deliveries.append((message, targets))
+                    message = self._message(sentences, kind, tag, frame, origin, batch, plan)
+                    result.deliveries.append((message, targets))
         return result
 
     def expire(self, plan: Plan) -> Result:
         result = Result()
         if plan is not self._plan:
             self._adopt(plan, result)
-        self._groups.discard(self._assembler.cleanup_expired(), result)
+        self._reader.expire(result)
         self._deduplicator.cleanup_expired()
         return result
 
     def reset(self) -> None:
         """Empty the tables."""
-        self._groups.discard(self._assembler.reset(), Result())
+        self._reader.reset(Result())
         self._deduplicator.reset()
 
     def stats(self) -> EngineStats:
-        return EngineStats(self._assembler.stats(), self._deduplicator.stats())
+        return EngineStats(self._reader.assembler.stats(), self._deduplicator.stats())
 
     def _adopt(self, plan: Plan, result: Result) -> None:
         self._plan = plan
         self._known_sources.clear()
-        if (tables := plan.tables) is None:
-            return
-        wanted = GuardedAssembler if tables.assembly == "guarded" else AIVDMAssembler
-        if type(self._assembler) is not wanted:
-            self._groups.discard(self._assembler.reset(), result)
-            self._assembler = wanted(clock=self._assembler.clock)
-        self._assembler.max_pending_groups = tables.max_pending_groups
-        self._assembler.max_fragments_per_group = tables.max_fragments_per_group
-        self._assembler.max_pending_bytes = tables.max_pending_bytes
-        self._deduplicator.ttl = tables.dedup_ttl
-        self._deduplicator.max_entries = tables.max_entries
+        if tables := plan.tables:
+            self._reader.configure(tables, result)
+            self._deduplicator.ttl = tables.dedup_ttl
+            self._deduplicator.max_entries = tables.max_entries
 
     def _look_up(self, source: str, plan: Plan) -> tuple[ProcessingSnapshot, str | None]:
         """A source's routes and origin, which are remembered for as long as the plan holds."""
@@ -124,26 +122,10 @@ class PythonEngine(Engine):
         known = self._known_sources[source] = plan.routes.snapshot_for(source), origin_of(source)
         return known
 
-    def _assemble(
-        self, frame: IngressFrame, verifies: bool, result: Result
-    ) -> Iterator[tuple[Sentences, Tag]]:
-        """The messages that this frame holds or completes, each with its TAG."""
-        found, source = scan(frame), frame.source_id
-        if not found:
-            count_unusable(frame, result.counts[source])
-        for sentence in found:
-            if verifies and not checksum_is_right(sentence.text.encode()):
-                result.counts[source].drop(Drop.BAD_CHECKSUM)
-                continue
-            outcome = self._assembler.feed_parsed_outcome(sentence)
-            if len(outcome.sentences) == 1:
-                yield outcome.sentences, sentence.tag
-            elif tag := self._groups.follow(outcome, sentence.tag, source, result):
-                yield outcome.sentences, tag
-
     def _message(
         self,
         sentences: Sentences,
+        kind: Kind | None,
         tag: Tag,
         frame: IngressFrame,
         origin: str | None,
@@ -167,7 +149,7 @@ class PythonEngine(Engine):
             group_id = kept or self._new_group_id(options.g_id_digits)
         return Message(
             sentences,
-            kind_of(sentences[0]),
+            kind or kind_of(sentences[0]),
             frame.source_id,
             origin,
             batch.heard,

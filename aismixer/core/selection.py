@@ -37,6 +37,9 @@ class Selector:
     def select(self, deliveries: Iterable[Delivery]) -> list[Delivery]:
         selected = []
         for message, targets in deliveries:
+            if message.kind is Kind.OTHER:  # It says nothing that a filter could go by.
+                selected.append((message, targets))
+                continue
             now = message.heard.monotonic
             summary = self._vessels.locate(message.summary, now) if self._vessels else None
             has_position = summary is not None and message.summary.position is not None

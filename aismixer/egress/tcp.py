@@ -41,7 +41,7 @@ class TcpDestination(Destination[TcpForwarder]):
         if self._writer is None:
             self.counters.drop(Drop.NOT_CONNECTED)
         else:
-            self._writer.write(self.as_bytes(message))
+            self._writer.write(self.as_bytes(message), self.settings.expiry_of(message))
 
     def queued(self) -> int:
         return self._writer.waiting() if self._writer else 0

@@ -52,8 +52,8 @@ class TcpServerDestination(Destination[TcpServerForwarder]):
         if not self._clients:
             self.counters.drop(Drop.NO_CLIENT)
             return
-        data = self.as_bytes(message)
-        if sum(client.write(data) for client in self._clients):
+        data, expiry = self.as_bytes(message), self.settings.expiry_of(message)
+        if sum(client.write(data, expiry) for client in self._clients):
             self.counters.totals["sent"] += 1
 
     def queued(self) -> int:

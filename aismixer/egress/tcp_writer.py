@@ -3,10 +3,12 @@
 - A message enters the buffer whole or not at all.
 - It counts as sent once the peer's TCP has acknowledged it. Until then it is waiting, here or in
   the kernel, and if the connection ends it is counted as lost.
+- A message that grows too old in the buffer is dropped there.
 - The buffer is dropped with the connection, so nothing stale follows a reconnection.
 """
 
 import errno
+import math
 import os
 import socket
 from collections import deque
@@ -48,26 +50,28 @@ class TcpWriter:
         self._sock, self._clock, self._callbacks, self._on_end = sock, clock, callbacks, on_end
         self._counters, self._total, self._until_hang_up = counters, total, until_hang_up
         self._unwritten: deque[bytes] = deque()
+        self._expiries: deque[float] = deque()
         self._moved_at = 0.0
-        # Positions in the stream: how much was queued, how much of that the kernel has taken, and
-        # where each message ends that has not been acknowledged yet.
-        self._queued_bytes = self._written_bytes = 0
+        self._unwritten_bytes = 0
+        self._is_mid_message = False
+        # How much the kernel has taken, and where each unacknowledged message in that ends.
+        self._written_bytes = 0
         self._message_ends: deque[int] = deque()
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _KERNEL_BUFFER)
         callbacks.when_readable(sock.fileno(), self._discard_input)
         counters.totals["connections"] += 1
 
-    def write(self, message: bytes) -> bool:
+    def write(self, message: bytes, expiry: float = math.inf) -> bool:
         """Messages leave when the event loop next turns, so a burst costs one system call."""
-        if self._queued_bytes - self._written_bytes + len(message) > MAX_BUFFER:
+        if self._unwritten_bytes + len(message) > MAX_BUFFER:
             self._counters.drop(Drop.BUFFER_FULL)
             return False
         if not self._unwritten:
             self._moved_at = self._clock.monotonic()
             self._callbacks.loop.call_soon(self._callbacks.call, self._flush)
         self._unwritten.append(message)
-        self._queued_bytes += len(message)
-        self._message_ends.append(self._queued_bytes)
+        self._expiries.append(expiry)
+        self._unwritten_bytes += len(message)
         return True
 
     def waiting(self) -> int:
@@ -79,10 +83,11 @@ class TcpWriter:
             while ends and ends[0] <= acknowledged:
                 ends.popleft()
             self._counters.totals[self._total] += before - len(ends)
-        return len(ends)
+        return len(ends) + len(self._unwritten)
 
     def tick(self, now: float) -> None:
         self.waiting()
+        self._drop_expired()
         if code := self._sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
             self.fail(OSError(code, os.strerror(code)))
         elif self._unwritten and now - self._moved_at >= tcp.DEAD_AFTER:
@@ -104,6 +109,7 @@ class TcpWriter:
         self._callbacks.forget(self._sock.fileno())
         self._counters.drop(Drop.CONNECTION_LOST, self.waiting())
         self._unwritten.clear()
+        self._expiries.clear()
         self._message_ends.clear()
 
     def _flush(self) -> None:
@@ -120,14 +126,28 @@ class TcpWriter:
 
     def _write_out(self) -> None:
         unwritten = self._unwritten
+        self._drop_expired()
         while unwritten:
             taken = self._sock.send(b"".join(islice(unwritten, _MESSAGES_A_WRITE)))
-            self._written_bytes += taken
             self._moved_at = self._clock.monotonic()
+            self._unwritten_bytes -= taken
             while unwritten and taken >= len(unwritten[0]):
-                taken -= len(unwritten.popleft())
+                size = len(unwritten.popleft())
+                self._expiries.popleft()
+                taken, self._written_bytes = taken - size, self._written_bytes + size
+                self._message_ends.append(self._written_bytes)
+            self._written_bytes += taken
+            self._is_mid_message = taken > 0
             if taken:
                 unwritten[0] = unwritten[0][taken:]
+
+    def _drop_expired(self) -> None:
+        """A message that is partly written must be finished, however old it is."""
+        first, now = int(self._is_mid_message), self._clock.monotonic()
+        while len(self._expiries) > first and self._expiries[first] <= now:
+            self._unwritten_bytes -= len(self._unwritten[first])
+            del self._unwritten[first], self._expiries[first]
+            self._counters.drop(Drop.TOO_OLD)
 
     def _discard_input(self) -> None:
         """Plotters often send sentences of their own, which must not fill the socket's buffer."""

@@ -33,11 +33,12 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
     def __init__(self, settings: UdpsecForwarder, clock: Clock) -> None:
         super().__init__(settings, clock)
         identity = keys.parse_private(settings.private_key)
+        timing = settings.timing._replace(max_age=settings.max_age or math.inf)
         self._station = Station(
             settings.station_id,
             identity,
             settings.remote_public_key,
-            settings.timing,
+            timing,
             self.counters,
         )
         self._link = DatagramLink(
@@ -55,7 +56,11 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
             await self._callbacks.failure()
 
     def send(self, message: Message) -> None:
-        self._transmit(self._station.send(self.as_bytes(message), *Instant.now(self.clock)))
+        self._transmit(
+            self._station.send(
+                self.as_bytes(message), *Instant.now(self.clock), heard=message.heard.monotonic
+            )
+        )
 
     def report_inputs(self, inputs: Sequence[InputStatus]) -> None:
         self._station.report(encode_ping_status(inputs))

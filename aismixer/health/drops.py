@@ -56,6 +56,7 @@ class Drop(StrEnum):
     # In the engine.
     BAD_CHECKSUM = "bad_checksum", _DAMAGED
     CONFLICTING_FRAGMENT = "conflicting_fragment", _DAMAGED
+    ECHO = "echo", _INTENDED
     INCOMPLETE_GROUP = "incomplete_group", _DAMAGED
     MALFORMED = "malformed", _DAMAGED
     NO_ROUTE = "no_route", _LOST
@@ -80,6 +81,7 @@ class Drop(StrEnum):
     NO_CLIENT = "no_client", _INTENDED
     NOT_CONNECTED = "not_connected", _LOST
     REFUSED = "refused", _LOST
+    REJECTED = "rejected", _LOST
     SEND_BUFFER_FULL = "send_buffer_full", _LOST
     TOO_LARGE = "too_large", _LOST
     TOO_OLD = "too_old", _LOST

@@ -49,8 +49,12 @@ _LOSSES = {
     Drop.REFUSED: ("nothing listened at the far end", _WAS_DOWN),
     Drop.UNREACHABLE: ("the far end could not be reached", _WAS_DOWN),
     Drop.UNRESOLVED: ("its host name had no address", _WAS_DOWN),
-    Drop.TOO_OLD: ("they waited too long for the link", _WAS_DOWN),
+    Drop.TOO_OLD: (
+        "they waited for longer than max_age",
+        "if the link was not down, speed it up or send it less with a filter",
+    ),
     Drop.BACKLOG_FULL: ("too many were waiting for the link", _WAS_DOWN),
+    Drop.REJECTED: ("the far end rejected them", "see why in its last outage, or in its own log"),
     Drop.TOO_LARGE: ("they do not fit a packet", "find the source of such long sentences"),
 }
 
@@ -132,6 +136,17 @@ def cannot_send(address: str, error: str, source_ip: str | None = None) -> Reaso
     return Reason("cannot_send", f"cannot send to {address}{source}: {error}", _CHECK_PEER)
 
 
+def certificate_refused(address: str, error: str) -> Reason:
+    fix = "check that host is the name in its certificate, our clock, and ca_file"
+    return Reason("certificate_refused", f"cannot trust {address}: {error}", fix)
+
+
+def cannot_join(group: str, interface: str | None, error: str) -> Reason:
+    where = f" on {interface}" if interface else ""
+    fix = "bring that network up, or name the right one as this input's interface"
+    return Reason("cannot_join", f"cannot join the group {group}{where}: {error}", fix)
+
+
 def cannot_listen(address: str, error: str, code: int | None, port: int) -> Reason:
     """`code` is the error's number."""
     find_holder = f"sudo ss -lnp sport = {port}"
@@ -167,6 +182,15 @@ def silent_too_long(limit: float) -> Reason:
 
 def senders_hear_no_ships(count: int) -> Reason:
     return Reason("no_ships", f"{counted(count, 'sender')} connected, hearing no ships")
+
+
+def connected_but_no_ais(has_greeting: bool) -> Reason:
+    """For a source that we dial. gpsd and commercial feeds send no AIS until they are greeted."""
+    gpsd = """greeting: '?WATCH={"enable":true,"nmea":true};'"""
+    fix = f"give it the login that the feed asks for as greeting_file, or for gpsd, {gpsd}"
+    if has_greeting:
+        fix = "check the greeting against what the source asks for; `debug: true` logs its answer"
+    return Reason("no_ais_from_source", "connected, but what it sends is not AIS", fix)
 
 
 def sender_denied(ip: str) -> Reason:
@@ -342,6 +366,18 @@ def no_answer_from_hub(station: str, clock_is_synchronised: bool | None) -> Reas
     }[clock_is_synchronised]
     text = f"no answer from the hub ({clock}); is '{station}' authorised there, and the port open?"
     return Reason("no_answer_from_hub", text, _CHECK_PEER)
+
+
+def http_refused(status: int, phrase: str) -> Reason:
+    """For an answer that trying again will not change."""
+    fix = "check token_file" if status in (401, 403) else "check the url and the format"
+    return Reason("http_refused", f"the server answers {status} {phrase}".strip(), fix)
+
+
+def http_failing(status: int, phrase: str) -> Reason:
+    """For an answer that says to try again later."""
+    text = f"the server answers {status} {phrase}".strip()
+    return Reason("http_failing", text, "ask its operator; we keep trying")
 
 
 def lossy_link(unanswered: int, pings: int) -> Reason:

@@ -36,6 +36,7 @@ class InputContext:
     feeders: Feeders = field(default_factory=Feeders)
     stations: "Stations | None" = None
     input_count: int = 1
+    passes_other_nmea: bool = False
 
     def known_stations(self) -> "Iterable[KnownStation]":
         return self.stations.known.values() if self.stations else ()

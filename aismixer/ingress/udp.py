@@ -14,7 +14,7 @@ from aismixer.health.meter import WINDOW
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
 from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import is_loopback
-from aismixer.nmea.joiner import Joiner
+from aismixer.nmea.joiner import AIS_ONLY, ALL_NMEA, Joiner
 from aismixer.nmea.status_sentence import parse_status
 
 MAX_TAILS = 4096
@@ -92,7 +92,8 @@ class UdpInput(DatagramInput[UdpInputSettings, _Peer]):
             self._port_hopper = now, peer.ip
 
     def _join(self, data: bytes, peer: _Peer) -> bytes:
-        joiner = self._tails.pop(peer.key, None) or Joiner(self.counters)
+        grammar = ALL_NMEA if self.context.passes_other_nmea else AIS_ONLY
+        joiner = self._tails.pop(peer.key, None) or Joiner(self.counters, grammar)
         ready = joiner.feed(data, self.clock.monotonic())
         if joiner.tail:
             if len(self._tails) >= self.context.share_of(MAX_TAILS):

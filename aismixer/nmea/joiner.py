@@ -5,33 +5,46 @@ datagram between its halves may have been lost.
 """
 
 import re
+from typing import NamedTuple
 
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.nmea.scanner import tag_before
-from aismixer.nmea.sentence import SENTENCE, checksum_is_right
+from aismixer.nmea.sentence import OTHER_SENTENCE, SENTENCE, checksum_is_right
 
 MAX_TAIL = 1024
 TAIL_TTL = 1.0
-_OPENING = re.compile(rb"[!\\]")
+
+
+class Grammar(NamedTuple):
+    """What a whole sentence looks like, and what the start of one or of its TAG block does."""
+
+    sentence: re.Pattern[bytes]
+    opening: re.Pattern[bytes]
+
+
+AIS_ONLY = Grammar(SENTENCE, re.compile(rb"[!\\]"))
+ALL_NMEA = Grammar(
+    re.compile(SENTENCE.pattern + b"|" + OTHER_SENTENCE.pattern), re.compile(rb"[!$\\]")
+)
 
 
 class Joiner:
     """Holds the unfinished end of one peer's last datagram, until its next one comes."""
 
-    __slots__ = ("_counters", "_kept_at", "tail")
+    __slots__ = ("_counters", "_grammar", "_kept_at", "tail")
 
-    def __init__(self, counters: Counters) -> None:
+    def __init__(self, counters: Counters, grammar: Grammar = AIS_ONLY) -> None:
         self.tail = b""
         self._kept_at = 0.0
-        self._counters = counters
+        self._counters, self._grammar = counters, grammar
 
     def feed(self, data: bytes, now: float) -> bytes:
         """What is ready to be scanned, which may be nothing."""
         self.expire(now)
         if self.tail:
             data = self._join(data)
-        cut = _unfinished_from(data)
+        cut = _unfinished_from(data, self._grammar)
         self.tail, self._kept_at = data[cut:], now
         if len(self.tail) > MAX_TAIL:
             self.abandon()
@@ -48,7 +61,7 @@ class Joiner:
 
     def _join(self, data: bytes) -> bytes:
         joined = self.tail + data
-        first = SENTENCE.search(joined)
+        first = self._grammar.sentence.search(joined)
         if first is None:
             return joined
         tag = tag_before(joined, first.start())
@@ -59,10 +72,10 @@ class Joiner:
         return data
 
 
-def _unfinished_from(data: bytes) -> int:
+def _unfinished_from(data: bytes, grammar: Grammar) -> int:
     """Where a TAG block or sentence starts that neither a checksum nor a line end has closed."""
     settled = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-    for match in SENTENCE.finditer(data, settled):
+    for match in grammar.sentence.finditer(data, settled):
         settled = match.end()
-    opening = _OPENING.search(data, settled)
+    opening = grammar.opening.search(data, settled)
     return opening.start() if opening else len(data)

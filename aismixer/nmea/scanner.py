@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from aismixer.nmea.sentence import SENTENCE
 from aismixer.nmea.tags import NO_TAG, Tag, is_number, parse_tag
+from aismixer.nmea.times import trailing_time
 
 Span = tuple[int, int]
 """Half-open offsets into the scanned bytes."""
@@ -33,6 +34,8 @@ def find_sentences(data: bytes) -> list[Found]:
         text = match[0].decode()
         tag_span = tag_before(data, start) if start else None
         tag = parse_tag(data[tag_span[0] : tag_span[1]]) if tag_span else NO_TAG
+        if data[end : end + 1] == b"," and tag.timestamp is None:
+            tag = tag._replace(timestamp=trailing_time(data, end))
         found.append((span, tag_span, text, parse_fragment(text), tag))
         match = SENTENCE.search(data, end) if len(data) - end > len(b"\r\n") else None
     return found

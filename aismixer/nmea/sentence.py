@@ -17,6 +17,9 @@ ANY_SENTENCE = re.compile(
     rb"[!$][^!$*,\x00-\x1f\x7f-\xff]{3,10},[^!$*\x00-\x1f\x7f-\xff]*\*[0-9A-Fa-f]{2}"
 )
 
+# A sentence other than AIS, strictly enough to be passed on. Its first group is its address.
+OTHER_SENTENCE = re.compile(rb"(?!!..VD[MO],)[$!]([A-Z0-9]{4,10})(?:,%b*)?\*[0-9A-Fa-f]{2}" % _BODY)
+
 # Most frames are exactly one well-formed single sentence, with no TAG block.
 LONE_SINGLE = re.compile(
     rb"(!%bVD[MO],1,1,%b*,%b*,%b*,%b*\*[0-9A-Fa-f]{2})\r?\n?" % (_TALKER, *[_FIELD] * 3, _BODY)
@@ -48,7 +51,15 @@ def fill_bits_of(sentence: str) -> str:
 
 def as_vdm(sentence: str) -> str:
     """A VDO sentence as VDM. The checksum is adjusted, so a wrong one stays wrong."""
-    if sentence[5] == "M":
+    return _with_last_letter(sentence, "M")
+
+
+def as_vdo(sentence: str) -> str:
+    return _with_last_letter(sentence, "O")
+
+
+def _with_last_letter(sentence: str, letter: str) -> str:
+    if sentence[5] == letter:
         return sentence
-    adjusted = int(sentence[-2:], 16) ^ ord("O") ^ ord("M")
-    return f"{sentence[:5]}M{sentence[6:-2]}{adjusted:02X}"
+    adjusted = int(sentence[-2:], 16) ^ ord(sentence[5]) ^ ord(letter)
+    return f"{sentence[:5]}{letter}{sentence[6:-2]}{adjusted:02X}"

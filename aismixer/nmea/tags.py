@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from aismixer.nmea.times import unix_seconds
+
 MAX_DIGITS = 20
 _GROUP = re.compile(r"[0-9]+-[0-9]+-(.*)", re.DOTALL)
 
@@ -40,7 +42,7 @@ def parse_tag(block: bytes) -> Tag:
     group = _GROUP.fullmatch(fields.get("g", ""))
     return Tag(
         fields.get("s"),
-        int(seconds) if is_number(seconds) else None,
+        unix_seconds(seconds) or (int(seconds) if is_number(seconds) else None),
         group is not None,
         group[1] if group and is_number(group[1]) else None,
     )

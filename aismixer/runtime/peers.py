@@ -16,6 +16,7 @@ def expect_peers(
 ) -> None:
     now = context.clock.monotonic()
     context.aliases, context.input_count = setup.aliases, max(1, len(inputs))
+    context.passes_other_nmea = any(each.pass_through for each in setup.config.forwarders)
     fed = _input_of_default_feeder(setup, inputs)
     context.feeders.expect_default(fed.counters if fed else None, now)
 

@@ -3,29 +3,29 @@
 These are plain calls, so a batch has been sent on before the next one is touched.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
 from aismixer.ais.filters import MessageFilter
-from aismixer.ais.vessels import MAX_VESSELS, Vessels
+from aismixer.ais.vessels import Vessels
 from aismixer.clock import Clock
 from aismixer.config.mixer import Config
 from aismixer.core.encoder import encode
 from aismixer.core.engine import Batch, Delivery, Engine, Result
 from aismixer.core.message import Lines
-from aismixer.core.plan import Plan
 from aismixer.core.selection import Preferences, Selector
 from aismixer.egress.destination import Destination
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.operations import SentLine
 from aismixer.routing import RoutingSnapshot
+from aismixer.runtime.planning import make_filter, make_plan
 from aismixer.runtime.sources import Sources
 from aismixer.system.logs import traffic
 
 _INPUT_TOTALS = {"messages", "other_nmea"}
-_VESSELS_IN_ALL_FILTERS = 4 * MAX_VESSELS
 
 Listener = Callable[[SentLine], None]
 
@@ -34,7 +34,7 @@ class Pipeline:
     """Runs batches through any engine. Call `configure` before the first one."""
 
     def __init__(self, engine: Engine, clock: Clock) -> None:
-        self.engine = engine
+        self.engine, self._clock = engine, clock
         self.sources = Sources(clock)
         self.vessels = Vessels()
         self.listeners: list[Listener] = []
@@ -44,7 +44,7 @@ class Pipeline:
         # What a destination keeps across a reload: its deduplication history, and its filter.
         self._scopes: dict[Destination[Any], int] = {}
         self._new_scopes = count()
-        self._filters: dict[Destination[Any], MessageFilter] = {}
+        self._filters: dict[Destination[Any], MessageFilter | None] = {}
 
     def configure(
         self, config: Config, routing: RoutingSnapshot, destinations: Sequence[Destination[Any]]
@@ -55,9 +55,10 @@ class Pipeline:
             each: self._scopes.get(each, next(self._new_scopes)) for each in destinations
         }
         routes = routing.routes(tuple(range(len(destinations))))
-        scopes = dict(enumerate(self._scopes.values()))
-        as_vdm = frozenset(n for n, each in enumerate(destinations) if each.form.own_ship_as_vdm)
-        self._plan = Plan(config.options, routes, config.tables, scopes, as_vdm)
+        self._plan = make_plan(config, routes, list(self._scopes.values()))
+        self._least_max_age = min(
+            (f.max_age or math.inf for f in config.forwarders), default=math.inf
+        )
         self._selector = self._make_selector(config)
 
     def process(self, batch: Batch, input_counters: Counters) -> None:
@@ -80,6 +81,8 @@ class Pipeline:
             deliveries = result.deliveries
             if self._selector:
                 deliveries = self._selector.select(deliveries)
+            if (now := self._clock.monotonic()) - batch.heard.monotonic >= self._least_max_age:
+                deliveries = self._without_expired(deliveries, now)
 
             stage, destinations = "egress", self._destinations
             for message, targets in deliveries:
@@ -123,27 +126,33 @@ class Pipeline:
                 for line in lines:
                     yield SentLine(message.source, names, line.decode(errors="replace").rstrip())
 
+    def _without_expired(self, deliveries: Sequence[Delivery], now: float) -> list[Delivery]:
+        """Take each message from the destinations for which it is too old."""
+        kept = []
+        for message, targets in deliveries:
+            takers = []
+            for target in targets:
+                destination = self._destinations[target]
+                if now < destination.settings.expiry_of(message):
+                    takers.append(target)
+                else:
+                    destination.counters.drop(Drop.TOO_OLD)
+            if takers:
+                kept.append((message, tuple(takers)))
+        return kept
+
     def _make_selector(self, config: Config) -> Selector | None:
         """None if every destination takes everything and no one looks at the vessels."""
-        filters_before, self._filters, preferences = self._filters, {}, {}
-        for target, destination in enumerate(self._destinations):
-            settings = destination.settings
-            if settings.filter:
-                rules, kept = (
-                    settings.filter.rules(config.position),
-                    filters_before.get(destination),
-                )
-                self._filters[destination] = (
-                    kept if kept and kept.rules == rules else MessageFilter(rules)
-                )
-            if settings.filter or settings.own_ship == "drop":
-                preferences[target] = Preferences(
-                    destination.counters,
-                    settings.own_ship == "drop",
-                    self._filters.get(destination),
-                )
-        thinning = [each for each in self._filters.values() if each.rules.min_interval]
-        for each in thinning:
-            each.max_vessels = min(MAX_VESSELS, _VESSELS_IN_ALL_FILTERS // len(thinning))
-        vessels = self.vessels if config.http or self._filters else None
+        self._filters = {
+            each: make_filter(each.settings, config, self._filters.get(each))
+            for each in self._destinations
+        }
+        preferences = {
+            target: Preferences(
+                each.counters, each.settings.own_ship == "drop", self._filters[each]
+            )
+            for target, each in enumerate(self._destinations)
+            if each.settings.filter or each.settings.own_ship == "drop"
+        }
+        vessels = self.vessels if config.http or any(self._filters.values()) else None
         return Selector(preferences, vessels) if preferences or vessels else None

@@ -109,15 +109,19 @@ class Station:
         """Whether a packet that we sent lately held a message. Its head is enough to tell."""
         return packet.startswith(wire.DATA) and packet[: wire.HEAD_SIZE] not in self._recent_pings
 
-    def send(self, payload: bytes, now: float, wall: float) -> list[bytes]:
+    def send(
+        self, payload: bytes, now: float, wall: float, heard: float | None = None
+    ) -> list[bytes]:
+        """`heard` is when the message was heard, if that was before `now`."""
+        age = 0.0 if heard is None else now - heard
         self._last_traffic = now
         session = self._session
         if len(payload) > MAX_PAYLOAD:
             self._counters.drop(Drop.TOO_LARGE)
             return []
         if session and not self.backlog:
-            return [self._nmea(session, Held(now, wall, payload), payload, now)]
-        self.backlog.hold(payload, now, wall)
+            return [self._nmea(session, Held(now - age, wall - age, payload), payload, now)]
+        self.backlog.hold(payload, now - age, wall - age)
         return self._release(2, now, wall)  # Two leave for each that comes, so that it empties.
 
     def receive(self, packet: bytes, now: float, wall: float) -> list[bytes]:
