@@ -17,3 +17,8 @@ def numbered(number):
 
 def number_of(line):
     return int(line[line.index(b"!") :].split(b",")[5][1:])
+
+
+def other_nmea(body):
+    """A sentence that starts with `$`, such as a GPS's, with a right checksum and no line end."""
+    return b"$%b*%02X" % (body.encode(), reduce(xor, body.encode()))
