@@ -34,7 +34,7 @@ TRANSPORTS = [
     Transport("input", "udp", "aismixer.ingress.udp", "udp_inputs"),
     Transport("input", "udpsec", "aismixer.ingress.udpsec", "sec_inputs"),
     Transport("input", "tcp", "aismixer.ingress.tcp", "tcp_inputs"),
-    Transport("input", "serial", "aismixer.ingress.serial_port"),
+    Transport("input", "serial", "aismixer.ingress.serial_port", config_key="serial_inputs"),
     Transport("forwarder", "udp", "aismixer.egress.udp"),
     Transport("forwarder", "udpsec", "aismixer.egress.udpsec"),
     Transport("forwarder", "tcp", "aismixer.egress.tcp"),
