@@ -13,6 +13,7 @@ from aismixer.config.section import Section
 
 DEFAULT_PRIVATE_KEY = Path("keys/aismixer_private.pem")
 DEFAULT_AUTHORIZED_KEYS = Path("authorized_keys.yaml")
+MAX_SECRET = 4096
 _BASE64_KEY = re.compile(r"A[A-Za-z0-9+/]{43}")
 _KEYS_SHOW_HINT = "use what `aismixer keys show` prints on the other machine"
 
@@ -87,12 +88,17 @@ def read_stations(root: Node) -> dict[str, bytes]:
     return {name: client.pubkey for name, client in first.items()}
 
 
-def _secret_line(node: Node) -> str:
+def read_secret_line(node: Node, what: str) -> str:
+    """Return the one line of the file that the node names. Errors call it `what`, unquoted."""
     path = values.path(node)
-    password = read_file(path, node.place).decode("utf-8-sig", "replace").rstrip("\r\n")
-    if not 0 < len(password) <= 4096 or not password.isprintable() or "\ufffd" in password:
-        node.refuse(f"{path} must hold the password alone; save it on one line, as UTF-8")
-    return password
+    secret = read_file(path, node.place).decode("utf-8-sig", "replace").rstrip("\r\n")
+    if not 0 < len(secret) <= MAX_SECRET or not secret.isprintable() or "\ufffd" in secret:
+        node.refuse(f"{path} must hold the {what} alone; save it on one line, as UTF-8")
+    return secret
+
+
+def _secret_line(node: Node) -> str:
+    return read_secret_line(node, "password")
 
 
 def _certificates(node: Node) -> str:
@@ -101,7 +107,7 @@ def _certificates(node: Node) -> str:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
     except (OSError, ValueError):
-        node.refuse(f"{path} holds no certificate; use the broker's CA certificate, in PEM form")
+        node.refuse(f"{path} holds no certificate; use the server's CA certificate, in PEM form")
     return pem
 
 

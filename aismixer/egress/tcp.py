@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from aismixer.clock import Clock
-from aismixer.config.endpoints import Dialling
+from aismixer.config.dialled_stream import DialledStream
 from aismixer.config.forwarders import ForwarderSettings
 from aismixer.core.message import Message
 from aismixer.egress.destination import Destination
@@ -15,14 +15,14 @@ from aismixer.health.drops import Drop
 from aismixer.net.callbacks import Callbacks
 from aismixer.net.dialler import Dialler
 from aismixer.net.sockets import Address
+from aismixer.net.stream_opener import StreamOpener
 
 
 @dataclass(frozen=True, kw_only=True)
-class TcpForwarder(ForwarderSettings, Dialling):
+class TcpForwarder(ForwarderSettings, DialledStream):
     """A forwarder with `type: tcp`."""
 
     kind = "tcp"
-    protocol = "tcp"
 
 
 class TcpDestination(Destination[TcpForwarder]):
@@ -31,6 +31,7 @@ class TcpDestination(Destination[TcpForwarder]):
     def __init__(self, settings: TcpForwarder, clock: Clock) -> None:
         super().__init__(settings, clock)
         self._dialler = Dialler(self)
+        self._opener = StreamOpener(settings, self._dialler, clock)
         self._callbacks = Callbacks()
         self._writer: TcpWriter | None = None
 
@@ -63,7 +64,7 @@ class TcpDestination(Destination[TcpForwarder]):
             self._writer.close()
 
     async def _session(self, address: Address) -> None:
-        sock = await self._dialler.connect(address)
+        sock, tls = await self._opener.open(address)
         ended: asyncio.Queue[OSError] = asyncio.Queue(1)
 
         def end(error: OSError) -> None:
@@ -71,7 +72,7 @@ class TcpDestination(Destination[TcpForwarder]):
             ended.put_nowait(error)
 
         self._writer = TcpWriter(
-            sock, self.clock, self.counters, self._callbacks, end, until_hang_up=True
+            sock, self.clock, self.counters, self._callbacks, end, until_hang_up=True, tls=tls
         )
         self._dialler.established(sock)
         raise await ended.get()

@@ -21,6 +21,7 @@ from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.net import tcp
 from aismixer.net.callbacks import Callbacks
+from aismixer.net.tls import TlsLayer
 
 MAX_BUFFER = 1 << 20
 _KERNEL_BUFFER = 128 << 10
@@ -31,7 +32,7 @@ class TcpWriter:
     """A bounded buffer before one socket. `on_end` is called after a failure has closed it.
 
     Acknowledged messages are added to the counters' total named `total`. With `until_hang_up`, the
-    end of what the peer sends counts as a failure too.
+    end of what the peer sends counts as a failure too. With `tls`, everything goes through that.
     """
 
     def __init__(
@@ -44,17 +45,19 @@ class TcpWriter:
         *,
         total: str = "sent",
         until_hang_up: bool = False,
+        tls: TlsLayer | None = None,
     ) -> None:
         self.has_hung_up = False
         """Whether the peer has stopped sending. It may have gone, or may still be reading."""
         self._sock, self._clock, self._callbacks, self._on_end = sock, clock, callbacks, on_end
         self._counters, self._total, self._until_hang_up = counters, total, until_hang_up
+        self._tls, self._stream = tls, tls or sock
         self._unwritten: deque[bytes] = deque()
         self._expiries: deque[float] = deque()
         self._moved_at = 0.0
         self._unwritten_bytes = 0
         self._is_mid_message = False
-        # How much the kernel has taken, and where each unacknowledged message in that ends.
+        # How much the stream has taken, and where each unacknowledged message in that ends.
         self._written_bytes = 0
         self._message_ends: deque[int] = deque()
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _KERNEL_BUFFER)
@@ -78,7 +81,7 @@ class TcpWriter:
         """Count the messages that have been acknowledged by now, and give how many have not."""
         ends = self._message_ends
         if ends:
-            acknowledged = self._written_bytes - tcp.unacknowledged_bytes(self._sock)
+            acknowledged = self._written_bytes - self._unacknowledged_bytes()
             before = len(ends)
             while ends and ends[0] <= acknowledged:
                 ends.popleft()
@@ -103,7 +106,12 @@ class TcpWriter:
         with suppress(OSError):
             self._write_out()
         self._stop()
-        self._sock.close()
+        self._stream.close()
+
+    def _unacknowledged_bytes(self) -> int:
+        if self._tls:
+            return self._tls.unacknowledged_bytes()
+        return tcp.unacknowledged_bytes(self._sock)
 
     def _stop(self) -> None:
         self._callbacks.forget(self._sock.fileno())
@@ -113,7 +121,7 @@ class TcpWriter:
         self._message_ends.clear()
 
     def _flush(self) -> None:
-        if not self._unwritten:
+        if self._sock.fileno() < 0:
             return
         try:
             self._write_out()
@@ -128,7 +136,7 @@ class TcpWriter:
         unwritten = self._unwritten
         self._drop_expired()
         while unwritten:
-            taken = self._sock.send(b"".join(islice(unwritten, _MESSAGES_A_WRITE)))
+            taken = self._stream.send(b"".join(islice(unwritten, _MESSAGES_A_WRITE)))
             self._moved_at = self._clock.monotonic()
             self._unwritten_bytes -= taken
             while unwritten and taken >= len(unwritten[0]):
@@ -140,6 +148,8 @@ class TcpWriter:
             self._is_mid_message = taken > 0
             if taken:
                 unwritten[0] = unwritten[0][taken:]
+        if self._tls:
+            self._tls.flush()
 
     def _drop_expired(self) -> None:
         """A message that is partly written must be finished, however old it is."""
@@ -152,7 +162,7 @@ class TcpWriter:
     def _discard_input(self) -> None:
         """Plotters often send sentences of their own, which must not fill the socket's buffer."""
         try:
-            self.has_hung_up = not self._sock.recv(1 << 16)
+            self.has_hung_up = not self._stream.recv(1 << 16)
         except BlockingIOError:
             return
         except OSError as error:

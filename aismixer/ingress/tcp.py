@@ -5,13 +5,15 @@ import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from aismixer.config.dialled_stream import DialledStream, refuse_dialling_keys
 from aismixer.config.document import Node
-from aismixer.config.endpoints import Dialling, Endpoint, InputSettings, ListeningInput
+from aismixer.config.endpoints import Endpoint, InputSettings, ListeningInput
 from aismixer.core.frames import IngressFrame
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, Reason, State
-from aismixer.health.drops import Drop
+from aismixer.health.drops import Drop, DropClass
 from aismixer.health.meter import WINDOW
+from aismixer.ingress.echo_mask import EchoMask
 from aismixer.ingress.fan_in import InputQueue
 from aismixer.ingress.input import Input, InputContext
 from aismixer.net import tcp
@@ -19,17 +21,21 @@ from aismixer.net.clients import ClientTable
 from aismixer.net.dialler import Dialler
 from aismixer.net.listener import Accepted, TcpListener
 from aismixer.net.sockets import Address, peer_ip
+from aismixer.net.stream_opener import StreamOpener
+from aismixer.net.tls import TlsLayer
 from aismixer.nmea.lines import LineSplitter
+from aismixer.nmea.sentence import ANY_SENTENCE
 
 _READ_SIZE = 4096
+BANNER_TIME = 5.0
+"""A source may begin with a banner, so what it sends is not judged for this many seconds."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class TcpDialSettings(InputSettings, Dialling):
+class TcpDialSettings(InputSettings, DialledStream):
     """An entry of `tcp_inputs` that has `host` and `port`."""
 
     kind = "tcp"
-    protocol = "tcp"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +55,15 @@ class _Stream:
         sock: socket.socket,
         ip: str,
         on_end: Callable[[OSError], object],
+        tls: TlsLayer | None = None,
+        mask: EchoMask | None = None,
     ) -> None:
+        self.opened_at = owner.clock.monotonic()
+        self.has_sent_anything = self.has_sent_nmea = False
         self.sent_at: float | None = None
         """When it last sent something that may be a sentence."""
         self._owner, self._sock, self._ip, self._on_end = owner, sock, ip, on_end
+        self._stream, self._mask = tls or sock, mask
         owner.counters.totals["connections"] += 1
         # Fragments must not be joined across a reconnection, so each connection is a new peer.
         self._key = f"{id(owner)}/{owner.counters.totals['connections']}"
@@ -62,14 +73,14 @@ class _Stream:
 
     def close(self) -> None:
         self._owner.callbacks.forget(self._sock.fileno())
-        self._sock.close()
+        self._stream.close()
 
     def read(self) -> bool:
         """Read once, and tell whether more may be waiting."""
         if self._sock.fileno() < 0:
             return False
         try:
-            data = self._sock.recv(_READ_SIZE)
+            data = self._stream.recv(_READ_SIZE)
             if not data:
                 raise ConnectionError(tcp.CLOSED)
         except BlockingIOError:
@@ -80,6 +91,7 @@ class _Stream:
             self._on_end(error)
             return False
         self._owner.counters.totals["bytes"] += len(data)
+        self.has_sent_anything = True
         if b"!" in data:
             self.sent_at = self._owner.clock.monotonic()
         self._hand_on(self._lines.feed(data))
@@ -90,6 +102,10 @@ class _Stream:
             self.read()
 
     def _hand_on(self, lines: list[bytes]) -> None:
+        if self._mask:
+            lines = [self._mask.apply(line) for line in lines]
+        if not self.has_sent_nmea:
+            self.has_sent_nmea = any(map(ANY_SENTENCE.search, lines))
         fan_in, ip = self._owner.context.fan_in, self._ip
         alias = self._owner.alias_of(ip)
         source = f"tcp:{alias or ip}"
@@ -100,11 +116,14 @@ class _Stream:
 
 
 class TcpDialInput(Input[TcpDialSettings]):
-    """Dials a receiver, and reads lines from it."""
+    """Dials a receiver or a feed, greets it if need be, and reads lines from it."""
 
     def __init__(self, settings: TcpDialSettings, context: InputContext) -> None:
         super().__init__(settings, context)
         self._dialler = Dialler(self)
+        self._opener = StreamOpener(settings, self._dialler, self.clock)
+        self._mask = EchoMask(settings.greeting_file) if settings.greeting_file else None
+        self._no_ais = reasons.connected_but_no_ais(has_greeting=bool(settings.first_line))
         self._stream: _Stream | None = None
 
     async def run(self) -> None:
@@ -114,7 +133,16 @@ class TcpDialInput(Input[TcpDialSettings]):
         self._dialler.tick()
 
     def assess(self, now: float) -> Condition:
-        return self._dialler.unless_connected() or super().assess(now)
+        if unconnected := self._dialler.unless_connected():
+            return self._with_likely_fix(unconnected)
+        condition = super().assess(now)
+        if self._stream is None or condition.reason != self.why_quiet():
+            return condition
+        if now - self._stream.opened_at < BANNER_TIME:
+            return condition._replace(loss=None)
+        if self._sends_no_nmea(self._stream):
+            return condition._replace(reason=self._no_ais, loss=self._no_ais)
+        return condition
 
     def read_remaining(self) -> bool:
         return self._stream is not None and self._stream.read()
@@ -126,10 +154,25 @@ class TcpDialInput(Input[TcpDialSettings]):
         if self._stream:
             self._stream.close()
 
+    def _sends_no_nmea(self, stream: _Stream) -> bool:
+        """Whether it has sent only other things, either lately or ever since we connected."""
+        if stream.has_sent_nmea:
+            return self.recent_drops.of_class(*DropClass).keys() == {Drop.NOT_AIS}
+        return stream.has_sent_anything
+
+    def _with_likely_fix(self, condition: Condition) -> Condition:
+        """A feed that refuses a login usually says so and hangs up, which is no network fault."""
+        stream, reason = self._stream, condition.reason
+        was_refused = stream and stream.has_sent_anything and not stream.has_sent_nmea
+        if was_refused and self._dialler.peer_hung_up:
+            return condition._replace(reason=reason._replace(fix=self._no_ais.fix))
+        return condition
+
     async def _session(self, address: Address) -> None:
-        sock = await self._dialler.connect(address)
+        sock, tls = await self._opener.open(address)
         ended: asyncio.Queue[OSError] = asyncio.Queue(1)
-        self._stream = _Stream(self, sock, peer_ip(address.sockaddr), ended.put_nowait)
+        ip = peer_ip(address.sockaddr)
+        self._stream = _Stream(self, sock, ip, ended.put_nowait, tls, self._mask)
         self._dialler.established(sock)
         raise await ended.get()
 
@@ -196,7 +239,10 @@ def read_settings(node: Node) -> Endpoint:
         node.refuse(
             "a TCP input cannot both dial and listen; keep host and port, or the listen keys"
         )
-    return TcpListenSettings.read(node) if listens else TcpDialSettings.read(node)
+    if not listens:
+        return TcpDialSettings.read(node)
+    refuse_dialling_keys(node)
+    return TcpListenSettings.read(node)
 
 
 def create(

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -23,6 +24,8 @@ class Dialler:
     """Resolves its owner's host, connects to it, and redials with back-off for ever."""
 
     def __init__(self, owner: Component[Dialling]) -> None:
+        self.peer_hung_up = False
+        """Whether the latest failure was that the peer closed or reset a working connection."""
         self._owner, self._remote, self._clock = owner, owner.settings, owner.clock
         self._resolver = Resolver(owner.settings, owner.clock)
         self._resolver_answered = asyncio.Event()
@@ -89,12 +92,18 @@ class Dialler:
                 await asyncio.sleep(max(0.05, next(waits) - (now() - began)))
 
     def _note_failure(self, address: Address, error: OSError) -> None:
-        if self._connected_at is None:
+        self.peer_hung_up = False
+        if isinstance(error, ssl.SSLCertVerificationError):
+            why = f"certificate verify failed: {error.verify_message.rstrip('.')}"
+            self._problem = reasons.certificate_refused(self._remote.address, why)
+            self._resolver.rotate()
+        elif self._connected_at is None:
             self._problem = reasons.cannot_connect(str(address), describe(error))
             self._resolver.rotate()
         elif self._lost_own_ip:
             self._problem = reasons.own_address_lost(str(address), self._lost_own_ip)
         else:
             self._problem = reasons.connection_lost(str(address), describe(error))
+            self.peer_hung_up = isinstance(error, ConnectionError)
             if isinstance(error, ConnectionError) and error.errno is None:
                 self._alive_at = self._clock.monotonic()  # The peer itself has just closed it.
