@@ -40,6 +40,7 @@ TRANSPORTS = [
     Transport("forwarder", "tcp", "aismixer.egress.tcp"),
     Transport("forwarder", "tcp_server", "aismixer.egress.tcp_server"),
     Transport("forwarder", "mqtt", "aismixer.egress.mqtt", extra="mqtt"),
+    Transport("forwarder", "http", "aismixer.egress.http", extra="http"),
 ]
 
 

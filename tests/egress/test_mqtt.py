@@ -1,6 +1,7 @@
 """Against a real mosquitto."""
 
 import getpass
+import json
 import os
 import shutil
 import signal
@@ -9,7 +10,9 @@ import subprocess
 
 import pytest
 
+from aismixer.egress.mqtt_topic import topic_for
 from tests.support.ais import numbered, sentence
+from tests.support.messages import message
 from tests.support.net import free_port, wait_for
 from tests.support.process import Process
 from tests.support.tcp import listen
@@ -69,15 +72,15 @@ def is_connected(row):
 def test_whole_messages_are_published_and_nothing_stale_after_a_restart(mixer, broker, subscribe):
     port = free_port()
     mixer.configure(forwarder(port)).start()
-    for round_, message in enumerate([GROUP, numbered(2)], 1):
+    for round_, lines in enumerate([GROUP, numbered(2)], 1):
         mixer.wait(NAME, lambda row: row["state"] == "down")
         mixer.deliver(numbered(-round_))
         mixer.process.send_signal(signal.SIGSTOP)  # So that the subscriber is there first.
         process, got = broker(port), subscribe(port)
         mixer.process.send_signal(signal.SIGCONT)
         mixer.wait(NAME, is_connected)
-        mixer.deliver(*message.splitlines(keepends=True))
-        assert wait_for(lambda got=got: got) == [("ais/in", message)]
+        mixer.deliver(*lines.splitlines(keepends=True))
+        assert wait_for(lambda got=got: got) == [("ais/in", lines)]
         process.kill()
         process.wait()
     row = mixer.row(NAME)
@@ -117,7 +120,7 @@ def test_tls_and_a_password_file(mixer, broker, subscribe, write, tmp_path):
         f"password_file {tmp_path}/users\n",
     )
     got = subscribe(plain)
-    keys = "tls: true, username: pier, password_file: secret"
+    keys = "qos: 1, tls: true, username: pier, password_file: secret"
     write("wrong", "secret")
 
     mixer.configure(forwarder(secure, f"host: localhost, {keys}")).start()
@@ -132,6 +135,8 @@ def test_tls_and_a_password_file(mixer, broker, subscribe, write, tmp_path):
     mixer.wait(NAME, is_connected)
     mixer.deliver(numbered(1))
     assert wait_for(lambda: got) == [("ais/in", numbered(1))]
+    mixer.deliver(*map(numbered, range(2, 301)))
+    mixer.wait(NAME, lambda row: row["totals"].get("sent") == 300, queued=0)
     assert "sésame" not in mixer.process.log
 
 
@@ -173,3 +178,50 @@ def test_a_link_that_the_kernel_gives_up_is_only_a_fault(mixer, cleanup):
     mixer.deliver(sentence(f"1,1,,A,{'0' * 40_000},0") + b"\n")
     mixer.process.wait_for_log("lost the connection")
     assert mixer.process.stop() == 0
+
+
+@pytest.mark.parametrize("qos", [0, 1])
+def test_json_is_published_under_each_message_s_own_topic(mixer, broker, subscribe, qos):
+    broker(port := free_port())
+    got = subscribe(port)
+    keys = f"format: json, qos: {qos}, topic: '{{source}}/{{mmsi}}/{{type}}/{{site}}'"
+    mixer.configure(f"forwarders: [{{id: bus, type: mqtt, host: 127.0.0.1, port: {port}, {keys}}}]")
+    mixer.start().wait(NAME, is_connected)
+    mixer.deliver(b"!AIVDM,1,1,,A,13u?etPv2;0n:dDPwUM1U1Cb069D,0*24\n", *map(numbered, range(300)))
+    mixer.wait(NAME, lambda row: row["totals"].get("sent") == 301, queued=0, drops={})
+    wait_for(lambda: len(got) == 301)
+    assert got[0][0] == "udp:roof/265547250/1/{site}"
+    assert json.loads(got[0][1])["speed"] == 13.9
+
+
+def test_the_broker_takes_a_topic_with_any_name_in_it(broker, subscribe, cleanup):
+    broker(port := free_port())
+    got = subscribe(port)
+    names = ["$SYS/x", "a/+/#", "\0\x1f\x7f\x85", "\ufdd0\uffff\U0010ffff\ud800", "Варна 🚢", ""]
+    topics = [topic_for("{source}", message(numbered(1), source=name)) for name in names]
+    link = cleanup.enter_context(socket.create_connection(("127.0.0.1", port)))
+    link.sendall(b"\x10\x0d\x00\x04MQTT\x04\x02\x00\x3c\x00\x01a")
+    for topic in map(str.encode, topics):
+        link.sendall(bytes([0x30, 2 + len(topic), 0, len(topic)]) + topic)
+    wait_for(lambda: len(got) == len(names))
+    assert [topic for topic, _ in got] == topics
+
+
+def test_qos_1_loses_nothing_when_the_broker_is_killed(mixer, broker, subscribe):
+    process = broker(port := free_port())
+    mixer.configure(forwarder(port, "host: 127.0.0.1, qos: 1, max_age: 5m")).start()
+    mixer.wait(NAME, is_connected)
+    process.send_signal(signal.SIGSTOP)
+    mixer.deliver(*map(numbered, range(150)))
+    process.kill()
+    process.wait()
+    mixer.wait(NAME, state="down", queued=150)
+    mixer.deliver(numbered(150))
+    mixer.process.send_signal(signal.SIGSTOP)  # So that the subscriber is there first.
+    broker(port)
+    got = subscribe(port)
+    mixer.process.send_signal(signal.SIGCONT)
+    row = mixer.wait(NAME, queued=0)
+    assert (row["totals"]["sent"], row["totals"]["resent"], row["drops"]) == (151, 100, {})
+    wait_for(lambda: len(got) == 151)
+    assert [payload for _, payload in got] == list(map(numbered, range(151)))
