@@ -1,9 +1,12 @@
 """Warnings about a config that is valid, but probably not what was meant."""
 
 from collections.abc import Collection, Iterator
+from ipaddress import ip_address
 from itertools import islice
+from pathlib import Path
 
-from aismixer.config.endpoints import Listening
+from aismixer.config import service_account
+from aismixer.config.endpoints import InputSettings, Listening, is_multicast
 from aismixer.config.faults import MAX_FAULTS, Fault, quoted, suggest
 from aismixer.config.mixer import Config
 from aismixer.config.secrets import may_exist
@@ -26,6 +29,9 @@ def recommend(config: Config) -> Iterator[Fault]:
     if not config.gives("assembly"):
         risk = "after a lost fragment, parts of two ships' messages can be joined"
         yield Fault(config.place(), f"{risk}; add the line 'assembly: guarded' to prevent that")
+    if config.gives("serial_inputs") and service_account(Path(config.place().file)):
+        risk = "aismixer.service may not open serial ports, so serial_inputs will be down there"
+        yield Fault(config.place(), f"{risk}; name each port as a feeder's input.port instead")
 
 
 def _about_files(config: Config, stations: Collection[str]) -> Iterator[Fault]:
@@ -56,22 +62,39 @@ def _about_inputs_and_forwarders(config: Config) -> Iterator[Fault]:
 
 def _about_listeners(config: Config) -> Iterator[Fault]:
     for endpoint in (each for each in config.endpoints if isinstance(each, Listening)):
-        if "%" in endpoint.listen_ip:
-            deaf = "this address is no longer heard once its adapter has been replugged"
-            yield Fault(endpoint.place("listen_ip"), f'{deaf}; listen on "::" with an allow_from')
+        yield from _about_address(endpoint)
         if endpoint.gives("allow_from"):
             place = endpoint.place("allow_from")
             if endpoint.allow_from is None:
                 yield Fault(place, "allow_from has no entries, so all are allowed; [] denies all")
             elif not endpoint.allow_from:
                 yield Fault(place, "allow_from: [] denies everyone; remove it to allow all")
+            elif any(network.is_multicast for network in endpoint.allow_from):
+                yield Fault(place, "nothing comes from a multicast address; list the senders here")
+
+
+def _about_address(endpoint: Listening) -> Iterator[Fault]:
+    listener, place = endpoint.listener, endpoint.place("listen_ip")
+    if is_multicast(listener.ip) and not listener.joins_group:
+        yield Fault(place, "only udp_inputs can hear a multicast group; use 0.0.0.0 here")
+    elif "%" in listener.ip:
+        deaf = "this address is no longer heard once its adapter has been replugged"
+        yield Fault(place, f'{deaf}; listen on "::" with an allow_from')
+    elif listener.shared and ip_address(listener.ip).is_loopback:
+        split = f"what is sent to {listener.ip} reaches only one of the programs that share a port"
+        yield Fault(endpoint.place("shared"), f"{split}; pass it on with a forwarder instead")
+
+
+def _is_one_source(settings: InputSettings) -> bool:
+    """Whether all that an input brings goes by the input's own name."""
+    return bool(settings.id) or settings.kind == "serial"
 
 
 def _about_zones(config: Config) -> Iterator[Fault]:
     """A misspelt source matches nothing, and in a `difference` that lets its traffic through."""
-    names = [settings.name for settings in config.inputs if settings.id]
+    names = [settings.name for settings in config.inputs if _is_one_source(settings)]
     # Stations, and the senders to an input without an id, have names of their own.
-    open_kinds = {"udpsec", *(settings.kind for settings in config.inputs if not settings.id)}
+    open_kinds = {"udpsec", *(each.kind for each in config.inputs if not _is_one_source(each))}
     zones = (config.routing and config.routing.zones) or {}
     strangers = (
         (zone, source)
@@ -93,9 +116,10 @@ def _about_routes(
     for settings in config.inputs:
         if settings.kind == "udpsec":
             continue
-        if settings.id and not table.match_target_ids(settings.name):
-            yield Fault(settings.place(), f"input {settings.name} {dropped}")
-        elif not settings.id and not table.reached_from(f"{settings.kind}:"):
+        if _is_one_source(settings):
+            if not table.match_target_ids(settings.name):
+                yield Fault(settings.place(), f"input {settings.name} {dropped}")
+        elif not table.reached_from(f"{settings.kind}:"):
             yield Fault(settings.place(), f"input {settings.name} {dropped}, by giving it an id")
     for station in stations:
         if not table.match_target_ids(f"udpsec:{station}"):

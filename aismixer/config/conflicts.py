@@ -3,9 +3,13 @@
 import socket
 from collections.abc import Sequence
 from ipaddress import ip_address
+from pathlib import Path
 
 from aismixer.config.endpoints import Dialling, Endpoint, Listener
 from aismixer.config.faults import Faults
+from aismixer.config.inputs import SerialSettings
+from aismixer.config.interfaces import interface_with
+from aismixer.config.serial_devices import Device, device_at
 
 MAX_ENDPOINTS = 256
 
@@ -26,8 +30,38 @@ def check_ids(endpoints: Sequence[Endpoint], faults: Faults) -> None:
 def check_ports(listeners: Sequence[Listener], faults: Faults) -> None:
     for index, listener in enumerate(listeners):
         if other := next(filter(listener.overlaps, listeners[:index]), None):
-            message = f"port {listener.port} is already taken by {other.owner}; use another port"
-            faults.add(listener.place, message)
+            taken = f"port {listener.port} is already taken by {other.owner}"
+            faults.add(listener.place, f"{taken}; {_how_to_separate(listener, other)}")
+
+
+def _how_to_separate(one: Listener, other: Listener) -> str:
+    if one.joins_group and other.joins_group:
+        return "remove one, or give each an interface of its own"
+    if one.joins_group or other.joins_group:
+        wide = other if one.joins_group else one
+        return f"use another port, or one of this machine's addresses in place of {wide.ip}"
+    if one.shared or other.shared:
+        return "use another port, as 'shared' is only for sharing with other programs"
+    return "use another port"
+
+
+def check_serial_devices(
+    inputs: Sequence[Endpoint], feeders_inputs: Sequence[Endpoint], faults: Faults
+) -> None:
+    """No port that the mixer reads may have a second reader, under any of the device's names."""
+    readers: dict[Device, str] = {}
+    for each in feeders_inputs:
+        if isinstance(each, SerialSettings):
+            readers[device_at(Path(each.address))] = (
+                f"the feeder '{each.id}' ({each.place('port')})"
+            )
+    for each in inputs:
+        if isinstance(each, SerialSettings):
+            device = device_at(Path(each.address))
+            if device in readers:
+                message = f"{each.port} is already read by {readers[device]}; remove one of the two"
+                faults.add(each.place("port"), message)
+            readers.setdefault(device, f"input {each.name}")
 
 
 def check_loops(senders: Sequence[Endpoint], listeners: Sequence[Listener], faults: Faults) -> None:
@@ -48,6 +82,8 @@ def check_loops(senders: Sequence[Endpoint], listeners: Sequence[Listener], faul
 def _reaches(sender: Dialling, listener: Listener) -> bool:
     if (sender.protocol, sender.port) != (listener.protocol, listener.port):
         return False
+    if listener.joins_group:
+        return _reaches_group(sender, listener)
     ours = {
         "localhost": ["127.0.0.1", "::1"],
         socket.gethostname().lower(): ["127.0.1.1"],
@@ -56,6 +92,18 @@ def _reaches(sender: Dialling, listener: Listener) -> bool:
     }
     addresses = ours.get(sender.host.lower().removesuffix("."), [sender.host])
     return any(ip == listener.ip or (listener.hears(ip) and is_local(ip)) for ip in addresses)
+
+
+def _reaches_group(sender: Dialling, listener: Listener) -> bool:
+    """A group may be relayed from one network to another, if both ends name their interface."""
+    group, _, zone = sender.host.partition("%")
+    if group != listener.ip:
+        return False
+    if listener.interface and zone:
+        return zone == listener.interface
+    if listener.interface and sender.source_ip:
+        return interface_with(sender.source_ip) == listener.interface
+    return True
 
 
 def is_local(host: str) -> bool:

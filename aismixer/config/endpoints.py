@@ -1,7 +1,7 @@
 """What the settings of every input and forwarder have in common."""
 
 from dataclasses import dataclass, fields
-from ipaddress import IPv4Network, IPv6Network
+from ipaddress import IPv4Network, IPv6Network, ip_address
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from aismixer.config.faults import Faults, Place
@@ -36,9 +36,17 @@ class Listener(NamedTuple):
     allow_from: AllowList
     place: Place
     dual_stack: bool = False
+    shared: bool = False
+    """Whether other programs may open the port too."""
+    joins_group: bool = False
+    """Whether `ip` is a multicast group that its owner joins."""
+    interface: str | None = None
+    """The only interface on which the group is heard."""
 
     def overlaps(self, other: "Listener") -> bool:
         if (self.protocol, self.port) != (other.protocol, other.port):
+            return False
+        if self.interface and other.interface and self.interface != other.interface:
             return False
         return self.hears(other.ip) or other.hears(self.ip)
 
@@ -46,6 +54,14 @@ class Listener(NamedTuple):
         """Whether what is sent to this local address arrives at this listener."""
         everywhere = "::" if ":" in ip or (self.dual_stack and self.ip == "::") else "0.0.0.0"
         return self.ip in (ip, everywhere)
+
+
+def is_multicast(host: str) -> bool:
+    """Whether `host` is the address of a multicast group. A host name never is."""
+    try:
+        return ip_address(host).is_multicast
+    except ValueError:
+        return False
 
 
 def host_and_port(host: str, port: int) -> str:

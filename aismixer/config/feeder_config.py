@@ -1,8 +1,10 @@
 """Finds a feeder's settings, and translates them into a config with one input and one forwarder."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from aismixer.config import values
 from aismixer.config.document import Node, read_document
 from aismixer.config.endpoints import InputSettings
 from aismixer.config.faults import ConfigError, Fault, Faults, quoted, suggest
@@ -24,6 +26,17 @@ def is_feeder_file(root: Node) -> bool:
 def names_with_own_files(path: Path) -> list[str]:
     """The feeders that have a file in the folder `feeders`, beside the config at `path`."""
     return [file.stem for file in sorted((path.parent / _FOLDER).glob("[!.]*.yaml"))]
+
+
+def ports_of_mixer(path: Path) -> list[Path]:
+    """The ports under `serial_inputs`. A fault among the mixer's keys must not stop a feeder."""
+    entries, ports = [], []
+    with suppress(ConfigError, KeyError):
+        entries = read_document(path).entries()["serial_inputs"].items()
+    for entry in entries:
+        with suppress(ConfigError, KeyError):
+            ports.append(values.path(entry.entries()["port"]))
+    return ports
 
 
 def read_section(path: Path, name: str = DEFAULT_NAME) -> FeederSection:

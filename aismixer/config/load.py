@@ -8,7 +8,7 @@ from pathlib import Path
 from aismixer.config import feeder_config
 from aismixer.config.advice import advise
 from aismixer.config.aliases import read_aliases
-from aismixer.config.conflicts import check_ids, check_loops, check_ports
+from aismixer.config.conflicts import check_ids, check_loops, check_ports, check_serial_devices
 from aismixer.config.document import parse_document, read_document, read_file
 from aismixer.config.endpoints import Listener
 from aismixer.config.faults import Fault, Faults
@@ -64,7 +64,10 @@ def load(path: Path) -> Setup:
         setup = _with_aliases(setup)
     with faults.collecting():
         setup = replace(setup, stations=_stations(config))
-    setup = _finish(replace(setup, feeders=_feeders(config, path, faults)), faults)
+    feeders = _feeders(config, path, faults)
+    feeders_inputs = [each for feeder in feeders.values() for each in feeder.config.inputs]
+    check_serial_devices(config.inputs, feeders_inputs, faults)
+    setup = _finish(replace(setup, feeders=feeders), faults)
     return replace(setup, warnings=advise(config, setup.table, setup.stations))
 
 

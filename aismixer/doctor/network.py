@@ -1,13 +1,15 @@
-"""The clock, the addresses that we listen on, and the names that we send to."""
+"""The clock, the addresses and groups that we listen on, and the names that we send to."""
 
 import asyncio
 from collections.abc import Iterator
 from ipaddress import ip_address
 
 from aismixer.config.conflicts import is_local
-from aismixer.config.endpoints import Dialling
+from aismixer.config.endpoints import Dialling, Listener
 from aismixer.config.load import Setup
 from aismixer.doctor.finding import Finding, fault, note, ok
+from aismixer.health import reasons
+from aismixer.net.multicast import links_for
 from aismixer.net.resolver import look_up
 from aismixer.net.sockets import describe
 from aismixer.net.threads import in_thread
@@ -30,11 +32,22 @@ def check_clock(setup: Setup) -> Iterator[Finding]:
 
 def check_listeners(setup: Setup) -> Iterator[Finding]:
     for listener in setup.listeners:
-        if not ip_address(listener.ip).is_unspecified and not is_local(listener.ip):
+        if listener.joins_group:
+            yield _about_group(listener)
+        elif not ip_address(listener.ip).is_unspecified and not is_local(listener.ip):
             yield fault(
                 f"{listener.owner} listens on {listener.ip}, which this machine does not have",
                 "bring that interface up, or set listen_ip to 0.0.0.0",
             )
+
+
+def _about_group(listener: Listener) -> Finding:
+    try:
+        names = ", ".join(link.name for link in links_for(listener.interface))
+    except OSError as error:
+        reason = reasons.cannot_join(listener.ip, listener.interface, describe(error))
+        return fault(f"{listener.owner} {reason.text}", reason.fix)
+    return ok(f"{listener.owner} can join its group on {names}")
 
 
 def check_names(setup: Setup) -> Iterator[Finding]:

@@ -6,75 +6,105 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from aismixer.config.inputs import SerialSettings
+from aismixer.config import service_account
+from aismixer.config.inputs import MixerSerialSettings, SerialSettings
 from aismixer.config.load import Setup
+from aismixer.config.serial_devices import Device, device_at
 from aismixer.doctor.finding import Finding, fault, note, ok
+from aismixer.health import reasons
 
-_PTY_MAJORS = range(136, 144)
+_FEEDER, _MIXER = "a feeder", "the mixer"
 
 
 class Holder(NamedTuple):
-    """A process that has a serial port open."""
+    """A process that has a serial port open. `role` is set if it is a feeder or a mixer."""
 
     pid: str
     name: str
-    is_feeder: bool
+    role: str | None
+
+    def __str__(self) -> str:
+        return f"{self.role or self.name} (pid {self.pid})"
+
+
+class Port(NamedTuple):
+    """A serial port. `reader` is the role of the process that the config gives it to, if any."""
+
+    path: Path
+    reader: str | None = None
 
 
 def check_serial_ports(setup: Setup, dev: Path = Path("/dev")) -> Iterator[Finding]:
-    inputs = [settings for each in setup.with_feeders for settings in each.config.inputs]
-    wanted = {i.port.resolve(): i.port for i in inputs if isinstance(i, SerialSettings) and i.port}
     patterns = ("ttyUSB*", "ttyACM*", "aismixer/*")
-    attached = {path.resolve(): path for pattern in patterns for path in sorted(dev.glob(pattern))}
-    ports = attached | wanted
+    attached = [Port(path) for pattern in patterns for path in sorted(dev.glob(pattern))]
+    ports = {device_at(port.path): port for port in (*attached, *_configured(setup))}
     if not ports:
-        yield ok("no USB serial device is attached, and no feeder names a port")
-    holders = _holders(set(ports)) if ports else {}
-    for device, name in ports.items():
-        yield _judge(name, device in wanted, holders.get(device, []))
+        yield ok("no USB serial device is attached, and the config names no port")
+        return
+    holders = _holders(set(ports))
+    is_installed = service_account(Path(setup.config.place().file)) is not None
+    for device, port in ports.items():
+        yield _judge(port, holders.get(device, []), is_installed)
 
 
-def _judge(port: Path, is_wanted: bool, holders: list[Holder]) -> Finding:
-    if not port.exists():
+def _configured(setup: Setup) -> Iterator[Port]:
+    for settings in (settings for each in setup.with_feeders for settings in each.config.inputs):
+        if isinstance(settings, SerialSettings) and settings.port:
+            reader = _MIXER if isinstance(settings, MixerSerialSettings) else _FEEDER
+            yield Port(settings.port, reader)
+
+
+def _judge(port: Port, holders: list[Holder], is_installed: bool) -> Finding:
+    path = port.path
+    if not path.exists():
         fix = "plug the receiver in, or pick its name from `ls /dev/serial/by-id`"
-        return fault(f"the feeder's port {port} is missing", fix)
-    others = ", ".join(f"{h.name} (pid {h.pid})" for h in holders if not h.is_feeder)
-    is_fed = any(holder.is_feeder for holder in holders)
-    if others and (is_wanted or is_fed):
-        return fault(f"{port} is held by {others}", "stop that, or have it leave this port alone")
+        whose = "mixer's" if port.reader == _MIXER else "feeder's"
+        return fault(f"the {whose} port {path} is missing", fix)
+    reader = port.reader or next((holder.role for holder in holders if holder.role), None)
+    others = ", ".join(str(holder) for holder in holders if not reader or holder.role != reader)
+    if others and reader:
+        return fault(f"{path} is held by {others}", "stop that, or have it leave this port alone")
     if others:
-        return note(f"{port} is held by {others}", "if it is an AIS receiver, stop that program")
-    if is_fed:
-        return ok(f"{port} is read by a feeder")
+        return note(f"{path} is held by {others}", "if it is an AIS receiver, stop that program")
+    if holders:
+        return ok(f"{path} is read by {reader}")
+    return _about_unread_port(port, is_installed)
+
+
+def _about_unread_port(port: Port, is_installed: bool) -> Finding:
+    path = port.path
     if os.geteuid() != 0:
-        return note(f"cannot see who holds {port}", "run this with sudo")
-    if is_wanted:
-        return fault(f"no feeder has {port} open", "sudo systemctl restart aismixer")
+        return note(f"cannot see who holds {path}", "run this with sudo")
+    if port.reader == _FEEDER:
+        return fault(f"no feeder has {path} open", "sudo systemctl restart aismixer")
+    if port.reader == _MIXER and is_installed:
+        text = f"no mixer has {path} open, and aismixer.service may not open serial ports"
+        return fault(text, reasons.port_hidden(str(path)).fix)
+    if port.reader == _MIXER:
+        return fault(f"no mixer has {path} open", "start the mixer, or reload it")
     fix = "if it is an AIS receiver, name it as feeder.input.port and restart aismixer"
-    return note(f"{port} is attached, and nothing reads it", fix)
+    return note(f"{path} is attached, and nothing reads it", fix)
 
 
-def _holders(devices: set[Path]) -> dict[Path, list[Holder]]:
-    found: dict[Path, list[Holder]] = {}
-    known = {_identity(device): device for device in devices if device.is_char_device()}
+def _holders(devices: set[Device]) -> dict[Device, list[Holder]]:
+    found: dict[Device, list[Holder]] = {}
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):  # It has ended, or it is not ours to see.
-            for identity in known.keys() & _open_devices(process):
-                words = (process / "cmdline").read_bytes().split(b"\0")
-                is_feeder = b"feed" in words and any(w.endswith(b"aismixer") for w in words)
+            for device in devices.intersection(_open_devices(process)):
                 name = (process / "comm").read_text(errors="replace").strip()
-                found.setdefault(known[identity], []).append(Holder(process.name, name, is_feeder))
+                found.setdefault(device, []).append(Holder(process.name, name, _role_of(process)))
     return found
 
 
-def _open_devices(process: Path) -> Iterator[tuple[int, int]]:
+def _role_of(process: Path) -> str | None:
+    words = (process / "cmdline").read_bytes().split(b"\0")
+    if not any(word.endswith(b"aismixer") for word in words):
+        return None
+    return _FEEDER if b"feed" in words else _MIXER if b"run" in words else None
+
+
+def _open_devices(process: Path) -> Iterator[Device]:
     for descriptor in (process / "fd").iterdir():
         with suppress(OSError):
             if descriptor.readlink().is_relative_to("/dev"):
-                yield _identity(descriptor)
-
-
-def _identity(device: Path) -> tuple[int, int]:
-    """A path proves nothing: a container has its own names for our ports, and its own ptys."""
-    found = device.stat()
-    return found.st_rdev, found.st_dev if os.major(found.st_rdev) in _PTY_MAJORS else 0
+                yield device_at(descriptor)

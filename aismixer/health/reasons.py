@@ -157,6 +157,12 @@ def cannot_listen(address: str, error: str, code: int | None, port: int) -> Reas
     return Reason("cannot_listen", f"cannot listen on {address}: {error}", fix)
 
 
+def port_not_shared(address: str, port: int) -> Reason:
+    text = f"cannot listen on {address}: another program has that port, and does not share it"
+    fix = f"have that program (sudo ss -lnp sport = {port}) set SO_REUSEADDR, or send us a copy"
+    return Reason("cannot_listen", text, fix)
+
+
 def cannot_accept(error: str) -> Reason:
     fix = "look for clients that hold many connections, and narrow allow_from"
     return Reason("cannot_accept", f"cannot accept connections: {error}", fix)
@@ -173,6 +179,11 @@ ITS_RECEIVER_HEARS_NO_SHIPS = Reason("no_ships", "its receiver hears no ships")
 CONNECTED_RECEIVER_HEARS_NO_SHIPS = Reason("no_ships", "connected, and the receiver hears no ships")
 NO_SENDER = Reason("no_sender", "no sender is connected")
 NO_STATION_SENDING = Reason("no_station_sending", "no station is sending")
+
+
+def nothing_heard_in_group(interfaces: str) -> Reason:
+    fix = "if ships are near, check the sender's group and port, and that it is on that network"
+    return Reason("nothing_heard", f"joined on {interfaces}, and nothing heard lately", fix)
 
 
 def silent_too_long(limit: float) -> Reason:
@@ -241,6 +252,12 @@ def port_missing(port: str) -> Reason:
     text = f"{port} is missing; waiting for the receiver to be plugged in"
     fix = "plug the receiver in, or pick its name from `ls /dev/serial/by-id`"
     return Reason("port_missing", text, fix)
+
+
+def port_hidden(port: str) -> Reason:
+    text = f"this service's sandbox hides {port}, so only a feeder can read it"
+    fix = "remove it from serial_inputs, name it as feeder.input.port, and reload"
+    return Reason("port_hidden", text, fix)
 
 
 def port_busy(port: str) -> Reason:

@@ -70,11 +70,21 @@ class DatagramInput(Input[S], Generic[S, Peer]):
     def read_remaining(self) -> bool:
         return self._read_batch()
 
+    def replace_listener(self, listener: socket.socket) -> None:
+        """Close the socket, and read from this one instead."""
+        self._stop_listening()
+        self.listener.close()
+        self.listener, self.receive, self._kernel_drops = listener, listener.recvfrom, 0
+        self._listen()
+
     def close(self) -> None:
+        self._stop_listening()
+        super().close()
+
+    def _stop_listening(self) -> None:
         if self._poll:
             self._poll.cancel()
         self.callbacks.forget(self.listener.fileno())
-        super().close()
 
     def _listen(self) -> None:
         self._poll = None

@@ -1,7 +1,8 @@
 """A receiver on a serial port.
 
 Nothing is ever written to it, as two stray bytes can put one in its bootloader. Opening pulses DTR,
-so a port is opened once, and again only after it has gone away.
+so a port is opened once, and again only after it has gone away. A port that another program has
+locked is left exactly as it is, with its settings and its unread bytes.
 """
 
 import asyncio
@@ -11,13 +12,15 @@ import logging
 import os
 import select
 import termios
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 import serial
 
-from aismixer.config.inputs import SerialSettings
+from aismixer.config.inputs import MixerSerialSettings, SerialSettings
+from aismixer.config.serial_devices import is_pty
 from aismixer.core.frames import IngressFrame
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, Reason, State
@@ -25,9 +28,11 @@ from aismixer.ingress.fan_in import InputQueue
 from aismixer.ingress.input import Input, InputContext
 from aismixer.net.threads import in_thread
 from aismixer.nmea.baud import BaudDetector
+from aismixer.system.units import sandbox
 
 log = logging.getLogger(__name__)
 _FAULTS = (OSError, termios.error, ValueError)  # pyserial's own exception is an OSError.
+_TIOCGEXCL = 0x80045440  # Python has no name for this request.
 _READ_SIZE = 4096
 _LONGEST_RETRY = 1.0
 _PAUSE = 0.01
@@ -42,6 +47,7 @@ class SerialInput(Input[SerialSettings]):
         super().__init__(settings, context)
         self._queue = InputQueue(self.counters)
         self._path = settings.address
+        self._file_name = Path(self._path).name
         self._detector: BaudDetector | None = None
         self._descriptor = -1
         self._problem: Reason | None = None
@@ -96,15 +102,16 @@ class SerialInput(Input[SerialSettings]):
 
     def _open(self, baud: int) -> serial.Serial:
         settings = self.settings
-        port = serial.Serial(
-            str(settings.port),
-            baud,
-            bytesize=settings.bytesize,
-            parity=settings.parity,
-            stopbits=float(settings.stopbits),
-            timeout=0,
-            exclusive=True,
-        )
+        with _unless_claimed(self._path):
+            port = serial.Serial(
+                self._path,
+                baud,
+                bytesize=settings.bytesize,
+                parity=settings.parity,
+                stopbits=float(settings.stopbits),
+                timeout=0,
+                exclusive=True,
+            )
         fcntl.ioctl(port.fileno(), termios.TIOCEXCL)  # pyserial's own lock is only advisory.
         return port
 
@@ -122,7 +129,9 @@ class SerialInput(Input[SerialSettings]):
     def _hand_on(self, data: bytes, detector: BaudDetector) -> None:
         self.counters.totals["bytes"] += len(data)
         lines, name = detector.feed(data, self.clock.monotonic()), self.settings.name
-        self.context.fan_in.put(self._queue, [IngressFrame(line, name, name, "") for line in lines])
+        alias = self.settings.id or self._file_name
+        frames = [IngressFrame(line, name, name, "", alias) for line in lines]
+        self.context.fan_in.put(self._queue, frames)
         self.context.fan_in.flush()
 
     async def _until_readable(self, descriptor: int) -> None:
@@ -153,6 +162,9 @@ class SerialInput(Input[SerialSettings]):
 
     def _explain(self, error: Exception) -> Reason:
         code = error.args[0] if error.args else None
+        is_in_mixer = isinstance(self.settings, MixerSerialSettings)
+        if code == errno.ENOENT and is_in_mixer and sandbox.hides(Path(self._path)):
+            return reasons.port_hidden(self._path)
         if code in (errno.ENOENT, errno.ENODEV, errno.ENXIO, errno.EIO):
             return reasons.port_missing(self._path)
         if code in (errno.EBUSY, errno.EAGAIN):
@@ -162,6 +174,28 @@ class SerialInput(Input[SerialSettings]):
         return reasons.port_unusable(self._path, str(error))
 
 
+@contextmanager
+def _unless_claimed(path: str) -> Iterator[None]:
+    """Raises OSError if another program has the port exclusively, which would not keep root out.
+
+    The port stays open meanwhile, as closing it would pulse DTR once more. A pty is not asked,
+    because it stays exclusive after its reader has been killed.
+    """
+    descriptor = os.open(path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+    try:
+        if not is_pty(os.fstat(descriptor)) and _is_exclusive(descriptor):
+            raise OSError(errno.EBUSY, "claimed")
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _is_exclusive(descriptor: int) -> bool:
+    with suppress(OSError):  # If it is no terminal, pyserial will say so.
+        return any(fcntl.ioctl(descriptor, _TIOCGEXCL, bytes(4)))
+    return False
+
+
 def _close(port: serial.Serial) -> None:
     with suppress(*_FAULTS):
         fcntl.ioctl(port.fileno(), termios.TIOCNXCL)
@@ -169,5 +203,5 @@ def _close(port: serial.Serial) -> None:
         port.close()
 
 
-read_settings = SerialSettings.read
+read_settings = MixerSerialSettings.read
 create = SerialInput

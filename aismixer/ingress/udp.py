@@ -1,4 +1,4 @@
-"""Plain UDP."""
+"""Plain UDP, sent to this machine or to a multicast group."""
 
 import re
 import socket
@@ -9,13 +9,15 @@ from aismixer.config.endpoints import host_and_port
 from aismixer.config.inputs import UdpInputSettings
 from aismixer.core.frames import IngressFrame, new_tuple
 from aismixer.health import reasons
-from aismixer.health.condition import Reason
+from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.meter import WINDOW
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
 from aismixer.ingress.input import InputContext
-from aismixer.net.sockets import is_loopback
+from aismixer.net.multicast import Membership, links_for
+from aismixer.net.sockets import BindError, bind, describe, interface_of, is_loopback
 from aismixer.nmea.joiner import AIS_ONLY, ALL_NMEA, Joiner
 from aismixer.nmea.status_sentence import parse_status
+from aismixer.nmea.tags import IEC_450_HEADER
 
 MAX_TAILS = 4096
 _LATER_FRAGMENT = re.compile(rb"VD[MO],[2-9],[2-9],")
@@ -92,6 +94,8 @@ class UdpInput(DatagramInput[UdpInputSettings, _Peer]):
             self._port_hopper = now, peer.ip
 
     def _join(self, data: bytes, peer: _Peer) -> bytes:
+        if data.startswith(IEC_450_HEADER):  # That standard never splits a sentence.
+            return data
         grammar = ALL_NMEA if self.context.passes_other_nmea else AIS_ONLY
         joiner = self._tails.pop(peer.key, None) or Joiner(self.counters, grammar)
         ready = joiner.feed(data, self.clock.monotonic())
@@ -102,5 +106,67 @@ class UdpInput(DatagramInput[UdpInputSettings, _Peer]):
         return ready
 
 
+class MulticastInput(UdpInput):
+    """A UDP input that stays in its group. It looks at the machine's links once a second."""
+
+    def __init__(
+        self, settings: UdpInputSettings, context: InputContext, listener: socket.socket
+    ) -> None:
+        super().__init__(settings, context, listener)
+        self._port = settings.listener
+        self._membership = Membership(listener, self._port.ip)
+        self._problem: Reason | None = None
+        self._is_closing = False
+
+    async def run(self) -> None:
+        self._stay_in_group()
+        await super().run()
+
+    def tick(self, now: float) -> None:
+        super().tick(now)
+        if not self._is_closing:
+            self._stay_in_group()
+
+    def assess(self, now: float) -> Condition:
+        return Condition(State.DOWN, self._problem) if self._problem else super().assess(now)
+
+    def why_quiet(self) -> Reason:
+        names = ", ".join(link.name for link in self._membership.links)
+        return reasons.nothing_heard_in_group(names) if names else super().why_quiet()
+
+    def stop_arrivals(self) -> None:
+        self._is_closing = True
+        self._membership.leave()
+
+    def close(self) -> None:
+        self._membership.close()
+        super().close()
+
+    def _stay_in_group(self) -> None:
+        try:
+            links = links_for(self._port.interface)
+            if self._port.interface and interface_of(self.listener) != links[0].number:
+                self._reopen()
+            self._membership.follow(links)
+            self._problem = None
+        except BindError as error:
+            self._problem = error.reason
+        except OSError as error:
+            self._membership.leave()
+            self._problem = reasons.cannot_join(
+                self._port.ip, self._port.interface, describe(error)
+            )
+
+    def _reopen(self) -> None:
+        """Only root may move a socket to another interface, so a new adapter needs a new one."""
+        self.replace_listener(bind(self._port))
+        self._membership.close()
+        self._membership = Membership(self.listener, self._port.ip)
+
+
+def create(settings: UdpInputSettings, context: InputContext, listener: socket.socket) -> UdpInput:
+    input_class = MulticastInput if settings.listener.joins_group else UdpInput
+    return input_class(settings, context, listener)
+
+
 read_settings = UdpInputSettings.read
-create = UdpInput

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from aismixer.clock import Clock
-from aismixer.config.endpoints import Dialling
+from aismixer.config.endpoints import Dialling, is_multicast
+from aismixer.config.interfaces import interface_with
 from aismixer.health import reasons
 from aismixer.health.condition import Reason
 from aismixer.health.counters import Counters
@@ -53,6 +54,7 @@ class DatagramLink:
         self._remote, self._counters, self._on_change = remote, counters, on_change
         self._is_traffic = is_traffic
         self._address: Address | None = None
+        self._interface: str | None = None
         self._open_problem: Reason | None = None
         self._send_problem: Reason | None = None
         self._erred = self._stale = self._sent = False
@@ -117,13 +119,23 @@ class DatagramLink:
     def open(self) -> None:
         """Make a socket, unless there is a working one to the current address."""
         address = self.resolver.current
-        if address is None or (self.sock and not self._stale and address == self._address):
+        if address is None:
             return
-        self._address, self._stale, sock = address, False, None
+        interface = self._multicast_interface(address)
+        if (
+            self.sock
+            and not self._stale
+            and (address, interface) == (self._address, self._interface)
+        ):
+            return
+        self._address, self._interface, self._stale, sock = address, interface, False, None
         try:
             sock = open_socket(address.family, socket.SOCK_DGRAM, self._remote.source_ip)
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
             sock.setsockopt(*_RECVERR[address.family], 1)
+            if interface:
+                number = socket.if_nametoindex(interface)
+                sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_IF, number)
             sock.connect(address.sockaddr)
             self._open_problem = None
         except OSError as error:
@@ -136,6 +148,13 @@ class DatagramLink:
 
     def close(self) -> None:
         self._replace(None)
+
+    def _multicast_interface(self, address: Address) -> str | None:
+        """IPv4 multicast leaves by the interface that has the source address. IPv6 must be told."""
+        source_ip = self._remote.source_ip
+        if source_ip and address.family == socket.AF_INET6 and is_multicast(address.ip):
+            return None if "%" in address.ip else interface_with(source_ip)
+        return None
 
     def _replace(self, sock: socket.socket | None) -> None:
         old, self.sock = self.sock, sock

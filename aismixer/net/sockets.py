@@ -17,7 +17,10 @@ MAX_DATAGRAM = 65535
 
 # Linux options that Python 3.11 has no name for.
 _IP_FREEBIND = 15
+_IP_MULTICAST_ALL = 49
+_IPV6_MULTICAST_ALL = 29
 _SO_MEMINFO = 55
+_SO_BINDTOIFINDEX = 62
 
 
 class Address(NamedTuple):
@@ -37,6 +40,10 @@ class Address(NamedTuple):
 
 class BindError(Exception):
     """A port that the config names cannot be opened."""
+
+    def __init__(self, message: str, reason: Reason | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 def describe(error: OSError) -> str:
@@ -88,16 +95,37 @@ def unbound_socket(listener: Listener) -> socket.socket:
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER)
     else:
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    if listener.shared:
+        # Two sockets share a port only if they set the same option, and programs differ in which.
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    if listener.joins_group:
+        _hear_only_own_memberships(sock)
     return sock
+
+
+def _hear_only_own_memberships(sock: socket.socket) -> None:
+    """By default, Linux gives a socket its group from wherever any program has joined it."""
+    with suppress(OSError):  # User-mode emulators lack these options.
+        if sock.family == socket.AF_INET:
+            sock.setsockopt(socket.IPPROTO_IP, _IP_MULTICAST_ALL, 0)
+        else:
+            sock.setsockopt(socket.IPPROTO_IPV6, _IPV6_MULTICAST_ALL, 0)
 
 
 def try_to_bind(
     sock: socket.socket, listener: Listener, outgoing: Sequence[socket.socket] = ()
 ) -> Reason | None:
-    """None once the socket has its port, and otherwise why not. It can then be tried again."""
+    """None once the socket has its port, and otherwise why not. It can then be tried again.
+
+    If the listener's interface is missing, the socket is left unbound. That is no failure here,
+    since a multicast input reports it, and opens its own socket once the interface has come.
+    """
     # The port is shared with the outgoing sockets only for this moment, so no one else can join.
-    sharing = [sock, *outgoing] if outgoing else []
+    sharing = [each for each in (sock, *outgoing) if not _is_shared(each)] if outgoing else []
     try:
+        if listener.interface and not _tie_to_interface(sock, listener.interface):
+            return None
         for each in sharing:
             each.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
         if not sock.getsockname()[1]:  # An earlier try may have failed only at `listen`.
@@ -112,14 +140,38 @@ def try_to_bind(
     return None
 
 
+def interface_of(sock: socket.socket) -> int | None:
+    """The number of the only interface on which a socket has its port open, if there is one."""
+    is_bound = sock.getsockname()[1]
+    return (sock.getsockopt(socket.SOL_SOCKET, _SO_BINDTOIFINDEX) or None) if is_bound else None
+
+
+def _tie_to_interface(sock: socket.socket, name: str) -> bool:
+    """False if the interface is missing, or has been replaced since an earlier try."""
+    try:
+        number = socket.if_nametoindex(name)
+    except OSError:
+        return False
+    if tied_to := sock.getsockopt(socket.SOL_SOCKET, _SO_BINDTOIFINDEX):
+        return tied_to == number
+    sock.setsockopt(socket.SOL_SOCKET, _SO_BINDTOIFINDEX, number)
+    return True
+
+
+def _is_shared(sock: socket.socket) -> bool:
+    return bool(sock.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT))
+
+
 def _cannot_listen(listener: Listener, error: OSError) -> Reason:
     address = host_and_port(listener.ip, listener.port)
+    if listener.shared and error.errno == errno.EADDRINUSE:
+        return reasons.port_not_shared(address, listener.port)
     return reasons.cannot_listen(address, describe(error), error.errno, listener.port)
 
 
 def _bind_error(listener: Listener, reason: Reason) -> BindError:
     place = f"{listener.place}: " if listener.place.file else ""
-    return BindError(f"{place}{listener.owner} {reason.text}; {reason.fix}")
+    return BindError(f"{place}{listener.owner} {reason.text}; {reason.fix}", reason)
 
 
 def kernel_queue(sock: socket.socket) -> tuple[int, int]:

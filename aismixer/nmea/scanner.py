@@ -1,5 +1,6 @@
 """Finds the AIS sentences in some bytes, in order and in linear time. No input makes it raise."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +11,10 @@ from aismixer.nmea.times import trailing_time
 Span = tuple[int, int]
 """Half-open offsets into the scanned bytes."""
 
+MAX_TAG_BLOCKS = 8
 _BACKSLASH = ord("\\")
+# A block that does not touch the sentence must look like one, or an earlier line could pass for it.
+_EARLIER_BLOCK = re.compile(rb"[a-z]:[^!$\r\n]*")
 
 
 class Fragment(NamedTuple):
@@ -32,7 +36,7 @@ def find_sentences(data: bytes) -> list[Found]:
     while match:
         span = start, end = match.span()
         text = match[0].decode()
-        tag_span = tag_before(data, start) if start else None
+        tag_span = tags_before(data, start) if start else None
         tag = parse_tag(data[tag_span[0] : tag_span[1]]) if tag_span else NO_TAG
         if data[end : end + 1] == b"," and tag.timestamp is None:
             tag = tag._replace(timestamp=trailing_time(data, end))
@@ -47,6 +51,17 @@ def tag_before(data: bytes, start: int) -> Span | None:
         return None
     opening = data.rfind(b"\\", 0, start - 1)
     return (opening + 1, start - 1) if opening >= 0 else None
+
+
+def tags_before(data: bytes, start: int) -> Span | None:
+    """Like `tag_before`, but if several blocks stand in a row, the span begins in the first."""
+    span, count = tag_before(data, start), 1
+    while span and span[0] > 1 and data[span[0] - 2] == _BACKSLASH and count < MAX_TAG_BLOCKS:
+        earlier = tag_before(data, span[0] - 1)
+        if earlier is None or not _EARLIER_BLOCK.fullmatch(data, *earlier):
+            break
+        span, count = (earlier[0], span[1]), count + 1
+    return span
 
 
 def parse_fragment(sentence: str) -> Fragment | None:

@@ -1,14 +1,16 @@
 """Parses NMEA TAG blocks, the metadata between two backslashes that can precede a sentence.
 
 A block's checksum is never verified, because real shore networks send wrong checksums on every
-group of sentences.
+group of sentences. IEC 61162-450 equipment puts several blocks in a row, and they are read as one.
 """
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from aismixer.nmea.times import unix_seconds
+
+IEC_450_HEADER = b"UdPbC\0"
+"""An IEC 61162-450 datagram of sentences starts with this, before its first TAG block."""
 
 MAX_DIGITS = 20
 _GROUP = re.compile(r"[0-9]+-[0-9]+-(.*)", re.DOTALL)
@@ -36,8 +38,8 @@ def is_number(text: str) -> bool:
 
 
 def parse_tag(block: bytes) -> Tag:
-    """Parse the text between a block's backslashes. If a key is repeated, its last value wins."""
-    fields = dict(_fields(block))
+    """Parse the text between the outer backslashes. If a key is repeated, its last value wins."""
+    fields = dict(tag_fields(block))
     seconds = fields.get("c", "")
     group = _GROUP.fullmatch(fields.get("g", ""))
     return Tag(
@@ -50,14 +52,18 @@ def parse_tag(block: bytes) -> Tag:
 
 def leading_tag_source(payload: bytes) -> str | None:
     """Return the first `s` value of the TAG block at the start of a frame, if there is one."""
-    before, *rest = payload.split(b"\\", 2)
+    before, *rest = payload.removeprefix(IEC_450_HEADER).split(b"\\", 2)
     if len(rest) < 2 or before.strip():
         return None
-    return next((value for key, value in _fields(rest[0]) if key == "s"), None)
+    return next((value for key, value in tag_fields(rest[0]) if key == "s"), None)
 
 
-def _fields(block: bytes) -> Iterator[tuple[str, str]]:
-    for field in block.partition(b"*")[0].decode(errors="ignore").split(","):
-        key, colon, value = field.partition(":")
-        if colon:
-            yield key, value
+def tag_fields(blocks: bytes) -> list[tuple[str, str]]:
+    """Return each key and value in the text of a block, or of several blocks in a row."""
+    fields = []
+    for block in blocks.decode(errors="ignore").split("\\"):
+        for field in block.partition("*")[0].split(","):
+            key, colon, value = field.partition(":")
+            if colon:
+                fields.append((key, value))
+    return fields

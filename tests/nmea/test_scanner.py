@@ -88,6 +88,31 @@ def test_a_tag_block_must_touch_its_sentence(before, source):
     assert parsed(before + ONE)[-1].tag.source == source
 
 
+@pytest.mark.parametrize(
+    ("before", "tag"),
+    [
+        (b"\\s:a*00\\\\c:7*00\\\\g:1-2-3,n:1*00\\", Tag("a", 7, True, "3")),
+        (b"UdPbC\0\\s:a\\\\n:1\\", Tag("a")),
+        (b"\\s:a*00\\ \\c:7*00\\", Tag(timestamp=7)),
+        (b"\\s:a*00\\\r\n\\c:7*00\\", Tag(timestamp=7)),
+        (b"\\s:a*00\\" + TWO + b"\\\\c:7*00\\", Tag(timestamp=7)),
+        (b"\\s:a\\" + b"\\n:1\\" * 7, Tag("a")),
+        (b"\\s:a\\" + b"\\n:1\\" * 8, Tag()),
+    ],
+)
+def test_blocks_in_a_row_are_read_as_one(before, tag):
+    assert parsed(before + ONE)[-1].tag == tag
+
+
+def test_the_span_of_blocks_in_a_row_covers_them_all():
+    payload = b"UdPbC\0\\s:a*00\\\\n:1*00\\" + ONE
+    assert payload[slice(*parsed(payload)[0].tag_span)] == b"s:a*00\\\\n:1*00"
+
+
+def test_a_block_after_the_iec_61162_450_header_opens_its_frame():
+    assert leading_tag_source(b"UdPbC\0\\s:a*00\\") == "a"
+
+
 def test_spans_point_into_the_frame():
     payload = b"\xff\\s:a*00\\" + ONE + b"\r\n"
     [sentence] = parsed(payload)

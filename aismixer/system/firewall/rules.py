@@ -1,12 +1,14 @@
 """Generates an nftables script from the mixer's listeners.
 
-Only numbers and addresses are copied from the config into the script, never names or free text.
+Only numbers, addresses and plain interface names are copied from the config into the script, never
+free text.
 """
 
 from collections.abc import Collection, Iterable, Iterator
 from ipaddress import IPv4Address, IPv6Address, collapse_addresses, ip_address, ip_network
 
 from aismixer.config.endpoints import Listener, host_and_port
+from aismixer.config.interfaces import PLAIN_NAME
 
 TABLE = "inet aismixer"
 SSH_PORT = 22
@@ -16,7 +18,8 @@ EVERYTHING_ELSE = "other ports"
 # one transaction, so no packet is ever checked against a half-built table.
 REMOVAL = f"table {TABLE}\ndelete table {TABLE}\n"
 
-# Default-deny still accepts replies to our own traffic, DHCP, mDNS, IGMP and essential ICMP.
+# Default-deny still accepts replies to our own traffic, DHCP, mDNS and essential ICMP. It also
+# accepts IGMP and MLD queries, as a switch stops sending a group to a member that does not answer.
 _ESSENTIALS = (
     "ct state established,related accept",
     "meta nfproto ipv4 udp sport 67 udp dport 68 accept",
@@ -53,16 +56,21 @@ def script(
 
 def guards(listeners: Iterable[Listener]) -> list[str]:
     """Return the rules for the listeners, sorted so that reordering the config changes nothing."""
-    ordered = sorted(listeners, key=lambda each: (each.port, each.protocol, each.ip))
+    ordered = sorted(listeners, key=lambda x: (x.port, x.protocol, x.ip, x.interface or ""))
     return [rule for listener in ordered for rule in _listener_rules(listener)]
 
 
 def _listener_rules(listener: Listener) -> Iterator[str]:
     protocol, port = listener.protocol, listener.port
+    # A name that nft cannot quote is left out. The socket still hears only its own interface.
+    interface = listener.interface if PLAIN_NAME.fullmatch(listener.interface or "") else None
     for address in _external_addresses(listener):
         ip = "ip" if address.version == 4 else "ip6"
         to = f"meta nfproto ipv{address.version}" if int(address) == 0 else f"{ip} daddr {address}"
         match = f"{to} {protocol} dport {port}"
+        label = f"{protocol} {host_and_port(str(address), port)}"
+        if interface:  # Unlike iif, iifname matches an adapter that is plugged in later.
+            match, label = f'iifname "{interface}" {match}', f"{label} on {interface}"
         if listener.allow_from is None:
             yield f"{match} accept"
             continue
@@ -76,7 +84,7 @@ def _listener_rules(listener: Listener) -> Iterator[str]:
         if allowed:
             merged = collapse_addresses(allowed)  # type: ignore[type-var]  # Same IP version.
             yield f"{match} {ip} saddr {_nft_set(merged)} accept"
-        yield f'{match} counter drop comment "{protocol} {host_and_port(str(address), port)}"'
+        yield f'{match} counter drop comment "{label}"'
 
 
 def _external_addresses(listener: Listener) -> list[IPv4Address | IPv6Address]:

@@ -9,6 +9,7 @@ from aismixer.config import feeder_config
 from aismixer.config.feeder import DEFAULT_NAME
 from aismixer.config.inputs import SerialSettings
 from aismixer.config.load import Setup, load_feeder
+from aismixer.config.serial_devices import Device, device_at
 
 DEVICES = Path("/dev/aismixer")
 """udev links each receiver here, under the name of its feeder."""
@@ -19,15 +20,21 @@ def plugged_in(devices: Path = DEVICES) -> dict[str, Path]:
 
 
 def wanted(config: Path, plugged: dict[str, Path]) -> list[str]:
-    """The feeders that should run. One whose settings name a port wins over the one udev offers."""
+    """The feeders that should run. The one that udev offers yields to any that the config names.
+
+    It yields to `serial_inputs` too. A configured one does not, as the mixer refuses that config.
+    """
     names = DEFAULT_NAME, *feeder_config.names_with_own_files(config)
     configured = [name for name in names if name not in plugged]
-    owners: dict[str, str] = {}
+    mixers_devices = set(map(device_at, feeder_config.ports_of_mixer(config)))
+    owners: dict[Device, str] = {}
     for name in (*configured, *plugged):
         section = feeder_config.read_section(config, name)
         source = feeder_config.input_of(section, name, plugged.get(name))
         if isinstance(source, SerialSettings):
-            owners.setdefault(os.path.realpath(source.address), name)
+            device = device_at(Path(source.address))
+            if name in configured or device not in mixers_devices:
+                owners.setdefault(device, name)
         elif source:
             owners.setdefault(source.address, name)
     return list(owners.values())

@@ -28,6 +28,11 @@ def devices(tmp_path):
         ("{}", {"roof": "input: {port: other}"}, ["roof"]),
         ("{}", {"absent": "output: {port: 5000}"}, ["roof"]),
         ("feeder: {input: {port: by-id}}", {"mast": "input: {port: ttyACM0}"}, ["feeder"]),
+        ("serial_inputs: [{port: by-id}]", {}, []),
+        ("serial_inputs: [{port: other}]", {}, ["roof"]),
+        ("serial_inputs: [{port: by-id}]", {"roof": "output: {port: 5000}"}, []),
+        ("serial_inputs: [{id: no_port}, {port: by-id, baudrate: fast}]", {}, []),
+        ("serial_inputs: 7", {}, ["roof"]),
     ],
 )
 def test_each_port_gets_one_feeder(write, devices, config, files, expected):
@@ -48,6 +53,13 @@ def test_a_feeder_keeps_an_unplugged_device_but_yields_to_the_config(write, devi
     assert (loader.load().config.inputs, loader.is_wanted) == ((), False)
     (devices / "roof").unlink()
     assert (port_of(loader.load()), loader.is_wanted) == (devices / "roof", True)
+
+
+def test_the_feeder_that_udev_started_retires_for_the_mixer(write, devices):
+    loader = feeders.FeederLoader(write("{}"), "roof", devices)
+    assert loader.load().config.inputs
+    write("serial_inputs: [{port: by-id}]")
+    assert (loader.load().config.inputs, loader.is_wanted) == ((), False)
 
 
 def test_a_feeder_whose_file_has_gone_does_not_take_the_sections_port(write, devices):

@@ -1,0 +1,26 @@
+"""Tells whether two paths lead to the same serial port, without opening either."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+_PTY_MAJORS = range(136, 144)
+
+Device = tuple[int, int] | str
+
+
+def device_at(path: Path) -> Device:
+    """What all the names of one port have in common. A missing port has only its real path.
+
+    Paths alone prove nothing: a container has its own names for our ports, and its own ptys.
+    """
+    with suppress(OSError):
+        found = path.stat()
+        if stat.S_ISCHR(found.st_mode):
+            return found.st_rdev, found.st_dev if is_pty(found) else 0
+    return os.path.realpath(path)
+
+
+def is_pty(found: os.stat_result) -> bool:
+    return os.major(found.st_rdev) in _PTY_MAJORS
