@@ -48,11 +48,12 @@ def test_every_connection_is_greeted_and_a_reload_sees_a_new_file(play, authorit
             assert await reader.readline() == b"first\r\n"
             writer.close()
         reader, _ = await server.accept()
+        assert await reader.readline() == b"first\r\n"
         await service.reload()
         assert server.clients.empty()
         write("second\n", "token")
         await service.reload()
-        assert await reader.read() == b"first\r\n"
+        assert await reader.read() == b""
         reader, _ = await server.accept()
         assert await reader.readline() == b"second\r\n"
 
