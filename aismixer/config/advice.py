@@ -54,6 +54,8 @@ def _about_inputs_and_forwarders(config: Config) -> Iterator[Fault]:
         yield Fault(
             config.place("forwarders"), "nothing is sent anywhere until you add a forwarder"
         )
+    for forwarder in config.forwarders:
+        yield from forwarder.warnings()
     for area in (f.filter.area for f in config.forwarders if f.filter and f.filter.area):
         if 0 < area.west - area.east < 180:
             wide = "this area spans most of the globe, across the antimeridian"

@@ -4,11 +4,12 @@ Every other forwarder declares its keys in its own module, which `aismixer/trans
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 from aismixer.config.endpoints import Dialling, Endpoint
-from aismixer.config.faults import Faults
+from aismixer.config.faults import Fault, Faults
 from aismixer.config.filters import Filter
 from aismixer.config.secrets import PublicKey
 from aismixer.config.section import DERIVED
@@ -36,6 +37,10 @@ class ForwarderSettings(Endpoint):
         if self.pass_through and self.format == "json":
             message = "only AIS can go out as JSON; remove pass_through, or 'format: json'"
             faults.add(self.place("pass_through"), message)
+
+    def warnings(self) -> Iterator[Fault]:
+        """What is valid, but probably not what was meant."""
+        yield from ()
 
     def expiry_of(self, message: Message) -> float:
         """When, on the monotonic clock, the message becomes too old to be sent."""

@@ -36,6 +36,9 @@ class Destination(Component[F]):
     def report_inputs(self, inputs: Sequence[InputStatus]) -> None:
         """Called once a second with the state of our inputs, for a far end that can be told."""
 
+    def flush(self) -> None:
+        """Called before it is closed, so that it sends what it was holding back."""
+
     def is_flushing(self) -> bool:
         """Whether messages are waiting here that may yet leave, if it is given a moment."""
         return self.queued() > 0 and self.assess(self.clock.monotonic()).state is not State.DOWN

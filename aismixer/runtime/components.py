@@ -148,6 +148,8 @@ class Components:
         self._close(inputs)
 
     async def _close_destinations(self, destinations: Sequence[Destination[Any]]) -> None:
+        for each in destinations:
+            each.flush()
         await self._wait_while(lambda: any(each.is_flushing() for each in destinations), FLUSH_TIME)
         for each in destinations:
             if unsent := each.queued():
