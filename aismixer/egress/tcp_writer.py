@@ -3,6 +3,7 @@
 - A message enters the buffer whole or not at all.
 - It counts as sent once the peer's TCP has acknowledged it. Until then it is waiting, here or in
   the kernel, and if the connection ends it is counted as lost.
+- A server's client is free to leave, so what was on its way to one that kept up is no loss.
 - The buffer is dropped with the connection, so nothing stale follows a reconnection.
 """
 
@@ -89,7 +90,10 @@ class TcpWriter:
             self.fail(OSError(errno.ETIMEDOUT, ""))
 
     def fail(self, error: OSError) -> None:
-        self._stop()
+        may_leave = not self._until_hang_up
+        is_behind = self._queued_bytes - self._written_bytes > _KERNEL_BUFFER
+        has_left = may_leave and isinstance(error, ConnectionError) and not is_behind
+        self._stop(Drop.NO_CLIENT if has_left else Drop.CONNECTION_LOST)
         tcp.abort(self._sock)
         self._on_end(error)
 
@@ -97,12 +101,12 @@ class TcpWriter:
         """Close in an orderly way, after giving the kernel as much as it will still take."""
         with suppress(OSError):
             self._write_out()
-        self._stop()
+        self._stop(Drop.CONNECTION_LOST)
         self._sock.close()
 
-    def _stop(self) -> None:
+    def _stop(self, reason: Drop) -> None:
         self._callbacks.forget(self._sock.fileno())
-        self._counters.drop(Drop.CONNECTION_LOST, self.waiting())
+        self._counters.drop(reason, self.waiting())
         self._unwritten.clear()
         self._message_ends.clear()
 

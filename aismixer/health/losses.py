@@ -21,24 +21,27 @@ NOISE_SHARE = 0.05
 class RecentDrops:
     """The drops that some counters have counted in the last minute, to the second."""
 
-    __slots__ = ("_by_second", "_counters", "_in_window", "_seen")
+    __slots__ = ("_counters", "_entries", "_in_window", "_seen")
 
     def __init__(self, counters: Counters) -> None:
         self._counters = counters
         self._seen: dict[Drop, int] = {}
-        self._by_second: deque[tuple[float, Counter[Drop]]] = deque()
+        # Thousands of sources may each have a minute of these, so they are plain tuples.
+        self._entries: deque[tuple[float, Drop, int]] = deque()
         self._in_window: Counter[Drop] = Counter()
 
     def sample(self, now: float) -> None:
-        if self._counters.drops != self._seen:
-            fresh = Counter(self._counters.drops) - Counter(self._seen)
-            self._seen = dict(self._counters.drops)
-            if not self._by_second or now - self._by_second[-1][0] >= 1:
-                self._by_second.append((now, Counter()))
-            self._by_second[-1][1].update(fresh)
-            self._in_window += fresh
-        while self._by_second and now - self._by_second[0][0] >= WINDOW:
-            self._in_window -= self._by_second.popleft()[1]
+        entries, drops = self._entries, self._counters.drops
+        if drops != self._seen:
+            for drop, total in drops.items():
+                if fresh := total - self._seen.get(drop, 0):
+                    self._add(drop, fresh, now)
+            self._seen = dict(drops)
+        while entries and now - entries[0][0] >= WINDOW:
+            _, drop, count = entries.popleft()
+            self._in_window[drop] -= count
+            if not self._in_window[drop]:
+                del self._in_window[drop]
 
     def of_class(self, *classes: DropClass) -> Counter[Drop]:
         return Counter(
@@ -50,10 +53,21 @@ class RecentDrops:
         lost = self._in_window and self.of_class(DropClass.LOST)
         return reasons.losing(lost) if lost else None
 
-    def damage(self, messages_a_minute: float) -> Reason | None:
-        """The damaged input, if there is more of it than ordinary noise."""
+    def damage(self, messages: int) -> Reason | None:
+        """The damaged input, if it is more than ordinary noise beside so many sound messages."""
         damaged = self._in_window and self.of_class(DropClass.DAMAGED)
         count = damaged.total()
-        if count < NOISE_COUNT or count < NOISE_SHARE * (count + messages_a_minute):
+        if count < NOISE_COUNT or count < NOISE_SHARE * (count + messages):
             return None
         return reasons.damaged(damaged)
+
+    def _add(self, drop: Drop, count: int, now: float) -> None:
+        """A drop has at most one entry a second, however often it is sampled."""
+        self._in_window[drop] += count
+        for back, (then, other, earlier) in enumerate(reversed(self._entries), 1):
+            if now - then >= 1:
+                break
+            if other == drop:
+                self._entries[-back] = then, drop, earlier + count
+                return
+        self._entries.append((now, drop, count))

@@ -32,11 +32,16 @@ class Meter:
     def total(self) -> int:
         return self._counters.totals[self._counter]
 
+    @property
+    def in_last_minute(self) -> int:
+        """A count, where `per_minute` would scale the first seconds up to a whole minute."""
+        return self._seen - self._samples[0][1]
+
     def sample(self, now: float) -> None:
         total = self.total
         if total != self._seen:
             self._seen, self.active_at = total, now
-            self.last_active_minute = total - self._samples[0][1]
+            self.last_active_minute = self.in_last_minute
         if now - self._samples[-1][0] >= _STEP:
             self._samples.append((now, total))
         began, total_then = self._minute

@@ -10,6 +10,7 @@ from aismixer.config.endpoints import InputSettings
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop, DropClass
+from aismixer.health.losses import NOISE_COUNT
 from aismixer.health.meter import WINDOW, Meter
 from aismixer.ingress.fan_in import FanIn
 from aismixer.ingress.feeders import Feeders
@@ -110,14 +111,16 @@ class Input(Component[S]):
         lost, flood = self.recent_drops.lost(), self._recent_flood(now)
         if lost or flood:
             return reasons.joined(lost, flood) if lost else flood
-        return self.recent_drops.damage(self.meter.per_minute(now)) or self.source_trouble
+        return self.recent_drops.damage(self.meter.in_last_minute) or self.source_trouble
 
     def _why_unusable(self) -> Reason | None:
         """Why a quiet input is not an empty sea, if something has been arriving."""
         drops = self.recent_drops.of_class(*DropClass)
         if Drop.DENIED in drops:
             return reasons.sender_denied(self._last_denied)
-        return reasons.all_dropped(drops) if drops else None
+        # A receiver that has worked may give a stray fragment or a banner while no ship is near.
+        enough = 1 if self.meter.active_at is None else NOISE_COUNT
+        return reasons.all_dropped(drops) if drops.total() >= enough else None
 
     def _recent_flood(self, now: float) -> Reason | None:
         then, before = self._drops_then

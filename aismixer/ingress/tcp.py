@@ -50,8 +50,9 @@ class _Stream:
         ip: str,
         on_end: Callable[[OSError], object],
     ) -> None:
-        self.sent_at: float | None = None
-        """When it last sent something that may be a sentence."""
+        self.has_sent = False
+        """Whether it has sent anything that may be a sentence."""
+        self._silent_since = owner.clock.monotonic()
         self._owner, self._sock, self._ip, self._on_end = owner, sock, ip, on_end
         owner.counters.totals["connections"] += 1
         # Fragments must not be joined across a reconnection, so each connection is a new peer.
@@ -59,6 +60,9 @@ class _Stream:
         self._lines = LineSplitter(owner.counters)
         self._queue = InputQueue(owner.counters)
         owner.callbacks.when_readable(sock.fileno(), self._read_if_served)
+
+    def is_idle(self) -> bool:
+        return self._owner.clock.monotonic() - self._silent_since >= WINDOW
 
     def close(self) -> None:
         self._owner.callbacks.forget(self._sock.fileno())
@@ -81,7 +85,7 @@ class _Stream:
             return False
         self._owner.counters.totals["bytes"] += len(data)
         if b"!" in data:
-            self.sent_at = self._owner.clock.monotonic()
+            self.has_sent, self._silent_since = True, self._owner.clock.monotonic()
         self._hand_on(self._lines.feed(data))
         return True
 
@@ -137,8 +141,8 @@ class TcpDialInput(Input[TcpDialSettings]):
 class TcpListenInput(Input[TcpListenSettings]):
     """Accepts senders, and reads lines from each.
 
-    When the port is full, a connection that has never sent gives way to a newcomer, and failing
-    that one that has been silent for a minute.
+    When the port is full, a connection that has been silent for a minute gives way to a newcomer,
+    and those that have never sent go first. Failing that, a newer one that has never sent does.
     """
 
     def __init__(
@@ -147,7 +151,12 @@ class TcpListenInput(Input[TcpListenSettings]):
         super().__init__(settings, context)
         self._port = TcpListener(self, listener, self._admit, self.deny)
         self._streams = ClientTable(
-            _Stream.close, [lambda each: each.sent_at is None, self._is_idle]
+            _Stream.close,
+            [
+                lambda each: each.is_idle() and not each.has_sent,
+                _Stream.is_idle,
+                lambda each: not each.has_sent,
+            ],
         )
 
     async def run(self) -> None:
@@ -174,9 +183,6 @@ class TcpListenInput(Input[TcpListenSettings]):
         self._port.close()
         for stream in self._streams:
             stream.close()
-
-    def _is_idle(self, stream: _Stream) -> bool:
-        return self.clock.monotonic() - (stream.sent_at or 0.0) >= WINDOW
 
     def _admit(self, client: Accepted) -> None:
         if not self._streams.make_room():

@@ -54,14 +54,18 @@ class HealthMonitor:
             component.refresh()
 
     def _source_troubles(self, now: float) -> dict[str, Reason]:
-        found = ((source, source.trouble(now, limit)) for source, limit in self._watched_sources())
+        found = ((source, source.trouble(now)) for source in self._watched_sources())
         return {source.name: trouble for source, trouble in found if trouble}
 
-    def _watched_sources(self) -> list[tuple[Source, float]]:
-        """Each source whose input is still configured, and how long it may be silent."""
+    def _watched_sources(self) -> list[Source]:
+        """The sources whose input is still configured, each given that input's patience."""
         patience = {each.counters: each.patience for each in self._components.inputs}
-        sources = self._sources.values()
-        return [(s, patience[s.counters.parent]) for s in sources if s.counters.parent in patience]
+        watched = []
+        for source in self._sources.values():
+            if source.counters.parent in patience:
+                source.patience = patience[source.counters.parent]
+                watched.append(source)
+        return watched
 
     def assess(self, now: float, reload_was_refused: bool) -> Assessment:
         inputs, destinations = self._components.inputs, self._components.destinations
@@ -104,7 +108,7 @@ class HealthMonitor:
             Row(name=name, kind="feeder", address="", **_state(feeder.status, now))
             for name, feeder in self._context.feeders.items()
         ]
-        stopped = {s.name for s, limit in self._watched_sources() if s.has_stopped(now, limit)}
+        stopped = {each.name for each in self._watched_sources() if each.has_stopped(now)}
         return Rows(
             [_component_row(each, now) for each in self._components.inputs] + feeders,
             self._station_rows(now),

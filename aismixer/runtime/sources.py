@@ -7,7 +7,7 @@ from aismixer.health import reasons
 from aismixer.health.condition import Reason
 from aismixer.health.counters import Counters
 from aismixer.health.losses import RecentDrops
-from aismixer.health.meter import Meter
+from aismixer.health.meter import WINDOW, Meter
 
 MAX_SOURCES = 2048
 OTHERS = "others"
@@ -19,28 +19,30 @@ not fall to nothing at once unless something has broken."""
 class Source:
     """One name under which traffic is routed and counted."""
 
-    __slots__ = ("counters", "drops", "excused_until", "meter", "name")
+    __slots__ = ("counters", "drops", "excused_until", "meter", "name", "patience")
 
     def __init__(self, name: str, now: float, listening_since: float) -> None:
         self.name = name
         self.counters = Counters()
         self.meter = Meter(self.counters, "messages", now, silent_for=now - listening_since)
         self.drops = RecentDrops(self.counters)
+        self.patience = WINDOW
+        """How long it may be silent. The health monitor sets this from its input."""
         self.excused_until: float | None = None
         """The last activity before a silence that is not to be pointed out."""
 
-    def has_stopped(self, now: float, patience: float) -> bool:
+    def has_stopped(self, now: float) -> bool:
         """Whether it was busy, and has then been silent for `patience` seconds."""
         last = self.meter.active_at
         if last is None or last == self.excused_until or self.name == OTHERS:
             return False
-        return self.meter.last_active_minute >= BUSY and now - last >= patience
+        return self.meter.last_active_minute >= BUSY and now - last >= self.patience
 
-    def trouble(self, now: float, patience: float) -> Reason | None:
+    def trouble(self, now: float) -> Reason | None:
         """What is wrong with this one source, which its input's totals could hide."""
-        if self.has_stopped(now, patience):
+        if self.has_stopped(now):
             return reasons.source_stopped(self.name, self.meter.last_active_minute)
-        damage = self.drops.damage(self.meter.per_minute(now))
+        damage = self.drops.damage(self.meter.in_last_minute)
         return damage and reasons.from_source(self.name, damage)
 
 
@@ -68,9 +70,9 @@ class Sources(dict[str, Source]):
             source.drops.sample(now)
 
     def excuse_stopped(self, now: float) -> None:
-        """Stop pointing out the sources that are silent now, until they have been heard again."""
+        """Stop pointing out the sources that have stopped, until they have been heard again."""
         for source in self.values():
-            if not source.meter.is_active(now):
+            if source.has_stopped(now):
                 source.excused_until = source.meter.active_at
 
     def forget_idle(self, now: float) -> None:
