@@ -137,3 +137,9 @@ def test_vessel_state_is_bounded_and_the_longest_silent_goes(monkeypatch):
     fixes = [at(54, 10, mmsi) for mmsi in (1, 2, 1, 3)]
     assert verdicts(BALTIC, *fixes, static(1), static(2))[-2:] == [None, "no_position"]
     assert verdicts(Rules(min_interval=10), *fixes, fixes[0])[2:] == ["interval", None, None]
+
+
+def test_a_report_with_no_position_hides_none_that_has_one():
+    unknown, rules = at(91, 181), Rules(min_interval=10)
+    steps = unknown, unknown, at(54, 10), unknown, at(54, 10)
+    assert verdicts(rules, *steps) == [None, "interval", None, "interval", "interval"]

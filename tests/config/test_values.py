@@ -88,9 +88,9 @@ def test_allow_from(write, typed, networks):
         (FORWARDER + "a\n  own_ship: as-vdm\n", 4, "did you mean 'as_vdm'?"),
         (FORWARDER + "a\n  type: pigeon\n", 4, "use one of: udp"),
         ("debug: maybe\n", 1, "must be true or false"),
-        ("dedup:\n  ttl: 2,5\n", 2, "with a point for decimals"),
-        ("dedup:\n  ttl: 30s\n", 2, "no unit"),
-        ("dedup:\n  ttl: .nan\n", 2, "must be a number"),
+        ("dedup:\n  ttl: 2,5\n", 2, "written like 90, 2.5"),
+        ("dedup:\n  ttl: 30 weeks\n", 2, "30s, 10m, 12h or 7d"),
+        ("dedup:\n  ttl: .nan\n", 2, "must be a time"),
         ("limits:\n  max_entries: 0\n", 2, "from 1 to"),
         ("station_id: “pier”\n", 1, "curly quotes"),
         ("station_id: pi\u200ber\n", 1, "invisible character"),
@@ -103,3 +103,22 @@ def test_one_slip_gives_one_fault(write, text, line, words):
     (fault,) = caught.value.faults
     assert fault.place.line == line
     assert words in fault.message
+
+
+def expecting(write, typed):
+    keys = f"listen_ip: 127.0.0.1, listen_port: 4001, expect_within: {typed}"
+    return load(write(f"udp_inputs: [{{{keys}}}]")).config.inputs[0].expect_within
+
+
+@pytest.mark.parametrize(
+    ("typed", "seconds"),
+    [("600", 600), ("2.5", 2.5), ("30s", 30), ("10m", 600), ("10 min", 600), (".5h", 1800)],
+)
+def test_a_time_may_have_a_unit(write, typed, seconds):
+    assert expecting(write, typed) == seconds
+
+
+@pytest.mark.parametrize("typed", ["0", "1s", "-5", "366d", "10ms", "m", "1h30m", "true"])
+def test_a_time_outside_its_range_or_with_another_unit_is_refused(write, typed):
+    with pytest.raises(ConfigError, match=r"expect_within is .*, but must be a time from 2 to"):
+        expecting(write, typed)

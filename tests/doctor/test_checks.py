@@ -104,7 +104,8 @@ def test_the_running_service(mixer, sink):
     mixer.send(b"noise\n")
     hears("all is dropped: not_ais => set the sender to AIS NMEA")
     mixer.send(numbered(1))
-    hears("no route, and is dropped => include the source")
+    hears("they match no route => include the source")
+    hears("CHECK the mixer is losing messages")
     os.utime(mixer.path, (1, 1))
     hears("note the config has changed")
     mixer.reload(forwarders(out=SimpleNamespace(port=free_port())))
@@ -119,6 +120,9 @@ def test_the_exit_status(mixer):
 
     mixer.configure().start()
     assert doctor() == 0
+    mixer.deliver(b"noise\n")
+    result = aismixer("doctor", "--config", mixer.path)
+    assert (result.returncode, "see CHECK above" in result.stdout) == (0, True)
     mixer.process.stop()
     assert doctor() == 1
     mixer.configure("nonsense: 1")

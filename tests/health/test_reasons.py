@@ -1,5 +1,6 @@
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterable
 from itertools import product
 
@@ -18,9 +19,10 @@ SAMPLES = {
     bool | None: [True, False, None],
     Drop: list(Drop),
     Iterable[Drop]: [[Drop.NOT_AIS]],
+    Counter[Drop]: [Counter({Drop.KERNEL: 2})],
     State: [State.DOWN],
-    Reason: [reasons.OVERLOADED],
-    Reason | None: [reasons.OVERLOADED, None],
+    Reason: [reasons.HUB_SILENT],
+    Reason | None: [reasons.HUB_SILENT, None],
     InputStatus: [InputStatus("roof", "down", "unplugged")],
 }
 """Arguments to try, by their type."""

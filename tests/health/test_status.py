@@ -28,3 +28,12 @@ def test_an_outage_has_its_first_cause_and_is_kept_until_the_next_has_ended():
     assert status.last_outage == Outage(UNRESOLVED.reason, 10, 30)
     status.update(SENDING, 45)
     assert status.last_outage == Outage(SILENT.reason, 40, 45)
+
+
+def test_an_outage_begins_at_the_last_proof_of_life_but_not_within_the_one_before():
+    status = Status(0)
+    status.update(SILENT._replace(since=10), 80)
+    status.update(SENDING, 132)
+    assert status.last_outage == Outage(SILENT.reason, 10, 132)
+    status.update(SILENT._replace(since=10), 140)
+    assert status.since == 132

@@ -6,7 +6,7 @@ from aismixer.ingress.feeders import MAX_FEEDERS, SILENT_AFTER, Feeders
 
 
 def shown(feeder):
-    state, reason, _ = feeder.status.condition
+    state, reason, *_ = feeder.status.condition
     return state, reason.text
 
 

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from aismixer.config.inputs import UdpInputSettings
+from aismixer.health.drops import Drop
 from aismixer.ingress.input import FLOOD_RATE, Input, InputContext
 
 
@@ -16,7 +17,7 @@ def test_a_flood_is_named_while_it_lasts(clock, rate, words):
         subject, began = Input(settings, InputContext(clock, None)), clock.monotonic()
         subject.counters.totals["messages"] += 1
         subject.meter.sample(began)
-        subject.counters.drop("not_ais", 4 * rate)
-        return [subject.assess(began + seconds).loss for seconds in (4, 5, 8)]
+        subject.counters.drop(Drop.NOT_AIS, 4 * rate)
+        return [subject.loss(began + seconds) for seconds in (4, 5, 8)]
 
     assert [loss and loss.text for loss in asyncio.run(losses())] == [words, words, None]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from aismixer.config.endpoints import Listening
+from aismixer.config.endpoints import ListeningInput
 from aismixer.config.values import Name
 from aismixer.core.frames import IngressFrame
 from aismixer.ingress.datagram import DatagramInput
@@ -13,9 +13,8 @@ from tests.support.net import free_port, received
 
 
 @dataclass(frozen=True, kw_only=True)
-class PrefixedSettings(Listening):
+class PrefixedSettings(ListeningInput):
     kind = "prefixed"
-    role = "input"
 
     prefix: Name
 

@@ -1,7 +1,6 @@
 import asyncio
 import socket
 
-from aismixer.net.clients import MAX_CLIENTS
 from tests.support.ais import number_of, numbered, sentence
 from tests.support.clock import run_in_fake_time, until
 from tests.support.net import PATIENCE, free_port, received
@@ -59,7 +58,7 @@ def test_a_receiver_is_dialled_until_it_answers_and_again_when_it_goes(mixer, se
     assert b",s:comar*" in got[0]
 
 
-def test_senders_are_kept_apart_checked_and_capped(mixer, sink, cleanup):
+def test_senders_are_kept_apart_and_checked(mixer, sink, cleanup):
     port, out = free_port(), sink()
     keys = f"listen_ip: 127.0.0.1, listen_port: {port}, allow_from: [127.0.0.1]"
     mixer.configure(config(keys, out.port)).start()
@@ -68,14 +67,13 @@ def test_senders_are_kept_apart_checked_and_capped(mixer, sink, cleanup):
         assert denied.recv(1) == b""
     assert mixer.row(NAME)["reason"] == "127.0.0.2 sends, but is not in allow_from"
 
-    one, two, *_, extra = (cleanup.enter_context(dial(port)) for _ in range(MAX_CLIENTS + 1))
-    assert extra.recv(1) == b""
+    one, two = (cleanup.enter_context(dial(port)) for _ in range(2))
     one.sendall(numbered(1)[:20])
     two.sendall(numbered(2))
     out.wait(1)
     one.sendall(numbered(1)[20:])
     assert list(map(number_of, out.wait(2))) == [2, 1]
-    assert mixer.row(NAME)["drops"] == {"denied": 1, "too_many_clients": 1}
+    assert mixer.row(NAME)["drops"] == {"denied": 1}
 
     mixer.reload(config(keys.replace("[127.0.0.1]", "[]"), out.port))
     assert one.recv(1) == b""

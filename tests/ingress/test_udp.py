@@ -80,10 +80,8 @@ def test_a_sender_outside_allow_from_is_counted_and_named(listen, sender):
     running.hear(sender("127.0.0.3"), numbered(1), numbered(2))
     assert running.hear(sender("127.0.0.2"), numbered(3)) == [numbered(3)]
     assert running.drops == {"denied": 2}
-    assert (
-        running.input.assess(running.clock.monotonic()).reason.text
-        == "127.0.0.3 sends, but is not in allow_from"
-    )
+    running.input.refresh()
+    assert running.input.status.condition.shown.text == "127.0.0.3 sends, but is not in allow_from"
 
 
 def test_the_largest_datagram_is_read_whole(listen, sender):
@@ -145,7 +143,8 @@ def test_what_the_kernel_drops_is_counted_once(listen, sender):
         pytest.skip("this kernel does not tell")
 
     def accounted_for():
-        running.input.drain()
+        running.input.read_remaining()
+        running.input.context.fan_in.drain()
         running.input.tick(0)
         return len(running.frames) + running.drops["kernel"] == 200
 

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -102,3 +104,47 @@ def test_a_fault_says_what_and_where_even_in_an_unused_zone(zones, route, words,
     error = caught.value
     assert (error.zone, error.route, error.unknown) == place
     assert known in error.known if known else not error.known
+
+
+def by_plain_sets(zones, routes, sources):
+    """Each source's targets, worked out in the obvious way. A zone may use only earlier ones."""
+    resolved = {}
+    for name, (operation, listed) in zones.items():
+        if operation == "include":
+            resolved[name] = {s for s in sources if {s, "*", s.split(":")[0] + ":*"} & set(listed)}
+        else:
+            first, *rest = [resolved[other] for other in listed] or [set()]
+            resolved[name] = getattr(first, operation)(*rest)
+    return {
+        source: tuple(
+            dict.fromkeys(
+                TARGETS[target]
+                for route in routes
+                if source in resolved[route.from_zone]
+                for target in route.to
+            )
+        )
+        for source in sources
+    }
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_zones_and_routes_match_a_model_made_of_plain_sets(seed):
+    random = Random(seed)
+    named = [f"{kind}:{number}" for kind in ("udp", "udpsec", "tcp") for number in range(30)]
+    zones = {}
+    for number in range(30):
+        if number < 10:
+            wildcards = random.sample(["*", "udp:*", "udpsec:*", "tcp:*"], random.random() < 0.3)
+            zone = Zone("include", (*random.choices(named, k=random.randrange(40)), *wildcards))
+        else:
+            operation = random.choice(["union", "intersection", "difference"])
+            zone = Zone(operation, tuple(random.choices(list(zones), k=random.randrange(4))))
+        zones[f"z{number}"] = zone
+    routes = [
+        Route(name, name, tuple(random.choices(list(TARGETS), k=random.randrange(3))))
+        for name in random.sample(list(zones), 8)
+    ]
+    table, sources = RoutingTable(zones, routes, TARGETS), named + SOURCES
+    expected = by_plain_sets(zones, routes, sources)
+    assert {source: table.match_target_ids(source) for source in sources} == expected

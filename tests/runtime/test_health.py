@@ -29,7 +29,8 @@ def test_totals_rates_and_shares_move(mixer, sink, sender):
     after = wait_for(lambda: (r := mixer.stats())["destinations"][0]["age"] > 0 and r)
     (heard,), (sent,) = after["inputs"], after["destinations"]
     assert (heard["state"], sent["state"]) == ("receiving", "sending")
-    assert heard["totals"] == {"datagrams": 2, "bytes": 5 * len(numbered(1)), "messages": 5}
+    size = 5 * len(numbered(1))
+    assert heard["totals"] == {"datagrams": 2, "bytes": size, "messages": 5, "other_nmea": 0}
     assert (heard["total"], sent["total"], sent["totals"]) == (5, 4, {"sent": 4})
     for row in (heard, sent, *after["sources"]):
         assert 0 < row["per_minute"] <= 30 and row["last_active"] >= 0
@@ -49,10 +50,10 @@ def test_each_drop_of_a_udp_input_is_counted_and_none_passes_for_quiet(mixer, si
     reasons = ["malformed", "too_many_fragments", "not_ais", "bad_checksum", "unfinished"]
     reasons += ["repeated_fragment", "conflicting_fragment", "incomplete_group"]
     row = mixer.wait("udp:roof", drops=dict.fromkeys(reasons, 1))
-    assert row["reason"].startswith("data arrives, but all is dropped: bad_checksum")
+    assert row["reason"].startswith("6 arrived damaged in the last minute: ")
 
     sender("127.0.0.2").sendto(numbered(1), ("127.0.0.1", mixer.port))
-    row = mixer.wait("udp:roof", reason="127.0.0.2 sends, but is not in allow_from")
+    row = mixer.wait("udp:roof", lambda row: "denied" in row["drops"])
     assert row["drops"]["denied"] == 1 and row["reason"] in mixer.stats()["summary"]
 
     mixer.send(numbered(1), b"noise\n", b"noise\n")
@@ -64,7 +65,7 @@ def test_the_kernels_drops_are_counted(mixer):
     mixer.configure().start().process.send_signal(signal.SIGSTOP)
     mixer.send(numbered(1), *[b"x" * 60_000 + b"\n"] * 400)
     mixer.process.send_signal(signal.SIGCONT)
-    mixer.wait("udp:roof", reason="overloaded: the kernel is dropping datagrams")
+    mixer.wait("udp:roof", code="kernel")
     wait_for(
         lambda: (r := mixer.row("udp:roof"))["drops"]["kernel"] + r["totals"]["datagrams"] == 401
     )

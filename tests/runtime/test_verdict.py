@@ -58,7 +58,7 @@ def test_aismixerctl_doctor_healthz_and_the_page_agree_with_the_report(mixer, mo
     port = free_port()
     mixer.configure(f"http: {{listen_port: {port}}}").start()
     for datagram, verdict, levels, status in [
-        (b"noise\n", "check", {"note"}, 200),
+        (b"noise\n", "check", {"CHECK", "note"}, 200),
         (numbered(1), "ok", {"ok"}, 200),
         (FEEDER_DOWN, "fault", {"FAULT"}, 503),
     ]:

@@ -98,3 +98,10 @@ def test_the_demo_serves_the_page(start):
     demo = start("demo", ready="!AIVDM")
     port = int(re.search(r"http://127\.0\.0\.1:(\d+)/", demo.log)[1])
     assert json.loads(get(port, "/api/vessels")[1])["vessels"]
+
+
+def test_a_loss_shows_in_the_metrics_and_leaves_healthz_well(mixer, port):
+    mixer.configure(f"http: {{listen_port: {port}}}").start().deliver(b"noise\n")
+    wait_for(lambda: 'aismixer_verdict{verdict="check"} 1.0' in get(port, "/metrics")[1])
+    assert 'aismixer_verdict{verdict="ok"} 0.0' in get(port, "/metrics")[1]
+    assert get(port, "/healthz")[0] == 200
