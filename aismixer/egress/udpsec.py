@@ -64,6 +64,9 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
     def queued(self) -> int:
         return len(self._station.backlog)
 
+    def is_flushing(self) -> bool:
+        return super().is_flushing() or self._station.may_send_again
+
     def tick(self, now: float) -> None:
         if self._station.is_connected and not self._station.is_unanswered(now):
             self._answered_at = now

@@ -3,8 +3,8 @@
 - Traffic uses the old session until the new one's confirmation leaves, and then waits in the
   backlog for the pong, because promotion discards the old keys.
 - Nothing unauthenticated ends a session. A NOSESSION hint only draws a ping, and starts a handshake
-  beside the session. If the hub answers the hello and not the ping, the hint was true, and the
-  messages that it had refused are sent again in the new session.
+  beside the session. If the handshake completes and the ping has had no answer, the hint was true,
+  and the messages that the hub had refused are sent again in the new session.
 - Messages are stamped from the session's own clock, which a step of the wall clock does not touch.
 """
 
@@ -86,6 +86,8 @@ class Station:
         self._name, self._identity, self._hub_key = name, identity, keys.from_point(hub_key)
         self._timing, self._counters, self._draw = timing, counters, draw
         self._session: _Session | None = None
+        self._replaced: _Session | None = None
+        """The old session while the new one is being confirmed, as a pong for it may still come."""
         self._attempt: _Attempt | None = None
         self._waits = self._new_waits()
         self._next_hello = self._last_hello = self._last_traffic = self._last_burst = -math.inf
@@ -99,6 +101,11 @@ class Station:
     @property
     def is_connected(self) -> bool:
         return self._session is not None
+
+    @property
+    def may_send_again(self) -> bool:
+        """Whether the hub's next answer may show that it has refused a message."""
+        return self._unconfirmed.awaits_answer
 
     def is_unanswered(self, now: float) -> bool:
         """Whether there is a session whose pings have gone unanswered for a while."""
@@ -185,12 +192,14 @@ class Station:
         return [self._ping(self._session, now)]
 
     def _end_session(self) -> None:
-        self._session = None
+        self._session = self._replaced = None
         if doubted := self._unconfirmed.take():
             self._counters.totals["resent"] += len(doubted)
             self.backlog.put_back(doubted)
 
     def _hello(self, now: float, wall: float) -> bytes:
+        if self._replaced:
+            self._end_session()
         self.wrong_hub_key = bool(self._attempt and self._attempt.had_wrong_key)
         own = self._draw()
         hello = handshake.make_hello(self._name, max(0, int(wall)), self._identity, own)
@@ -225,16 +234,23 @@ class Station:
         peer = handshake.peer_ephemeral(answer.ephemeral)
         traffic_keys = handshake.derive(attempt.own, peer, attempt.hello, answer)
         attempt.session = _Session(traffic_keys, wall - now, heard=now, pinged=now)
-        self._end_session()
+        self._replaced, self._session = self._session, None
         self._next_hello = now + MIN_INTERVAL + 2 * min(now - attempt.began, 2.0)
         return [self._seal(attempt.session, {"type": "ping", "seq": 0}, now)]
 
+    def _ping_answered_by(self, packet: bytes, session: _Session) -> int | None:
+        message = wire.unseal(session.keys.to_station, *wire.split_data(packet), self._name)
+        return wire.sequence_of(message or {}, "pong")
+
     def _pong(self, packet: bytes, now: float) -> None:
+        if (old := self._replaced) and self._ping_answered_by(packet, old) == old.last_ping:
+            if old.last_pong < old.last_ping:  # Anyone can replay a pong that we have already had.
+                self._unconfirmed.confirm(old.pinged)
+            return
         session = self._session or (self._attempt.session if self._attempt else None)
         if session is None:
             raise Refused(Drop.BAD_MESSAGE)
-        message = wire.unseal(session.keys.to_station, *wire.split_data(packet), self._name)
-        seq = wire.sequence_of(message or {}, "pong")
+        seq = self._ping_answered_by(packet, session)
         if seq is None or not session.last_pong < seq <= session.last_ping:
             raise Refused(Drop.BAD_MESSAGE)
         if self.is_unanswered(now):
@@ -243,6 +259,8 @@ class Station:
             self.answered.extend([False] * (seq - session.last_pong - 1) + [True])
         session.last_pong, session.heard, session.waiting_since = seq, now, None
         self.last_answer_at = now
+        if self._replaced:
+            self._end_session()
         if seq == session.last_ping:
             self._round_trip = now - session.pinged
             self._unconfirmed.confirm(session.pinged)
@@ -253,6 +271,8 @@ class Station:
             self._counters.totals["sessions"] += 1
 
     def _ping_due(self, session: _Session) -> float:
+        if self._unconfirmed.silence_ended_at > session.pinged:
+            return self._unconfirmed.silence_ended_at
         interval = min(self._timing.keepalive_interval, self._timing.peer_timeout / 2)
         if self._status_changed:
             interval = min(interval, MIN_INTERVAL)

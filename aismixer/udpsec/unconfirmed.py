@@ -3,9 +3,11 @@
 A router that forgets its mapping gives the station a new source port, and the hub answers the next
 packet with NOSESSION. That hint does not say which packet it answers, so the station goes by time:
 
-- It doubts every packet that was sent within about two round trips before the hint.
+- The hub hints at the first packet that it refuses. That one left a round trip before the hint or,
+  if nothing left so recently, it was the last. A margin allows for a round trip that varies.
 - It also doubts a packet that ended a long silence shortly before the hint, and all that followed.
-  Mappings are forgotten during silences, and a mobile link takes seconds to wake from one.
+  Mappings are forgotten during silences, and a mobile link takes seconds to wake from one. The
+  station pings behind such a packet, and the pong clears it of that doubt.
 """
 
 import math
@@ -18,7 +20,7 @@ from aismixer.udpsec.backlog import MAX_BYTES, MAX_MESSAGES, Held
 
 KEPT_FOR = 3.0
 LONG_SILENCE = 5.0
-_MARGIN = 0.2
+_MARGIN = 0.05
 
 
 class _Sent(NamedTuple):
@@ -31,15 +33,24 @@ class Unconfirmed:
 
     def __init__(self, counters: Counters) -> None:
         self.is_in_doubt = False
+        self.silence_ended_at = -math.inf
+        """When a long silence ended, unless the hub has answered a ping since."""
         self._counters = counters
         self._sent: deque[_Sent] = deque()
         self._bytes = 0
-        self._last_packet_at = self._silence_ended_at = -math.inf
+        self._last_packet_at = -math.inf
+
+    @property
+    def awaits_answer(self) -> bool:
+        """Whether the hub's next answer decides if a message must be sent again."""
+        if not self._sent:
+            return False
+        return self.is_in_doubt or self._sent[-1].at >= self.silence_ended_at > -math.inf
 
     def note_packet(self, now: float, message: Held | None) -> None:
         """Note a packet that is being sent. A ping holds no message."""
         if now - self._last_packet_at >= LONG_SILENCE:
-            self._silence_ended_at = now
+            self.silence_ended_at = now
         self._last_packet_at = now
         if message is None:
             return
@@ -54,16 +65,17 @@ class Unconfirmed:
 
     def doubt(self, now: float, round_trip: float) -> None:
         """A hint has come. Keep the messages that it may concern, and all that follow them."""
-        since = now - 2 * round_trip - _MARGIN
-        if now - self._silence_ended_at < KEPT_FOR:
-            since = min(since, self._silence_ended_at)
+        refused_at = min(now - round_trip, max(self._last_packet_at, now - KEPT_FOR))
+        since = refused_at - round_trip / 2 - _MARGIN
+        if now - self.silence_ended_at < KEPT_FOR:
+            since = min(since, self.silence_ended_at)
         self._forget_before(since)
         self.is_in_doubt = True
 
     def confirm(self, ping_sent_at: float) -> None:
         """The hub has answered a ping, so it had a session for all that was sent before that."""
         self._forget_before(ping_sent_at)
-        self._silence_ended_at, self.is_in_doubt = -math.inf, False
+        self.silence_ended_at, self.is_in_doubt = -math.inf, False
 
     def take(self) -> list[Held]:
         """The session is over. Gives the messages to send again, which are none without a hint."""

@@ -2,7 +2,7 @@ import pytest
 
 from aismixer.health.counters import Counters
 from aismixer.nmea.sentence import with_checksum
-from aismixer.udpsec.backlog import MAX_BYTES, MAX_MESSAGES, Backlog, stamped
+from aismixer.udpsec.backlog import MAX_BYTES, MAX_MESSAGES, Backlog, Held, stamped
 from tests.support.ais import numbered
 
 
@@ -21,7 +21,7 @@ def test_a_message_is_held_for_under_max_age():
     backlog = Backlog(10, counters := Counters())
     backlog.hold(numbered(0), 0)
     backlog.hold(numbered(1), 1)
-    assert backlog.release(5, now=10, wall=1000) == [tagged("c:991")]
+    assert [held.stamped(10, wall=1000) for held in backlog.release(5, 10)] == [tagged("c:991")]
     assert counters.drops == {"too_old": 1}
 
 
@@ -31,4 +31,12 @@ def test_the_oldest_makes_room(size, room):
     for number in range(room + 2):
         backlog.hold((b"%d" % number).ljust(size), 0)
     assert (len(backlog), counters.drops) == (room, {"backlog_full": 2})
-    assert int(backlog.release(1, 0, 0)[0]) == 2
+    assert int(backlog.release(1, 0)[0].payload) == 2
+
+
+def test_what_is_put_back_leaves_first_and_ages_from_when_it_was_heard():
+    backlog = Backlog(10, counters := Counters())
+    backlog.hold(b"d", 9)
+    backlog.put_back([Held(0, None, b"a"), Held(1, None, b"b"), Held(2, None, b"c")])
+    assert [held.payload for held in backlog.release(5, 10)] == [b"b", b"c", b"d"]
+    assert counters.drops == {"too_old": 1}

@@ -17,7 +17,13 @@ def test_an_input_that_is_starting_is_not_reported():
     assert encode_ping_status([InputStatus("roof", "starting", "")]) == []
 
 
+def test_a_loss_is_reported_first_and_only_where_there_is_one():
+    well, losing = InputStatus("a", "receiving", ""), InputStatus("b", "receiving", "", "damaged")
+    status = encode_ping_status([well, losing])
+    assert parse_ping_status(status) == [losing, well] and "loss" not in status[1]
+
+
 def test_only_what_is_well_formed_is_taken_from_a_status():
     status = [3, {"name": 1}, {"name": "a\ud800", "state": "down", "more": 1}]
-    assert parse_ping_status(status) == [("a\\ud800", "down", "")]
+    assert parse_ping_status(status) == [InputStatus("a\\ud800", "down", "")]
     assert parse_ping_status({"name": "a"}) == []

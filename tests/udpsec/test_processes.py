@@ -1,6 +1,5 @@
 """UDPSEC between real processes, and against peers that share no code with them."""
 
-import signal
 from itertools import count
 
 import pytest
@@ -78,8 +77,7 @@ def test_one_mixer_feeds_another_until_it_is_revoked(write, start, sink, sender)
     assert bare(out.wait(2)) == PAIR
 
     assert main(["keys", "revoke", "pier_4", "--config", str(config)]) == 0
-    hub.send_signal(signal.SIGHUP)
-    hub.wait_for_log("reloaded")
+    hub.wait_for_log("0 stations authorised now")
     sender().sendto(numbered(1), ("127.0.0.1", port))
     hub.wait_for_log("refused (unknown_station) a packet from 'pier_4'")
     assert len(out.got) == 2 and mixer.poll() is None

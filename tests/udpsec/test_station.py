@@ -68,6 +68,12 @@ class Simulation:
         self.now = end
         return self
 
+    def hear(self, count=1):
+        """Give the station this many messages at once."""
+        for _ in range(count):
+            self._hear()
+        return self
+
     def to_station(self, packet):
         self._up(self.station.receive(packet, *self.clocks))
 
