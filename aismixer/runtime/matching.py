@@ -30,6 +30,7 @@ def bind_beside(settings: Endpoint, leaving: Sequence[Component[Endpoint]]) -> s
     in_the_way = [
         each.listener
         for each in leaving
+        if not each.cannot_listen
         if each.listener and each.settings.listener and each.settings.listener.overlaps(wanted)
     ]
     return bind(wanted, in_the_way)

@@ -42,7 +42,7 @@ async def _serve(make: Callable[[], Service], attachments: tuple[Attachment, ...
         for attach in attachments:
             await stack.enter_async_context(attach(service))
         supervisor.start("reload", lambda: _reload_on(hangup, service))
-        supervisor.start("status", lambda: _keep_status(service))
+        status = supervisor.start("status", lambda: _keep_status(service))
         supervisor.start(
             "watchdog", lambda: notifier.feed_watchdog(service.context.fan_in.is_making_progress)
         )
@@ -51,6 +51,7 @@ async def _serve(make: Callable[[], Service], attachments: tuple[Attachment, ...
         titles = [component.title for component in service.components]
         log.info("aismixer %s is running: %s", __version__, ", ".join(titles) or "nothing to do")
         await supervisor.wait()
+        supervisor.retire(status)
         notifier.send("STOPPING=1")
         notifier.status("stopped")
     log.info("stopped")

@@ -84,13 +84,14 @@ class Service(Operations):
                 )
                 for warning in self.setup.warnings:
                     log.warning("%s", warning)
-                self.supervisor.start("upkeep", self._tick_forever)
+                upkeep = self.supervisor.start("upkeep", self._tick_forever)
                 self.supervisor.start(
                     "keys", lambda: watch_file(self._keys_file, self._reload_keys)
                 )
                 yield self
-                async with self._changing:
-                    await self.components.finish()
+                await self._changing.acquire()  # It is never released, so no change can follow.
+                self.supervisor.retire(upkeep)  # It would report the closed inputs as faults.
+                await self.components.finish()
 
     def adopt(self, setup: Setup) -> None:
         """Put a setup in force, whose components are already running."""
@@ -139,6 +140,10 @@ class Service(Operations):
         )
 
     async def reload(self) -> Reloaded:
+        """A reload runs to its end even if its caller is cancelled, as a client is at a stop."""
+        return await asyncio.shield(self._reload())
+
+    async def _reload(self) -> Reloaded:
         async with self._changing:
             self.notifier.send("RELOADING=1")
             try:

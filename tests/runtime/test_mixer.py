@@ -14,7 +14,6 @@ from tests.support.ais import number_of, numbered, sentence
 from tests.support.errors import raises_noted
 from tests.support.mixer import forwarders
 from tests.support.net import PATIENCE, free_port, udp_socket
-from tests.support.process import aismixer
 
 
 def relay(port, to, more=""):
@@ -83,13 +82,13 @@ def test_a_signal_stops_it_cleanly_after_what_has_arrived(write, start, sink, se
     assert mixer.log.endswith("stopped\n")
 
 
-def test_a_port_in_use_names_the_input(write, sink):
-    path = write(relay(sink().port, sink().port))
-    result = aismixer("run", "--config", path)
-    assert result.returncode == 1
-    (line,) = result.stderr.splitlines()
-    assert line.startswith(f"{path}:1: input udp:roof cannot listen on 127.0.0.1:")
-    assert "already in use; stop what holds it" in line
+def test_a_port_in_use_names_the_input(write, start, sink):
+    port = sink().port
+    mixer = start("run", "--config", write(relay(port, sink().port)))
+    mixer.wait_for_log(
+        f"input udp:roof is down: cannot listen on 127.0.0.1:{port}: address already"
+    )
+    assert mixer.stop() == 0
 
 
 def test_a_bug_in_egress_ends_the_mixer_and_frees_its_port(write, sink, sender, monkeypatch, clock):

@@ -63,8 +63,8 @@ def test_a_datagram_just_after_the_old_sockets_last_read_reaches_the_new(mixer, 
     async def scene():
         async with mixer.in_process(clock).running() as service:
             (old,) = service.components.inputs
-            drain = old.drain
-            old.drain = lambda: (drain(), mixer.send(numbered(1)))
+            close = old.close
+            old.close = lambda: (mixer.send(numbered(1)), close())
             mixer.configure(forwarders(out=out), "listen_ip: 0.0.0.0")
             await service.reload()
 
