@@ -180,8 +180,9 @@ def _authorize(args: argparse.Namespace) -> None:
         stations[name] = point
         return station_list.with_station(text, name, keys.as_text(point))
 
-    _edit_stations(_stations_file(args.config), add)
-    print(f"Authorised '{name}'. {_WHEN}")
+    path = _stations_file(args.config)
+    _edit_stations(path, add)
+    print(f"Authorised '{name}' in {path}. {_WHEN}")
 
 
 def _revoke(args: argparse.Namespace) -> None:

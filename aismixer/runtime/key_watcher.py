@@ -7,6 +7,7 @@ from pathlib import Path
 from aismixer.net.threads import in_thread
 
 INTERVAL = 1.0
+_MOST_LOOKS = 3
 
 _Version = tuple[Path, int, int, int] | Path
 
@@ -16,16 +17,19 @@ async def watch_file(
 ) -> None:
     """Call `changed` for each version of a file, once it has stayed the same for a whole interval.
 
-    The wait keeps us from reading a file that is still being written. `path` is asked afresh each
-    time, and gives None while there is nothing to watch.
+    The wait keeps us from reading a file that is still being written. One that keeps changing, as
+    under a script that adds many stations, is read after a few looks all the same. `path` is asked
+    afresh each time, and gives None while there is nothing to watch.
     """
     seen: _Version | None = None
     told: _Version | None = None
+    looks = 0
     while True:
         await asyncio.sleep(INTERVAL)
         before, seen = seen, await _version_of(path())
-        if seen == before != told and seen is not None:
-            told = seen
+        looks = 0 if seen is None or seen == told else looks + 1
+        if looks and (seen == before or looks >= _MOST_LOOKS):
+            told, looks = seen, 0
             await changed()
 
 
