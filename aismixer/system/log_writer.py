@@ -33,7 +33,10 @@ class BackgroundHandler(logging.Handler):
             if self._size >= limit:
                 self.dropped += 1
             else:
-                self._queue(record)
+                try:
+                    self._queue(record)
+                except Exception:  # A line that cannot be formatted must not fail its caller.
+                    self.dropped += 1
 
     def flush(self) -> None:
         """Give the lines that wait a moment to be written. `logging` calls this at exit."""

@@ -77,6 +77,8 @@ def stderr_is_journal() -> bool:
 
 
 def start_logging(clock: Clock, level: int = logging.INFO) -> None:
+    if sys.stderr is None:  # The process was started with standard error closed.
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     handler = BackgroundHandler(sys.stderr.fileno())
     handler.setFormatter(Formatter(stderr_is_journal()))
     handler.addFilter(RateLimit(clock))
