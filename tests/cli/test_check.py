@@ -10,6 +10,8 @@ def test_a_good_config_is_summed_up_after_its_warnings(write):
     assert result.returncode == 0
     assert result.stdout.splitlines() == [
         f"{path}:2: warning: nothing is sent anywhere until you add a forwarder",
+        f"{path}: tip: after a lost fragment, parts of two ships' messages can be joined; "
+        "add the line 'assembly: guarded' to prevent that",
         f"{path}: ok (1 input, 0 forwarders, no routing)",
     ]
 
