@@ -92,7 +92,7 @@ def _feed(args: argparse.Namespace) -> int:
         start_logging(SYSTEM_CLOCK)
         serve(lambda: Feeder(name, first, SYSTEM_CLOCK, loader.load))
     else:
-        print(f"feeder {name} stays off: it has no input, or another feeder has that port")
+        print(f"feeder {name} stays off: it has no input, or a mixer or feeder has that port")
         Notifier().send("READY=1")  # Or else systemd takes the exit for a failure to start.
     return 0 if loader.is_wanted else EXIT_NOT_WANTED
 

@@ -15,7 +15,7 @@ from aismixer.core.frames import IngressFrame
 from aismixer.core.plan import Plan, Targets
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
-from aismixer.nmea.scanner import Span, tag_before
+from aismixer.nmea.scanner import Span, tags_before
 from aismixer.nmea.sentence import OTHER_SENTENCE, checksum_is_right
 
 ECHO_TIME = 2.0
@@ -58,7 +58,7 @@ class PassThrough:
             if fresh := tuple(
                 t for t in takers if self._is_new(match[0], t, frame.assembler_key, now)
             ):
-                tag_span = tag_before(frame.payload, match.start())
+                tag_span = tags_before(frame.payload, match.start())
                 found.append(OtherSentence(match.span(), tag_span, match[0].decode(), fresh))
             else:
                 counters.drop(Drop.ECHO)

@@ -4,8 +4,11 @@ import errno
 import logging
 import socket
 from dataclasses import dataclass
+from typing import Self
 
 from aismixer.clock import Clock
+from aismixer.config.dialled_stream import refuse_dialling_keys
+from aismixer.config.document import Node
 from aismixer.config.endpoints import Listening
 from aismixer.config.forwarders import ForwarderSettings
 from aismixer.core.message import Message
@@ -28,6 +31,11 @@ class TcpServerForwarder(ForwarderSettings, Listening):
 
     kind = "tcp_server"
     protocol = "tcp"
+
+    @classmethod
+    def read(cls, node: Node) -> Self:
+        refuse_dialling_keys(node)
+        return super().read(node)
 
 
 class TcpServerDestination(Destination[TcpServerForwarder]):

@@ -58,10 +58,10 @@ class _Stream:
         tls: TlsLayer | None = None,
         mask: EchoMask | None = None,
     ) -> None:
-        self.opened_at = owner.clock.monotonic()
+        self.opened_at = self._silent_since = owner.clock.monotonic()
         self.has_sent_anything = self.has_sent_nmea = False
-        self.sent_at: float | None = None
-        """When it last sent something that may be a sentence."""
+        self.has_sent_ais = False
+        """Whether it has sent anything that may be an AIS sentence."""
         self._owner, self._sock, self._ip, self._on_end = owner, sock, ip, on_end
         self._stream, self._mask = tls or sock, mask
         owner.counters.totals["connections"] += 1
@@ -70,6 +70,9 @@ class _Stream:
         self._lines = LineSplitter(owner.counters)
         self._queue = InputQueue(owner.counters)
         owner.callbacks.when_readable(sock.fileno(), self._read_if_served)
+
+    def is_idle(self) -> bool:
+        return self._owner.clock.monotonic() - self._silent_since >= WINDOW
 
     def close(self) -> None:
         self._owner.callbacks.forget(self._sock.fileno())
@@ -93,7 +96,7 @@ class _Stream:
         self._owner.counters.totals["bytes"] += len(data)
         self.has_sent_anything = True
         if b"!" in data:
-            self.sent_at = self._owner.clock.monotonic()
+            self.has_sent_ais, self._silent_since = True, self._owner.clock.monotonic()
         self._hand_on(self._lines.feed(data))
         return True
 
@@ -180,8 +183,8 @@ class TcpDialInput(Input[TcpDialSettings]):
 class TcpListenInput(Input[TcpListenSettings]):
     """Accepts senders, and reads lines from each.
 
-    When the port is full, a connection that has never sent gives way to a newcomer, and failing
-    that one that has been silent for a minute.
+    When the port is full, a connection that has been silent for a minute gives way to a newcomer,
+    and those that have never sent go first. Failing that, a newer one that has never sent does.
     """
 
     def __init__(
@@ -190,7 +193,12 @@ class TcpListenInput(Input[TcpListenSettings]):
         super().__init__(settings, context)
         self._port = TcpListener(self, listener, self._admit, self.deny)
         self._streams = ClientTable(
-            _Stream.close, [lambda each: each.sent_at is None, self._is_idle]
+            _Stream.close,
+            [
+                lambda each: each.is_idle() and not each.has_sent_ais,
+                _Stream.is_idle,
+                lambda each: not each.has_sent_ais,
+            ],
         )
 
     async def run(self) -> None:
@@ -217,9 +225,6 @@ class TcpListenInput(Input[TcpListenSettings]):
         self._port.close()
         for stream in self._streams:
             stream.close()
-
-    def _is_idle(self, stream: _Stream) -> bool:
-        return self.clock.monotonic() - (stream.sent_at or 0.0) >= WINDOW
 
     def _admit(self, client: Accepted) -> None:
         if not self._streams.make_room():

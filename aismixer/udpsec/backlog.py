@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
-from aismixer.nmea.scanner import tag_before
+from aismixer.nmea.scanner import tags_before
 from aismixer.nmea.sentence import SENTENCE, checksum
 from aismixer.nmea.tags import parse_tag
 
@@ -80,13 +80,14 @@ def stamped(payload: bytes, seconds: int, believed: float | None = None) -> byte
     sentence = SENTENCE.search(payload)
     if sentence is None:
         return payload
-    span = tag_before(payload, sentence.start())
-    block = payload[span[0] : span[1]] if span else b""
-    had = parse_tag(block).timestamp
+    span = tags_before(payload, sentence.start())
+    blocks = payload[span[0] : span[1]] if span else b""
+    had = parse_tag(blocks).timestamp
     if had is not None and (
         believed is None or not abs(had - believed) <= _SAME_TIME < abs(seconds - believed)
     ):
         return payload
-    others = [x for x in block.partition(b"*")[0].split(b",") if x and not x.startswith(b"c:")]
+    given = [x for block in blocks.split(b"\\") for x in block.partition(b"*")[0].split(b",")]
+    others = [x for x in given if x and not x.startswith(b"c:")]
     fields = b",".join([*others, b"c:%d" % seconds])
     return b"\\%b*%02X\\%b" % (fields, checksum(fields), payload[sentence.start() :])
