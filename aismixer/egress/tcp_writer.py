@@ -99,7 +99,7 @@ class TcpWriter:
 
     def fail(self, error: OSError) -> None:
         may_leave = not self._until_hang_up
-        is_behind = self._queued_bytes - self._written_bytes > _KERNEL_BUFFER
+        is_behind = self._unwritten_bytes > _KERNEL_BUFFER
         has_left = may_leave and isinstance(error, ConnectionError) and not is_behind
         self._stop(Drop.NO_CLIENT if has_left else Drop.CONNECTION_LOST)
         tcp.abort(self._sock)
