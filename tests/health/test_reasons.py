@@ -16,6 +16,7 @@ SAMPLES = {
     int: [0, 2],
     int | None: [9600, None],
     float: [1.5],
+    bool: [True, False],
     bool | None: [True, False, None],
     Drop: list(Drop),
     Iterable[Drop]: [[Drop.NOT_AIS]],
