@@ -17,6 +17,7 @@ VERBS = {
     "run": "run the mixer in the foreground",
     "check": "validate the config and the files that it names",
     "demo": "watch the mixer merge simulated receivers, on loopback",
+    "mix": "merge, deduplicate and convert capture files",
     "replay": "send a capture file over UDP",
     "feed": "pass a serial receiver's AIS on to a mixer or hub",
     "keys": "manage this machine's key and its authorised stations",
@@ -47,7 +48,11 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
             module = import_module(f"aismixer.cli.{name}")
             verb.description = module.__doc__
             verb.add_argument(
-                "--config", type=Path, default=DEFAULT_PATH, metavar="FILE", help="(%(default)s)"
+                "--config",
+                type=Path,
+                default=getattr(module, "DEFAULT_CONFIG", DEFAULT_PATH),
+                metavar="FILE",
+                help=getattr(module, "CONFIG_HELP", "(%(default)s)"),
             )
             verb.set_defaults(run=module.run)
             if hasattr(module, "add_arguments"):

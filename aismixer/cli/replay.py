@@ -4,12 +4,16 @@ import argparse
 import signal
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from time import sleep
 
-from aismixer.cli.common import CommandError, host_port, positive, print_error
+from aismixer.captures.reader import CaptureError, CaptureFile
+from aismixer.captures.schedule import MAX_SILENCE, Schedule
+from aismixer.captures.summary import clock_notes, reading_notes
+from aismixer.captures.timeline import ASSUMED_RATE, Timeline
+from aismixer.cli.common import EXIT_FAILURE, CommandError, host_port, positive, print_error
 from aismixer.clock import Clock
 from aismixer.config.forwarders import UdpForwarder
 from aismixer.net.resolver import look_up
@@ -28,22 +32,33 @@ class _Counts:
     sent: int = 0
     refused: int = 0
     any_ais: bool = False
+    is_cut_short: bool = False
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the capture, or - for standard input")
     parser.add_argument("--to", type=host_port, required=True, metavar="HOST:PORT")
-    parser.add_argument(
+    pace = parser.add_mutually_exclusive_group()
+    pace.add_argument(
         "--rate", type=positive, default=1000, metavar="N", help="lines a second (%(default)s)"
+    )
+    pace.add_argument(
+        "--speed", type=positive, metavar="X", help="follow the capture's clock, X times as fast"
     )
 
 
 def run(args: argparse.Namespace) -> int:
     remote, counts = UdpForwarder(host=args.to[0], port=args.to[1]), _Counts()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if args.speed:
+        lines = _by_own_clock(args.file, args.speed, counts, SYSTEM_CLOCK)
+    else:
+        lines = _paced(_lines(args.file), args.rate, SYSTEM_CLOCK)
     try:
         with suppress(KeyboardInterrupt):
-            _send(remote, _paced(_lines(args.file), args.rate, SYSTEM_CLOCK), counts, SYSTEM_CLOCK)
+            _send(remote, lines, counts, SYSTEM_CLOCK)
+    except CaptureError as error:
+        raise CommandError(str(error)) from None
     except OSError as error:
         raise CommandError(f"cannot send to {remote.address}: {describe(error)}") from None
     _progress(f"sent {counted(counts.sent, 'line')} to {remote.address}", last=True)
@@ -53,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         )
     if counts.refused:
         raise CommandError(f"nothing listened there for at least {counts.refused:,} of them")
-    return 0
+    return EXIT_FAILURE if counts.is_cut_short else 0
 
 
 def _lines(name: str) -> Iterator[bytes]:
@@ -75,6 +90,34 @@ def _paced(lines: Iterator[bytes], rate: float, clock: Clock) -> Iterator[bytes]
             sleep(min(wait, _MAX_WAIT))
         due += 1 / rate + max(0.0, -wait - _MAX_BURST)
         yield line
+
+
+def _by_own_clock(name: str, speed: float, counts: _Counts, clock: Clock) -> Iterator[bytes]:
+    with closing(CaptureFile(name)) as file:
+        timeline = Timeline(file.lines(), ais_only=False)
+        if not timeline.is_anchored:
+            _note(file, f"it starts with no times; assuming {ASSUMED_RATE} lines to its second")
+        schedule = Schedule(timeline)
+        yield from _when_due(schedule, speed, clock)
+    for note in (*clock_notes(timeline.timing), *reading_notes(file)):
+        _note(file, note)
+    if skipped := schedule.skipped_silences:
+        _note(file, f"skipped {counted(skipped, 'silence')} of over {MAX_SILENCE // 60} minutes")
+    counts.is_cut_short = file.damage is not None
+
+
+def _when_due(lines: Iterable[tuple[float, bytes]], speed: float, clock: Clock) -> Iterator[bytes]:
+    start = clock.monotonic()
+    for seconds, line in lines:
+        wait = start + seconds / speed - clock.monotonic()
+        if wait > 0.001:
+            sleep(min(wait, _MAX_WAIT))
+        start += max(0.0, -wait - _MAX_BURST)
+        yield line + b"\r\n"
+
+
+def _note(file: CaptureFile, text: str) -> None:
+    _progress(f"{file.name}: {text}", last=True)
 
 
 def _send(remote: UdpForwarder, lines: Iterator[bytes], counts: _Counts, clock: Clock) -> None:

@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from aismixer.cli import replay
+from tests.captures.support import T, rmc, single, tagged
 from tests.support.ais import numbered
 from tests.support.clock import FakeClock
 from tests.support.net import PATIENCE, free_port
@@ -40,6 +41,22 @@ def test_the_rate_is_kept_and_a_pause_is_not_made_up_for(monkeypatch):
     assert times == pytest.approx([0, 0.5, 10.5, 11, 11.5], abs=0.05)
 
 
+def test_speed_divides_the_captures_own_intervals(write, monkeypatch):
+    clock, path = FakeClock(0), write(b"\n".join(tagged(T + n, n) for n in (0, 4, 40)), "capture")
+    monkeypatch.setattr(replay, "sleep", clock.advance)
+    lines = replay._by_own_clock(str(path), 4, replay._Counts(), clock)
+    assert [clock.monotonic() for _ in lines] == pytest.approx([0, 1, 10])
+
+
+@pytest.mark.parametrize(("cut", "status"), [(None, 0), (-4, 1)])
+def test_speed_sends_every_line_of_a_packed_capture(write, sink, cut, status):
+    out, lines = sink(), [rmc(T), single(1), rmc(T + 5), single(2)]
+    path = write(gzip.compress(b"\n".join(lines))[:cut], "capture")
+    result = aismixer("replay", path, "--to", f"127.0.0.1:{out.port}", "--speed", 100)
+    assert (result.returncode, "cut short" in result.stderr) == (status, bool(cut))
+    assert out.wait(4) == [line + b"\r\n" for line in lines]
+
+
 @pytest.mark.parametrize(
     "data", [gzip.compress(numbered(1) * 9, mtime=0), numbered(1).decode().encode("utf-16")]
 )
@@ -56,6 +73,9 @@ def test_a_file_with_no_sentence_is_pointed_out(write, sink, data):
         ("capture --to 127.0.0.1", 2, "write HOST:PORT"),
         ("capture --to 127.0.0.1:70000", 2, "from 1 to 65535"),
         ("capture --to 127.0.0.1:{} --rate 0", 2, "a number above 0"),
+        ("capture --to 127.0.0.1:{} --speed 0", 2, "a number above 0"),
+        ("capture --to 127.0.0.1:{} --speed 2 --rate 5", 2, "not allowed with"),
+        ("absent --to 127.0.0.1:{} --speed 2", 1, "cannot read absent: no such file"),
     ],
 )
 def test_failures(write, words, status, message):

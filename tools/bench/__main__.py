@@ -4,11 +4,12 @@ import argparse
 import platform
 import resource
 
+from tools.bench.captures import mix
 from tools.bench.memory import memory
 from tools.bench.scaling import scaling
 from tools.bench.throughput import cpu, latency, rates
 
-PARTS = {part.__name__: part for part in (cpu, rates, latency, scaling, memory)}
+PARTS = {part.__name__: part for part in (cpu, rates, latency, scaling, memory, mix)}
 
 
 def main():

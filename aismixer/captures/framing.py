@@ -1,0 +1,39 @@
+"""Makes the engine's frames from the lines of one capture."""
+
+import re
+
+from aismixer.captures.stamps import cached_tag, is_bare_single
+from aismixer.core.frames import IngressFrame, new_tuple
+
+_WRAPPED_SINGLE = re.compile(rb"[^\\!]*(?:\\([^\\!]*)\\)?(!..VD[MO],1,1,[^*!]*\*..)[^!]*")
+
+
+class Framer:
+    """Frames the lines of a capture as one peer's, so that its fragments meet no other's."""
+
+    def __init__(self, number: int, file_name: str) -> None:
+        self.source = f"file:{file_name}"
+        self._peer = str(number)
+        self._label = file_name.removesuffix(".gz").rsplit(".", 1)[0] or file_name
+
+    def frames(self, lines: list[bytes]) -> list[IngressFrame]:
+        """A single sentence has its label as its alias, which saves the engine looking for one."""
+        source, peer, label = self.source, self._peer, self._label
+        return [
+            new_tuple(IngressFrame, (line, source, peer, label, label))
+            if is_bare_single(line)
+            else self._unwrapped(line)
+            for line in lines
+        ]
+
+    def _unwrapped(self, line: bytes) -> IngressFrame:
+        """A single sentence goes in bare, which halves the engine's work and changes no result.
+
+        Its time is already that of its run, and its TAG `s` becomes the frame's alias.
+        """
+        alias = None
+        if match := _WRAPPED_SINGLE.fullmatch(line):
+            tag = cached_tag(match[1] or b"")
+            if not tag.grouped:
+                line, alias = match[2], tag.source or self._label
+        return new_tuple(IngressFrame, (line, self.source, self._peer, self._label, alias))
