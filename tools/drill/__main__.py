@@ -20,7 +20,7 @@ _STAGGER = 2.0
 def main() -> int:
     args = _arguments()
     if args.list:
-        print(*(f"{fault.name:<18}{fault.story}" for fault in FAULTS.values()), sep="\n")
+        print(*(f"{fault.name:<19}{fault.story}" for fault in FAULTS.values()), sep="\n")
         return 0
     if lack := sandbox.what_is_lacking():
         sys.exit(f"fault-drill: {lack}")
@@ -38,8 +38,9 @@ def main() -> int:
 
     usual = [name for name, fault in FAULTS.items() if fault.quick or not args.quick]
     chosen = [FAULTS[name] for name in dict.fromkeys(args.faults or usual)]
+    together = [fault for fault in chosen if not fault.alone]
     with ThreadPoolExecutor(args.jobs) as pool:
-        results = list(pool.map(run, [fault for fault in chosen if not fault.alone]))
+        results = list(pool.map(run, sorted(together, key=lambda fault: not fault.slow)))
     results += [run(fault) for fault in chosen if fault.alone]
     print(table(results))
     return int(any(result.misses for result in results))

@@ -70,13 +70,18 @@ def configure_router(*commands: str) -> None:
     _ip(commands)
 
 
+def set_router_rules(*rules: str) -> None:
+    """nftables rules for every packet that reaches the router. They replace any earlier ones."""
+    chain = "\n".join(["type filter hook prerouting priority raw", *rules])
+    table = f"table ip drill {{\nchain faults {{\n{chain}\n}}\n}}"
+    _nft(f"add table ip drill\ndelete table ip drill\n{table}")
+
+
 @contextmanager
 def router_rules(*rules: str) -> Iterator[None]:
-    """nftables rules for every packet that reaches the router."""
-    chain = "\n".join(["type filter hook prerouting priority raw", *rules])
-    _nft(f"table ip drill {{\nchain faults {{\n{chain}\n}}\n}}")
+    set_router_rules(*rules)
     yield
-    _nft("delete table ip drill")
+    set_router_rules()
 
 
 def _nft(script: str) -> None:

@@ -2,29 +2,41 @@
 
 import os
 import subprocess
+import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO
 
 from aismixer.cli import ctl_views
 from aismixer.control.client import Unreachable, ask
 from aismixer.control.protocol import Json, Request
 from aismixer.health.report import Report
 from aismixer.jsonform import from_json
+from tools.drill.background import in_background
 from tools.drill.network import Host
 from tools.drill.sandbox import FOLDER
+from tools.drill.signs import rows
 
 
 class Program:
     def __init__(self, name: str, host: Host, argv: Sequence[str | Path]) -> None:
         self.name, self.log = name, FOLDER / f"{name}.log"
         self.environment = dict(os.environ)
+        self.log_is_read = threading.Event()
+        self.log_is_read.set()
         self._host, self._argv = host, argv
 
     def start(self) -> None:
-        with self._host.entered(), self.log.open("ab") as log:
-            self.process = subprocess.Popen(
-                self._argv, stdout=log, stderr=log, env=self.environment
+        """Its output goes through a pipe, as it would to a journal."""
+        with self._host.entered():
+            self.process = process = subprocess.Popen(
+                self._argv,
+                bufsize=0,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                env=self.environment,
             )
+        in_background(lambda: self._keep_log(process.stdout))
 
     def kill(self) -> None:
         self.process.kill()
@@ -36,12 +48,31 @@ class Program:
         except Unreachable:
             return None
 
-    def is_well(self) -> bool:
-        report = self.ask("mixer.stats")
-        return bool(report and report["ok"])
+    def reload(self) -> bool:
+        """Whether the mixer took its config."""
+        return self.ask("mixer.reload") is not None
 
-    def screen(self) -> str:
-        """What `aismixerctl` prints on a terminal, with each entry's wrapped lines joined."""
-        report = self.ask("mixer.stats")
-        entries = ctl_views.stats(from_json(Report, report)) if report else ()
-        return "\n".join(" ".join(entry.split()) for entry in entries)
+    def report(self) -> Json:
+        """The health report, which is empty if the mixer does not answer."""
+        return self.ask("mixer.stats") or {}
+
+    def verdict(self) -> str | None:
+        return self.report().get("verdict")
+
+    def row(self, name: str) -> Json:
+        report = self.report()
+        for row in rows(report) if report else ():
+            if row["name"] == name:
+                return row
+        raise RuntimeError(f"the {self.name} does not report on {name}")
+
+    def _keep_log(self, pipe: IO[bytes]) -> None:
+        with pipe, self.log.open("ab", buffering=0) as log:
+            while self.log_is_read.wait() and (data := pipe.read(1 << 16)):
+                log.write(data)
+
+
+def screen(report: Json) -> str:
+    """What `aismixerctl` prints on a terminal, with each entry's wrapped lines joined."""
+    entries = ctl_views.stats(from_json(Report, report))
+    return "\n".join(" ".join(entry.split()) for entry in entries)

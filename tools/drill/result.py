@@ -8,6 +8,8 @@ _COLUMNS = ("Fault", "Noticed", "Recovered", "Lost", "Lost elsewhere", "Repeated
 @dataclass
 class Result:
     name: str
+    verdict: str = ""
+    code: str = ""
     cause: str = ""
     noticed: float | None = None
     recovered: float | None = None
@@ -28,12 +30,13 @@ class Result:
             *("-" if time is None else f"{time:.1f} s" for time in (self.noticed, self.recovered)),
             f"{lost} of {self.sent}" if self.sent else "-",
             *("-" if count is None else str(count) for count in counts),
+            *(f"`{name}`" if name else "-" for name in (self.verdict, self.code)),
             self.cause or "-",
         ]
 
 
 def table(results: list[Result]) -> str:
     """In Markdown."""
-    head = [*_COLUMNS, "`aismixerctl` says"]
+    head = [*_COLUMNS, "Verdict", "Code", "`aismixerctl` says"]
     rows = [head, ["---"] * len(head), *(result.cells() for result in results)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

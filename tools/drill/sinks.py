@@ -11,11 +11,16 @@ from tools.drill.background import in_background
 
 Deliver = Callable[[bytes], None]
 _REDIAL = 0.1
+_SO_RCVBUFFORCE = 33
+_WINDOW = 8192
+"""Each TCP consumer has a small receive buffer, so that a stall soon shows."""
 
 
 def listen_udp(port: int, deliver: Deliver) -> None:
     sock = socket.socket(type=socket.SOCK_DGRAM)
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
+    with suppress(PermissionError):  # A usual rmem_max leaves too little room for a burst.
+        sock.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 4 << 20)
     sock.bind(("", port))
 
     def collect() -> None:
@@ -49,6 +54,8 @@ class _TcpSink:
         self._deliver = deliver
         self.reading = threading.Event()
         self.reading.set()
+        self.pause = 0.0
+        """Seconds to wait after each line."""
 
     def _collect(self, sock: socket.socket) -> None:
         """A line that the end of the connection cuts short is lost, as any reader would lose it."""
@@ -57,12 +64,15 @@ class _TcpSink:
                 if line.endswith(b"\n"):
                     self._deliver(line)
                 self.reading.wait()
+                if self.pause:
+                    time.sleep(self.pause)
 
 
 class Aggregator(_TcpSink):
     def __init__(self, port: int, deliver: Deliver) -> None:
         super().__init__(deliver)
         self._listener = socket.create_server(("", port))
+        self._listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _WINDOW)
         self._clients: list[socket.socket] = []
         in_background(self._accept)
 
@@ -78,8 +88,6 @@ class Aggregator(_TcpSink):
 
 
 class TcpClient(_TcpSink):
-    """It has a small window, so that a stall soon shows."""
-
     def __init__(self, ip: str, port: int, deliver: Deliver) -> None:
         super().__init__(deliver)
         self._server = ip, port
@@ -88,7 +96,7 @@ class TcpClient(_TcpSink):
     def _dial(self) -> None:
         while True:
             with socket.socket() as sock, suppress(OSError):
-                sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8192)
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _WINDOW)
                 sock.connect(self._server)
                 self._collect(sock)
             time.sleep(_REDIAL)

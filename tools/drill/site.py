@@ -1,9 +1,12 @@
 """What every trial sets up. docs/faults.md has the picture."""
 
 import json
+import socket
+import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from aismixer.udpsec import keys
@@ -14,6 +17,8 @@ from tools.drill.ledger import Ledger
 from tools.drill.network import HUB, SHORE, STATION
 from tools.drill.programs import Program
 from tools.drill.sandbox import FOLDER
+from tools.drill.signs import rows
+from tools.drill.visitors import Visitor
 
 RATE = 20
 """Messages a second, from each receiver."""
@@ -22,6 +27,12 @@ STATION_ID = "pier"
 PLAIN_PORT, SECURE_PORT, SERVER_PORT, RETURN_PORT = 17778, 19999, 10110, 17779
 PORTS = {"plotter": 4001, "direct_udp": 4002, "direct_tcp": 4003, "udp": 4004, "tcp": 4005}
 RECEIVER_PORT = 4006
+SPARE_PORT, DOCK_PORT = 17780, 17781
+"""The hub's UDP and TCP inputs for visitors."""
+
+# These are the names of rows in the health reports.
+UPLINK, STATION_ROW, SERVER = "udpsec:hub", f"udpsec:{STATION_ID}", "tcp_server:clients"
+PLAIN_INPUT, SPARE_INPUT, DOCK_INPUT = f"udp:0.0.0.0:{PLAIN_PORT}", "udp:spare", "tcp:dock"
 
 STATION_SINKS = ("plotter", "direct_udp", "direct_tcp")
 HUB_SINKS = ("udp", "tcp", "client", "phone", "mqtt")
@@ -46,7 +57,9 @@ class Site:
     def __init__(self) -> None:
         network.build()
         self.ledger = Ledger()
-        self.configs = _configs()
+        self.misses: list[str] = []
+        self.station_key = _new_key("station")
+        self.configs = _configs(self.station_key)
         self.save_configs()
         (FOLDER / "broker.conf").write_text("user root\nlistener 1883\nallow_anonymous true\n")
         self.broker = Program("broker", SHORE, ["mosquitto", "-c", FOLDER / "broker.conf"])
@@ -54,6 +67,10 @@ class Site:
         self.station = Program("station", STATION, _aismixer("run", "station"))
         self.feeder = Program("feeder", STATION, _aismixer("feed", "station"))
         self.programs = self.broker, self.hub, self.station, self.feeder
+        self.mixers = self.hub, self.station
+        self.visitors: list[Visitor] = []
+        self.paused: set[str] = set()
+        """The receivers that hear no ships just now."""
         self._silence = threading.Event()
 
         self.serial = sources.SerialReceiver(FOLDER / "receiver")
@@ -75,12 +92,54 @@ class Site:
         for name, config in self.configs.items():
             (FOLDER / f"{name}.yaml").write_text(json.dumps(config))
 
+    def config_file(self, mixer: Program) -> Path:
+        return FOLDER / f"{mixer.name}.yaml"
+
+    def reload(self, *mixers: Program) -> None:
+        self.save_configs()
+        for mixer in mixers:
+            if not mixer.reload():
+                raise RuntimeError(f"the {mixer.name} did not reload")
+
+    def keys(self, mixer: Program, *arguments: str) -> None:
+        argv = [*_aismixer("keys", mixer.name), *arguments]
+        subprocess.run(argv, stdout=subprocess.DEVNULL, check=True)
+
+    def visitor(self, name: str, kind: socket.SocketKind, port: int, **habits: Any) -> Visitor:
+        self.visitors.append(Visitor(name, self.ledger, kind, port, **habits))
+        return self.visitors[-1]
+
+    def visitors_flows(self) -> list[Flow]:
+        return [Flow(each.name, "visit", sink) for each in self.visitors for sink in HUB_SINKS]
+
+    def expect(self, outcome: object, miss: str) -> None:
+        if not outcome:
+            self.misses.append(miss)
+
     def start(self) -> None:
         for program in self.programs:
             program.start()
+
+    def is_connected(self) -> bool:
+        reports = [mixer.report() for mixer in self.mixers]
+        states = {row["state"] for report in reports if report for row in rows(report)}
+        return all(reports) and not states & {"starting", "down"}
+
+    def is_well(self) -> bool:
+        """Nothing is down. A loss stays in the verdict for a minute after it has ended."""
+        return all(mixer.verdict() in ("ok", "check") for mixer in self.mixers)
+
+    def start_speaking(self) -> None:
         self._speaker = in_background(self._speak)
 
+    def say_next(self, name: str) -> None:
+        receiver = {"serial": self.serial, "roof": self.roof, "mast": self.mast}[name]
+        for line in self.ledger.issue(name, time.monotonic(), time.time()):
+            receiver.say(line)
+
     def fall_silent(self) -> None:
+        for visitor in self.visitors:
+            visitor.stop()
         self._silence.set()
         self._speaker.join()
 
@@ -88,24 +147,23 @@ class Site:
         return lambda line: self.ledger.receive(sink, line, time.monotonic())
 
     def _speak(self) -> None:
-        receivers = {"serial": self.serial.say, "roof": self.roof.say, "mast": self.mast.say}
         due = time.monotonic()
         while not self._silence.wait(due - time.monotonic()):
             due += 1 / RATE
-            for name, say in receivers.items():
-                for line in self.ledger.issue(name, time.monotonic(), time.time()):
-                    say(line)
+            for name in ("serial", "roof", "mast"):
+                if name not in self.paused:
+                    self.say_next(name)
 
 
 def _aismixer(verb: str, config: str) -> list[str]:
     return [sys.executable, "-m", "aismixer", verb, "--config", f"{FOLDER}/{config}.yaml"]
 
 
-def _configs() -> dict[str, dict[str, Any]]:
+def _configs(station_key: str) -> dict[str, dict[str, Any]]:
     """Every timer and limit keeps its default."""
-    station_key, hub_key = _new_key("station"), _new_key("hub")
-    stations = {"authorized_clients": [{"name": STATION_ID, "pubkey": station_key}]}
-    (FOLDER / "authorized_keys.yaml").write_text(json.dumps(stations))
+    hub_key = _new_key("hub")
+    stations = f"authorized_clients:\n  - name: {STATION_ID}\n    pubkey: {station_key}\n"
+    (FOLDER / "authorized_keys.yaml").write_text(stations)
     uplink = {"type": "udpsec", "station_id": STATION_ID, "remote_public_key": hub_key}
     station = {
         "feeder": {"input": {"port": f"{FOLDER}/receiver"}},
@@ -118,9 +176,12 @@ def _configs() -> dict[str, dict[str, Any]]:
         ],
     }
     hub = {
-        "udp_inputs": [anywhere(PLAIN_PORT)],
+        "udp_inputs": [anywhere(PLAIN_PORT), {"id": "spare", **anywhere(SPARE_PORT)}],
         "sec_inputs": [anywhere(SECURE_PORT)],
-        "tcp_inputs": [{"id": "mast", "host": SHORE.ip, "port": RECEIVER_PORT}],
+        "tcp_inputs": [
+            {"id": "mast", "host": SHORE.ip, "port": RECEIVER_PORT},
+            {"id": "dock", **anywhere(DOCK_PORT)},
+        ],
         "forwarders": [
             _forwarder("udp", "udp", SHORE.ip),
             _forwarder("tcp", "tcp", SHORE.ip),
@@ -143,6 +204,7 @@ def _as_packaged(name: str) -> dict[str, Any]:
     return {
         "station_id": None,
         "verify_checksums": True,
+        "assembly": "guarded",
         "dedup": {"key": "payload"},
         "private_key_file": f"{name}.pem",
         "control": {"unix": {"enabled": True, "socket_path": f"{name}.sock"}},

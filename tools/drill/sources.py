@@ -41,9 +41,11 @@ class SerialReceiver:
 class UdpReceiver:
     def __init__(self, ip: str, port: int) -> None:
         self._sock, self._to = socket.socket(type=socket.SOCK_DGRAM), (ip, port)
+        self.is_alive = True
 
     def say(self, line: bytes) -> None:
-        self._sock.sendto(line, self._to)
+        if self.is_alive:
+            self._sock.sendto(line, self._to)
 
 
 class TcpReceiver:

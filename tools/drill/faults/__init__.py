@@ -1,0 +1,6 @@
+"""The faults, by subject. Each holds until its `yield` returns, and its docstring is its story."""
+
+from tools.drill.faults import consumers, hosts, links, operations, senders, unwanted
+from tools.drill.faults.fault import FAULTS, Fault
+
+__all__ = ["FAULTS", "Fault", "consumers", "hosts", "links", "operations", "senders", "unwanted"]
