@@ -46,11 +46,12 @@ def test_each_loss_counts_for_a_minute_and_the_commonest_gives_the_code():
 def test_a_minute_of_drops_is_small_enough_for_every_source_to_have_one(samples_a_second):
     counters = Counters()
     tracemalloc.start()
-    recent = RecentDrops(counters)
-    for step in range(120 * samples_a_second):
+    sources = [RecentDrops(counters) for _ in range(50)]
+    for step in range(70 * samples_a_second):
         counters.drop(Drop.NOT_AIS)
-        recent.sample(step / samples_a_second)
+        for recent in sources:
+            recent.sample(step / samples_a_second)
     size, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert recent.of_class(DropClass.INTENDED).total() == 60 * samples_a_second
-    assert size * MAX_SOURCES < 20e6
+    assert size / len(sources) * MAX_SOURCES < 20e6

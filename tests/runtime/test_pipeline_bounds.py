@@ -9,7 +9,7 @@ from aismixer.ais.vessels import MAX_VESSELS
 from aismixer.config.document import MAX_FILE_BYTES
 from aismixer.demo.messages import position_report
 from aismixer.ingress import datagram, udp
-from aismixer.runtime import pipeline
+from aismixer.runtime import planning
 from aismixer.udpsec.state import SecureLimits, SecureState, Session
 from tests.runtime.bench import Bench, listening, local
 from tests.support.net import PATIENCE, free_port
@@ -71,8 +71,8 @@ def test_sessions_share_one_bound_on_nonces_and_each_keeps_its_latest():
 
 @pytest.mark.parametrize(("filters", "is_remembered"), [(2, True), (3, False)])
 def test_filters_share_one_bound_on_vessels(bench, monkeypatch, filters, is_remembered):
-    assert pipeline._VESSELS_IN_ALL_FILTERS <= 4 * MAX_VESSELS
-    monkeypatch.setattr(pipeline, "_VESSELS_IN_ALL_FILTERS", 6)
+    assert planning._VESSELS_IN_ALL_FILTERS <= 4 * MAX_VESSELS
+    monkeypatch.setattr(planning, "_VESSELS_IN_ALL_FILTERS", 6)
     thinned = {"filter": {"min_interval": 60}}
     others = [local(bench.sender().getsockname()[1]) | thinned for _ in range(filters - 1)]
     reports = [
