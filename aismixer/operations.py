@@ -8,6 +8,7 @@ from typing import Protocol
 from aismixer.ais.geography import Position
 from aismixer.ais.vessels import LastPosition
 from aismixer.config.routing import Routing
+from aismixer.health.history import History
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.health.verdict import Assessment
 
@@ -27,6 +28,10 @@ class SentLine:
     source: str
     targets: list[str]
     line: str
+
+
+class NoHistory(Exception):
+    """The history cannot be read, for the reason that the message gives."""
 
 
 class Operations(Protocol):
@@ -52,6 +57,9 @@ class Operations(Protocol):
 
     def tail(self, listener: Callable[[SentLine], None]) -> AbstractContextManager[None]:
         """Within this context, `listener` is given every outgoing line. It must not wait."""
+
+    async def history(self, name: str | None) -> History:
+        """The stored history of everything, or of one name. Raises NoHistory."""
 
     def antenna(self) -> Position | None: ...
 

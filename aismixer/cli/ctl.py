@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from aismixer import __version__
-from aismixer.cli import ctl_views
+from aismixer.cli import ctl_views, history_view
 from aismixer.cli.common import EXIT_USAGE, print_error, silence_stdout
 from aismixer.config.control import DEFAULT_SOCKET
 from aismixer.config.document import Node, read_document
@@ -18,6 +18,7 @@ from aismixer.config.faults import ConfigError
 from aismixer.config.mixer import Config
 from aismixer.control.client import Unreachable, responses_to, result_as
 from aismixer.control.protocol import MAX_REQUEST_ID, Json, Request
+from aismixer.health.history import History
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.jsonform import from_json
 from aismixer.operations import Reloaded, SentLine
@@ -38,6 +39,9 @@ _VERBS = {
         "mixer.stats", Report, ctl_views.stats, "show the health of everything (the default)"
     ),
     "tail": _Verb("mixer.tail", object, ctl_views.watching, "watch the sentences go out"),
+    "history": _Verb(
+        "mixer.history", History, history_view.history, "show availability and past outages"
+    ),
     "reload": _Verb("mixer.reload", Reloaded, ctl_views.reloaded, "read the config again"),
     "status": _Verb(
         "routing.status", RoutingStatus, ctl_views.routing, "show the routing in force"
@@ -74,6 +78,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(args: argparse.Namespace) -> int:
     verb = _VERBS[args.verb or "stats"]
     params: Json = {"routing": _routing_in(args.file)} if args.verb == "replace" else {}
+    if getattr(args, "name", None):
+        params["name"] = args.name
     if getattr(args, "expected_generation", None) is not None:
         params["expected_generation"] = args.expected_generation
     request = Request(args.request_id or uuid.uuid4().hex, verb.method, params)
@@ -139,6 +145,10 @@ def _parser() -> argparse.ArgumentParser:
     verbs = parser.add_subparsers(dest="verb", metavar="VERB")
     for name, verb in _VERBS.items():
         sub = verbs.add_parser(name, help=verb.summary, description=verb.summary, parents=[shared])
+        if name == "history":
+            sub.add_argument(
+                "name", nargs="?", metavar="NAME", help="only this one, with its hours"
+            )
         if name == "replace":
             sub.add_argument(
                 "--file", type=Path, required=True, help="a whole config, or a routing section"

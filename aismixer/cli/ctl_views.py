@@ -24,7 +24,7 @@ def stats(report: Report) -> Iterator[str]:
     yield from _table("INPUT", report.inputs)
     yield from _table("STATION", report.stations)
     yield from _table("DESTINATION", report.destinations)
-    yield from _table("SERVICE", [row for row in report.services if row.fix])
+    yield from _table("SERVICE", [row for row in report.services if row.fix or row.kind != "http"])
     if sources := [source for source in report.sources if source.first_share is not None]:
         yield ""
         yield from _sources(sources)

@@ -5,8 +5,7 @@ import fcntl
 import os
 import stat
 import sys
-from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import get_args
@@ -15,8 +14,9 @@ import yaml
 
 from aismixer.cli.common import EXIT_USAGE, CommandError, argument_node
 from aismixer.config import secrets, service_account, station_list, values
-from aismixer.config.document import Node, parse_document, read_document, read_file
+from aismixer.config.document import parse_document, read_document, read_file
 from aismixer.config.faults import ConfigError, Place, suggest
+from aismixer.config.one_key import configured_path
 from aismixer.config.secrets import may_exist
 from aismixer.net.sockets import describe
 from aismixer.system.files import write_atomically
@@ -58,35 +58,14 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _configured_path(config: Path, default: Path, *names: str) -> Path:
-    """The path that the config gives under one of these keys, or else the default.
-
-    Nothing else in the config matters here. It may be waiting for the key that we are to make, and
-    a mistake elsewhere in it must never keep a station from being revoked.
-    """
-    given = _top_level_entries(config, names) if may_exist(config) else {}
-    nodes = [given[name] for name in names if name in given and given[name].value]
-    return values.path(nodes[0]) if nodes else config.parent / default
-
-
-def _top_level_entries(config: Path, names: Sequence[str]) -> dict[str, Node]:
-    """If the file as a whole cannot be parsed, the lines that start with `names` are read alone."""
-    data = read_file(config)
-    with suppress(ConfigError):
-        return parse_document(data, config).entries()
-    starts = tuple(f"{name}:".encode() for name in names)
-    lines = [line for line in data.removeprefix(BOM_UTF8).splitlines() if line.startswith(starts)]
-    return parse_document(b"\n".join(lines), config).entries()
-
-
 def _private_key_file(config: Path) -> Path:
-    return _configured_path(
-        config, secrets.DEFAULT_PRIVATE_KEY, "private_key_file", "station_private_key"
-    )
+    named = configured_path(config, "private_key_file", "station_private_key")
+    return named or config.parent / secrets.DEFAULT_PRIVATE_KEY
 
 
 def _stations_file(config: Path) -> Path:
-    return _configured_path(config, secrets.DEFAULT_AUTHORIZED_KEYS, "authorized_keys_file")
+    named = configured_path(config, "authorized_keys_file")
+    return named or config.parent / secrets.DEFAULT_AUTHORIZED_KEYS
 
 
 def _owner_for(path: Path) -> tuple[int, int] | None:

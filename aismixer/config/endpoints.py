@@ -23,6 +23,8 @@ _LIVE_KEYS = {
     "peers",
     "format",
     "pass_through",
+    "keep",
+    "max_size",
 }
 
 
@@ -54,7 +56,7 @@ def host_and_port(host: str, port: int) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint(Section):
-    """The settings of one input or forwarder, or of the status page."""
+    """The settings of one input or forwarder, or of the status page or the archive."""
 
     kind: ClassVar[str]
     role: ClassVar[str]

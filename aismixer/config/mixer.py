@@ -1,7 +1,7 @@
 """The top level of config.yaml."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,6 +15,7 @@ from aismixer.config.http import HttpSettings
 from aismixer.config.routing import Routing
 from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
 from aismixer.config.section import DERIVED, Section
+from aismixer.config.storage import ArchiveSettings, default_state_dir
 from aismixer.config.transport_keys import AnyForwarder, input_lists
 from aismixer.config.values import Name, Seconds, integer
 from aismixer.core.plan import ProcessorOptions, TableSettings
@@ -70,6 +71,8 @@ class Config(Section):
     control: Control = _CONTROL
     position: Antenna | None = None
     http: HttpSettings | None = None
+    state_dir: Path | None = None
+    archive: ArchiveSettings | None = None
     feeder: FeederSection | None = None
 
     @classmethod
@@ -79,6 +82,9 @@ class Config(Section):
     @classmethod
     def from_values(cls, node: Node, found: dict[str, Any]) -> Self:
         inputs = tuple(entry for key in input_lists() for entry in found.pop(key, ()))
+        found["state_dir"] = state_dir = found.get("state_dir") or default_state_dir(node.folder)
+        if found.get("archive"):
+            found["archive"] = replace(found["archive"], state_dir=state_dir)
         return cls(node=node, inputs=inputs, **found)
 
     def check(self, faults: Faults) -> None:
@@ -118,7 +124,7 @@ class Config(Section):
 
     @property
     def endpoints(self) -> Sequence[Endpoint]:
-        return [*self.inputs, *self.forwarders, *filter(None, [self.http])]
+        return [*self.inputs, *self.forwarders, *filter(None, [self.http, self.archive])]
 
     @property
     def listeners(self) -> list[Listener]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated
 
 from aismixer.config.document import Node
+from aismixer.text import byte_size
 
 MAX_NAME = 64
 _HOST_NAME = re.compile(r"(?:[A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?")
@@ -78,6 +79,23 @@ def duration(low: float, high: float) -> Callable[[Node], float]:
         digits = typed.rstrip("sminhd")
         seconds = float(digits) * _SECONDS_IN[typed.removeprefix(digits)]
         return seconds if low <= seconds <= high else node.expected(what)
+
+    return read
+
+
+def size(low: int, high: int) -> Callable[[Node], int]:
+    """Make a reader for a number of bytes from `low` to `high`, which may have a unit."""
+    what = f"a size from {byte_size(low)} to {byte_size(high)}, written like 500MB, 2GB or 1.5GiB"
+
+    def read(node: Node) -> int:
+        typed = re.fullmatch(
+            r"([0-9]{1,20}\.?[0-9]*) ?(?:([kmgt])(i?))?b?", text(node, what).lower()
+        )
+        if typed is None:
+            node.expected(what)
+        power = " kmgt".index(typed[2] or " ")
+        value = int(float(typed[1]) * (1024 if typed[3] else 1000) ** power)
+        return value if low <= value <= high else node.expected(what)
 
     return read
 

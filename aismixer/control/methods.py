@@ -4,13 +4,16 @@ from aismixer.config.document import from_json
 from aismixer.config.faults import ConfigError
 from aismixer.config.routing import Routing
 from aismixer.control.protocol import Json, Refusal, Request
+from aismixer.health.history import History
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.net.threads import in_thread
-from aismixer.operations import Operations, Reloaded
+from aismixer.operations import NoHistory, Operations, Reloaded
 from aismixer.routing import StaleGenerationError
 
 
-async def perform(mixer: Operations, request: Request) -> Report | Reloaded | RoutingStatus:
+async def perform(
+    mixer: Operations, request: Request
+) -> Report | Reloaded | RoutingStatus | History:
     """The result of any method but `mixer.tail`. Raises Refusal."""
     if request.method == "mixer.stats":
         return mixer.report()
@@ -19,6 +22,11 @@ async def perform(mixer: Operations, request: Request) -> Report | Reloaded | Ro
             return await mixer.reload()
         except ConfigError as error:
             raise Refusal("invalid_config", str(error), request.request_id) from None
+    if request.method == "mixer.history":
+        try:
+            return await mixer.history(request.params.get("name"))
+        except NoHistory as error:
+            raise Refusal("no_history", str(error), request.request_id) from None
     if request.method != "routing.status":
         await _change_routing(mixer, request)
     return mixer.routing_status()

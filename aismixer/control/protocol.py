@@ -16,6 +16,7 @@ _METHODS: dict[str, tuple[set[str], set[str]]] = {
     "routing.disable": (set(), {"expected_generation"}),
     "mixer.stats": (set(), set()),
     "mixer.reload": (set(), set()),
+    "mixer.history": (set(), {"name"}),
     "mixer.tail": (set(), set()),
 }
 
@@ -88,6 +89,9 @@ def _fault_in(params: object, required: set[str], optional: set[str]) -> str | N
     generation = params.get("expected_generation")
     if generation is not None and (type(generation) is not int or generation < 0):
         return "takes a whole number as expected_generation"
+    name = params.get("name", "")
+    if not isinstance(name, str) or not name.isprintable():
+        return "takes printable text as name"
     if not isinstance(params.get("routing", {}), dict):
         return "takes an object as routing"
     return None

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from aismixer.core.contract import DataPlaneProcessor, ProcessorOutput
-from aismixer.core.engine import Batch, Delivery, Engine, Result
+from aismixer.core.engine import Batch, Delivery, Engine, Result, Sender
 from aismixer.core.frames import IngressFrame
+from aismixer.core.message import Kind
 from aismixer.core.plan import Plan
 from aismixer.core.verbatim import verbatim_message
 from aismixer.nmea.scanner import find_sentences
@@ -30,6 +31,10 @@ class CustomEngine(Engine):
                 self._processor.process(frame, snapshot).outputs, frame, batch
             ):
                 result.deliveries.append(delivery)
+                message = delivery[0]
+                if plan.keeps_receptions and message.kind is not Kind.OTHER:
+                    sender = Sender(message.source, message.origin)
+                    result.receptions.append((message.sentences, sender))
                 result.counts[frame.source_id].totals["messages"] += 1
                 result.counts[frame.source_id].totals["first"] += 1
         return result

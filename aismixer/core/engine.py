@@ -13,13 +13,24 @@ from aismixer.clock import Instant
 from aismixer.core.assembler import AIVDMAssembler, AssemblerStats
 from aismixer.core.deduplicator import Deduplicator, DeduplicatorStats
 from aismixer.core.frames import IngressFrame
-from aismixer.core.message import Message
+from aismixer.core.message import Message, Sentences
 from aismixer.core.plan import Plan, Targets
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.nmea.sentence import ANY_SENTENCE
 
 Delivery = tuple[Message, Targets]
+
+
+class Sender(NamedTuple):
+    """Where a message came from: its source, and the station that sent it if one did."""
+
+    source: str
+    origin: str | None
+
+
+Reception = tuple[Sentences, Sender]
+"""One whole AIS message as it was heard, before routing and deduplication."""
 
 
 class Batch(NamedTuple):
@@ -33,12 +44,14 @@ class Batch(NamedTuple):
 class Result:
     """What one call of an engine gave."""
 
-    __slots__ = ("counts", "deliveries", "lost_groups")
+    __slots__ = ("counts", "deliveries", "lost_groups", "receptions")
 
     def __init__(self) -> None:
         self.deliveries: list[Delivery] = []
         self.counts: defaultdict[str, Counters] = defaultdict(Counters)
         """For each source in the batch: its `messages`, `first` and `duplicates`, and its drops."""
+        self.receptions: list[Reception] = []
+        """This stays empty unless the plan `keeps_receptions`."""
         self.lost_groups: list[str] = []
         """The source of each unfinished group that was given up. It need not be in the batch."""
 

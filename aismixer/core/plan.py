@@ -72,3 +72,4 @@ class Plan:
     pass_through: Mapping[EgressTargetId, frozenset[str]] = field(default_factory=dict)
     """The sentences other than AIS that each target asks for. One that asks for none is absent."""
     own_mmsi: int | None = None
+    keeps_receptions: bool = False

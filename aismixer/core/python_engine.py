@@ -13,7 +13,7 @@ from aismixer.clock import Clock
 from aismixer.core.assembler import AIVDMAssembler
 from aismixer.core.contract import DeduplicationMode, ProcessingSnapshot
 from aismixer.core.deduplicator import Deduplicator
-from aismixer.core.engine import Batch, Engine, EngineStats, Result
+from aismixer.core.engine import Batch, Engine, EngineStats, Result, Sender
 from aismixer.core.frame_reader import FrameReader, Whole, as_own_ship_if_from
 from aismixer.core.frames import IngressFrame
 from aismixer.core.message import Kind, Message, Sentences, kind_of, origin_of
@@ -46,7 +46,7 @@ class PythonEngine(Engine):
         self._deduplicator, self._repeats = deduplicator, RepeatFilter(deduplicator)
         self._new_group_id = new_group_id
         self._plan: Plan | None = None
-        self._known_sources: dict[str, tuple[ProcessingSnapshot, str | None]] = {}
+        self._known_sources: dict[str, tuple[ProcessingSnapshot, Sender]] = {}
         self._labelled_frame: tuple[IngressFrame | None, str] = (None, "")
 
     @classmethod
@@ -63,7 +63,7 @@ class PythonEngine(Engine):
         announced = reader.announced.waiting
         for source, frames in groupby(batch.frames, _source_of):
             counters = result.counts[source]
-            snapshot, origin = self._known_sources.get(source) or self._look_up(source, plan)
+            snapshot, sender = self._known_sources.get(source) or self._look_up(source, plan)
             totals = counters.totals
             has_no_route = not snapshot.target_ids and snapshot.deduplication_mode is not _GLOBAL
             for frame in frames:
@@ -77,6 +77,8 @@ class PythonEngine(Engine):
                 for sentences, tag, targets in whole:
                     kind = Kind.OTHER if targets else None
                     if not targets:
+                        if plan.keeps_receptions:
+                            result.receptions.append((sentences, sender))
                         if own_mmsi is not None:
                             sentences = as_own_ship_if_from(own_mmsi, sentences)
                         totals["messages"] += 1
@@ -87,7 +89,7 @@ class PythonEngine(Engine):
                             totals["duplicates"] += 1
                             continue
                         totals["first"] += 1
-                    message = self._message(sentences, kind, tag, frame, origin, batch, plan)
+                    message = self._message(sentences, kind, tag, frame, sender.origin, batch, plan)
                     result.deliveries.append((message, targets))
         return result
 
@@ -115,11 +117,12 @@ class PythonEngine(Engine):
             self._deduplicator.ttl = tables.dedup_ttl
             self._deduplicator.max_entries = tables.max_entries
 
-    def _look_up(self, source: str, plan: Plan) -> tuple[ProcessingSnapshot, str | None]:
+    def _look_up(self, source: str, plan: Plan) -> tuple[ProcessingSnapshot, Sender]:
         """A source's routes and origin, which are remembered for as long as the plan holds."""
         if len(self._known_sources) >= _MAX_KNOWN_SOURCES:
             self._known_sources.clear()
-        known = self._known_sources[source] = plan.routes.snapshot_for(source), origin_of(source)
+        sender = Sender(source, origin_of(source))
+        known = self._known_sources[source] = plan.routes.snapshot_for(source), sender
         return known
 
     def _message(

@@ -49,7 +49,7 @@ def _about_report(report: Report, setup: Setup) -> Iterator[Finding]:
 
 def about_row(role: str, row: Row) -> Iterator[Finding]:
     """A row that is down is a fault, and any other row that has a fix is worth a note."""
-    name = row.name if row.kind == "feeder" else f"{role} {row.name}"
+    name = row.name if row.kind in ("feeder", "archive") else f"{role} {row.name}"
     if row.fix or row.state is State.DOWN:
         finding = fault if row.state is State.DOWN else note
         yield finding(f"{name} is {row.state}: {row.reason}", row.fix)

@@ -87,3 +87,6 @@ class Drop(StrEnum):
     TOO_OLD = "too_old", _LOST
     UNREACHABLE = "unreachable", _LOST
     UNRESOLVED = "unresolved", _LOST
+
+    # At the archive.
+    NOT_RECORDED = "not_recorded", _LOST

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from aismixer.health.condition import InputStatus, Reason, State
 from aismixer.health.drops import Drop
-from aismixer.text import age, counted
+from aismixer.text import age, byte_size, counted
 
 STARTING = Reason("starting")
 WORKING = Reason("working")
@@ -55,6 +55,10 @@ _LOSSES = {
     ),
     Drop.BACKLOG_FULL: ("too many were waiting for the link", _WAS_DOWN),
     Drop.REJECTED: ("the far end rejected them", "see why in its last outage, or in its own log"),
+    Drop.NOT_RECORDED: (
+        "the disk did not take them in time",
+        "see its last outage, or use a faster disk",
+    ),
     Drop.TOO_LARGE: ("they do not fit a packet", "find the source of such long sentences"),
 }
 
@@ -383,3 +387,73 @@ def http_failing(status: int, phrase: str) -> Reason:
 def lossy_link(unanswered: int, pings: int) -> Reason:
     text = f"the link is losing packets: {unanswered} of the last {pings} pings had no answer"
     return Reason("lossy_link", text, "check this machine's link, and the hub's")
+
+
+# The archive
+
+_MAKE_ROOM = "make room on that disk, or lower archive.max_size"
+_CHECK_DISK = "check the disk, and the kernel's log for its errors"
+
+
+def archive_holds(size: int) -> Reason:
+    return Reason("working", f"{byte_size(size)} on disk")
+
+
+def archive_remark(
+    is_short_of_room: bool, later_files: int, is_time_certain: bool
+) -> Reason | None:
+    """The first of what is worth knowing about an archive that works."""
+    if is_short_of_room:
+        return Reason("disk_low", "the disk is nearly full, so it has stopped growing", _MAKE_ROOM)
+    if later_files:
+        return later_format(f"{counted(later_files, 'file')} of a later version left alone")
+    if not is_time_certain:
+        text = "the clock is not known to be right, so times are marked as uncertain"
+        return Reason(
+            "time_uncertain", text, "turn on NTP; times since this boot are then corrected"
+        )
+    return None
+
+
+def later_format(words: str) -> Reason:
+    return Reason("later_format", words, "upgrade aismixer, or move those files elsewhere")
+
+
+def files_set_aside(count: int, folder: str) -> Reason:
+    fix = f"move {folder}/archive/*.damaged* elsewhere, and check the disk"
+    return Reason("files_set_aside", f"{counted(count, 'damaged file')} set aside", fix)
+
+
+def state_dir_in_use(folder: str) -> Reason:
+    fix = "stop that mixer, or give this one a state_dir of its own"
+    return Reason("state_dir_in_use", f"another aismixer is using {folder}", fix)
+
+
+def disk_full(folder: str) -> Reason:
+    return Reason("disk_full", f"the disk that holds {folder} is full", _MAKE_ROOM)
+
+
+def disk_read_only(folder: str) -> Reason:
+    fix = "check its owner, and that the disk is writable; under systemd, add it to ReadWritePaths"
+    return Reason("disk_read_only", f"{folder} cannot be written to", fix)
+
+
+def disk_missing(folder: str) -> Reason:
+    return Reason("disk_missing", f"{folder} is not there", "mount its disk, or make the folder")
+
+
+def disk_slow(folder: str) -> Reason:
+    return Reason("disk_slow", f"the disk that holds {folder} does not answer", _CHECK_DISK)
+
+
+def disk_error(folder: str, error: str) -> Reason:
+    return Reason("disk_error", f"cannot write in {folder}: {error}", _CHECK_DISK)
+
+
+def unrecorded(fault: Reason, waiting: int, lost: int) -> Reason:
+    counts = f"{counted(waiting, 'reception')} waiting in memory, and {lost:,} lost so far"
+    return fault._replace(text=f"{fault.text}; {counts}")
+
+
+def history_unsaved(fault: Reason) -> Reason:
+    return fault._replace(text=f"the history is not being saved: {fault.text}")

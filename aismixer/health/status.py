@@ -21,7 +21,8 @@ class Status:
         self.condition = Condition(State.STARTING, reasons.STARTING)
         self.since = now
         self.last_outage: Outage | None = None
-        self._cause = reasons.STARTING
+        self.cause = reasons.STARTING
+        """The first reason that was given when it last went down."""
 
     @property
     def is_down(self) -> bool:
@@ -32,8 +33,8 @@ class Status:
         if condition.state is before:
             return
         if condition.state is State.DOWN:
-            self._cause = condition.reason
+            self.cause = condition.reason
         elif before is State.DOWN:
-            self.last_outage = Outage(self._cause, self.since, now)
+            self.last_outage = Outage(self.cause, self.since, now)
         began = now if condition.since is None else condition.since
         self.since = max(began, self.last_outage.ended) if self.last_outage else began

@@ -30,7 +30,7 @@ def record_condition(title: str, status: Status, condition: Condition, now: floa
 
 
 class Component(Generic[S]):
-    """An input, a destination or the status page. It is made, run as a task, and then closed.
+    """An input, a destination or a service. It is made, run as a task, and then closed.
 
     A network error is a condition to report and to recover from. Whatever `run` raises is a bug.
     """
@@ -87,6 +87,9 @@ class Component(Generic[S]):
         self.meter.sample(now)
         self.recent_drops.sample(now)
         record_condition(self.title, self.status, self.condition(now), now)
+
+    async def finish(self) -> None:
+        """Called on a service before a clean close, which waits for it only for a bounded time."""
 
     def close(self) -> None:
         if self.listener:

@@ -9,6 +9,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from aismixer.clock import Clock
@@ -41,7 +42,7 @@ class Components:
         self.inputs: list[Input[InputSettings]] = []
         self.destinations: list[Destination[Any]] = []
         self.services: list[Component[Endpoint]] = []
-        """What is neither an input nor a destination, such as the status page."""
+        """What is neither an input nor a destination, such as the archive."""
         self._make, self._supervisor, self._fan_in, self._clock = make, supervisor, fan_in, clock
         # Everything that must be closed, even in mid-change, and its task once it has one.
         self._open: dict[Component[Any], asyncio.Task[None] | None] = {}
@@ -79,15 +80,17 @@ class Components:
             self._close([each for each in self._open if each not in running])
             raise
         await self._close_inputs([each for each in self.inputs if each in leaving])
-        self._close([each for each in self.services if each in leaving])
+        leaving_services = [each for each in self.services if each in leaving]
         self._switch_to(components, wanted)
         switch()
         await self._close_destinations([each for each in leaving if isinstance(each, Destination)])
+        await self._close_services(leaving_services)
 
     async def finish(self) -> None:
         """Relay what has already arrived, before a clean stop."""
         await self._close_inputs(self.inputs)
         await self._close_destinations(self.destinations)
+        await self._close_services(self.services)
 
     def tick(self, now: float) -> None:
         for component, task in self._open.items():
@@ -153,6 +156,12 @@ class Components:
             if unsent := each.queued():
                 log.warning("%s closes with %s unsent", each.title, counted(unsent, "message"))
         self._close(destinations)
+
+    async def _close_services(self, services: Sequence[Component[Any]]) -> None:
+        for each in services:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(each.finish(), FLUSH_TIME)
+        self._close(services)
 
     async def _wait_while(self, condition: Callable[[], bool], longest: float) -> None:
         deadline = self._clock.monotonic() + longest

@@ -5,6 +5,7 @@ from typing import Any
 
 from aismixer.config.endpoints import Endpoint
 from aismixer.config.http import HttpSettings
+from aismixer.config.storage import ArchiveSettings
 from aismixer.ingress.input import InputContext
 from aismixer.net.component import Component
 from aismixer.operations import Operations
@@ -21,6 +22,10 @@ def make_component(
         from aismixer.web.server import StatusPage
 
         return StatusPage(settings, context.clock, listener, operations)
+    if isinstance(settings, ArchiveSettings):
+        from aismixer.runtime.recorder import Recorder
+
+        return Recorder(settings, context.clock)
     create = transports_for(settings.role)[settings.kind].module().create
     arguments = [settings, context if settings.role == "input" else context.clock]
     component: Component[Any] = create(*arguments, listener) if listener else create(*arguments)

@@ -1,14 +1,16 @@
 """Gathers the conditions and counters of a running service into its verdict and its rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from aismixer.config.endpoints import Endpoint
 from aismixer.health.condition import InputStatus, Reason, State
 from aismixer.health.counters import Counters
+from aismixer.health.history import Name
 from aismixer.health.meter import Meter
 from aismixer.health.report import PastOutage, Row, SourceRow, StationInput, StationRow
 from aismixer.health.status import Status
+from aismixer.health.tracker import Tracked
 from aismixer.health.verdict import Assessment, Subject, Traffic, assess
 from aismixer.ingress.input import InputContext
 from aismixer.net.component import Component, record_condition
@@ -99,6 +101,18 @@ class HealthMonitor:
             for name, (state, reason, loss, _) in conditions
         ]
 
+    def tracked(self) -> Iterator[Tracked]:
+        """Everything that has a history."""
+        for name, feeder in self._context.feeders.items():
+            yield Tracked(Name("feeder", name), feeder.status)
+        yield from (_tracked("input", each) for each in self._components.inputs)
+        yield from (_tracked("destination", each) for each in self._components.destinations)
+        for station in self._context.known_stations():
+            messages = self._sources[station.source_id].meter.total
+            yield Tracked(
+                Name("station", station.source_id), station.status, messages, station.counters
+            )
+
     def rows(self, now: float) -> Rows:
         feeders = [
             Row(name=name, kind="feeder", address="", **_state(feeder.status, now))
@@ -129,6 +143,11 @@ class HealthMonitor:
             )
             for station in self._context.known_stations()
         ]
+
+
+def _tracked(role: str, component: Component[Endpoint]) -> Tracked:
+    name = Name(role, component.settings.name)
+    return Tracked(name, component.status, component.meter.total, component.counters)
 
 
 def _age(then: float | None, now: float) -> float | None:

@@ -5,8 +5,9 @@ These are plain calls, so a batch has been sent on before the next one is touche
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aismixer.ais.filters import MessageFilter
 from aismixer.ais.vessels import Vessels
@@ -25,6 +26,9 @@ from aismixer.runtime.planning import make_filter, make_plan
 from aismixer.runtime.sources import Sources
 from aismixer.system.logs import traffic
 
+if TYPE_CHECKING:  # A mixer with no archive does not import it, nor SQLite.
+    from aismixer.runtime.recorder import Recorder
+
 _INPUT_TOTALS = {"messages", "other_nmea"}
 
 Listener = Callable[[SentLine], None]
@@ -37,6 +41,7 @@ class Pipeline:
         self.engine, self._clock = engine, clock
         self.sources = Sources(clock)
         self.vessels = Vessels()
+        self.recorder: Recorder | None = None
         self.listeners: list[Listener] = []
         self._destinations: Sequence[Destination[Any]] = ()
         self._selector: Selector | None = None
@@ -47,7 +52,11 @@ class Pipeline:
         self._filters: dict[Destination[Any], MessageFilter | None] = {}
 
     def configure(
-        self, config: Config, routing: RoutingSnapshot, destinations: Sequence[Destination[Any]]
+        self,
+        config: Config,
+        routing: RoutingSnapshot,
+        destinations: Sequence[Destination[Any]],
+        recorder: "Recorder | None" = None,
     ) -> None:
         """`routing` must have been compiled for these destinations, in this order."""
         self._destinations, self._logs_traffic = destinations, config.debug
@@ -55,7 +64,8 @@ class Pipeline:
             each: self._scopes.get(each, next(self._new_scopes)) for each in destinations
         }
         routes = routing.routes(tuple(range(len(destinations))))
-        self._plan = make_plan(config, routes, list(self._scopes.values()))
+        plan = make_plan(config, routes, list(self._scopes.values()))
+        self._plan, self.recorder = replace(plan, keeps_receptions=recorder is not None), recorder
         self._least_max_age = min(
             (f.max_age or math.inf for f in config.forwarders), default=math.inf
         )
@@ -78,6 +88,8 @@ class Pipeline:
         try:
             result = self.engine.process(batch, self._plan)
             self._count(result, input_counters)
+            if result.receptions and self.recorder:
+                self.recorder.record(batch.heard, result.receptions)
             deliveries = result.deliveries
             if self._selector:
                 deliveries = self._selector.select(deliveries)

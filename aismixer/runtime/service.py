@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
 
 from aismixer import __version__
 from aismixer.ais.geography import Position
@@ -19,13 +19,14 @@ from aismixer.config.load import Setup, with_present_stations
 from aismixer.config.routing import Routing
 from aismixer.core.engine import Engine
 from aismixer.core.python_engine import PythonEngine
+from aismixer.health.history import History
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.health.verdict import Assessment
 from aismixer.ingress.fan_in import BATCH_FRAMES, QUEUE_BATCHES, FanIn
 from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import BindError
 from aismixer.net.threads import in_thread
-from aismixer.operations import Operations, Reloaded, SentLine
+from aismixer.operations import NoHistory, Operations, Reloaded, SentLine
 from aismixer.routing import RoutingState
 from aismixer.runtime.components import Components
 from aismixer.runtime.factory import make_component
@@ -37,6 +38,9 @@ from aismixer.runtime.supervisor import Supervisor
 from aismixer.system import logs
 from aismixer.system.notify import Notifier
 from aismixer.text import counted
+
+if TYPE_CHECKING:
+    from aismixer.runtime.recorder import Recorder
 
 log = logging.getLogger(__name__)
 TICK = 1.0
@@ -90,6 +94,7 @@ class Service(Operations):
                 )
                 yield self
                 async with self._changing:
+                    self._note_history()
                     await self.components.finish()
 
     def adopt(self, setup: Setup) -> None:
@@ -102,6 +107,7 @@ class Service(Operations):
         self.pipeline.tick()
         self.components.tick(now)
         self.health.refresh(now)
+        self._note_history()
         inputs = self.health.input_statuses()
         for destination in self.components.destinations:
             destination.report_inputs(inputs)
@@ -209,12 +215,22 @@ class Service(Operations):
         finally:
             self.pipeline.listeners.remove(listener)
 
+    async def history(self, name: str | None) -> History:
+        if self.pipeline.recorder is None:
+            raise NoHistory("nothing is recorded; add the line 'archive: {}' to the config")
+        self._note_history()
+        return await self.pipeline.recorder.history(name)
+
     def antenna(self) -> Position | None:
         position = self.setup.config.position
         return position.position if position else None
 
     def vessels(self, max_age: float) -> Iterator[LastPosition]:
         return self.pipeline.vessels.recent(max_age, self.clock.monotonic())
+
+    def _note_history(self) -> None:
+        if self.pipeline.recorder:
+            self.pipeline.recorder.observe(self.health.tracked())
 
     def _keys_file(self) -> Path | None:
         return self.setup.config.authorized_keys_file if self.setup.config.is_hub else None
@@ -234,7 +250,9 @@ class Service(Operations):
 
     def _configure_pipeline(self) -> None:
         routing, destinations = self._routing.snapshot(), self.components.destinations
-        self.pipeline.configure(self.setup.config, routing, destinations)
+        archives = [each for each in self.components.services if each.settings.kind == "archive"]
+        recorder = cast("Recorder", archives[0]) if archives else None
+        self.pipeline.configure(self.setup.config, routing, destinations, recorder)
 
     async def _tick_forever(self) -> None:
         while True:

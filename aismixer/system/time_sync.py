@@ -4,9 +4,12 @@ A Raspberry Pi has no battery-backed clock, so its time is wrong until NTP answe
 """
 
 import ctypes
+from functools import cache
 from pathlib import Path
+from secrets import token_hex
 
 _TIMESYNCD = Path("/run/systemd/timesync/synchronized")
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _TIME_ERROR = 5
 
 
@@ -16,3 +19,12 @@ def is_synchronised() -> bool | None:
         return True
     state = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512))  # Zeros: change nothing.
     return None if state < 0 else bool(state != _TIME_ERROR)
+
+
+@cache
+def boot_id() -> str:
+    """Return a name for this boot. If the kernel does not tell, it names this process instead."""
+    try:
+        return _BOOT_ID.read_text().strip()
+    except OSError:
+        return token_hex(16)

@@ -36,6 +36,7 @@ class _ReportCollector(Collector):
         self._rows("input", report.inputs)
         self._rows("station", report.stations)
         self._rows("destination", report.destinations)
+        self._rows("service", report.services)
         self._rows("source", report.sources)
         self._statistics("assembler", report.assembler)
         self._statistics("deduplicator", report.deduplicator)

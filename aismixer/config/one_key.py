@@ -1,0 +1,28 @@
+"""Reads one path from a config, for commands that must work whatever else is wrong with it."""
+
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from aismixer.config import values
+from aismixer.config.document import Node, parse_document, read_file
+from aismixer.config.faults import ConfigError
+from aismixer.config.secrets import may_exist
+
+
+def configured_path(config: Path, *keys: str) -> Path | None:
+    """The path that the config gives under the first of these top-level keys that it has."""
+    given = _top_level_entries(config, keys) if may_exist(config) else {}
+    nodes = [given[key] for key in keys if key in given and given[key].value]
+    return values.path(nodes[0]) if nodes else None
+
+
+def _top_level_entries(config: Path, keys: Sequence[str]) -> dict[str, Node]:
+    """If the file as a whole cannot be parsed, the lines that start with `keys` are read alone."""
+    data = read_file(config)
+    with suppress(ConfigError):
+        return parse_document(data, config).entries()
+    starts = tuple(f"{key}:".encode() for key in keys)
+    lines = [line for line in data.removeprefix(BOM_UTF8).splitlines() if line.startswith(starts)]
+    return parse_document(b"\n".join(lines), config).entries()

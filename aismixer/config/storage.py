@@ -1,0 +1,43 @@
+"""The `archive` section, and where `state_dir` is."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from aismixer.config import DEFAULT_PATH
+from aismixer.config.endpoints import Endpoint
+from aismixer.config.section import DERIVED
+from aismixer.config.values import duration, size
+
+PACKAGED_STATE_DIR = Path("/var/lib/aismixer")
+_CENTURY = 36_500 * 86_400
+
+
+def default_state_dir(config_folder: Path) -> Path:
+    """systemd names the folder to the service, but a command run by hand must find it too."""
+    if given := os.environ.get("STATE_DIRECTORY"):
+        return Path(given.partition(":")[0])
+    is_packaged = config_folder.resolve() == DEFAULT_PATH.parent.resolve()
+    return PACKAGED_STATE_DIR if is_packaged else config_folder / "state"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArchiveSettings(Endpoint):
+    """The `archive` section, which turns recording on. The loader fills in `state_dir`."""
+
+    kind = "archive"
+    role = "archive"
+
+    id: str | None = field(default=None, metadata=DERIVED)
+    state_dir: Path = field(default=Path(), metadata=DERIVED)
+    keep: Annotated[float, duration(1, _CENTURY)] = 30 * 86_400.0
+    max_size: Annotated[int, size(10**6, 10**15)] = 2 * 10**9
+
+    @property
+    def name(self) -> str:
+        return self.kind
+
+    @property
+    def address(self) -> str:
+        return str(self.state_dir)

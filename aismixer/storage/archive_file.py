@@ -1,0 +1,196 @@
+"""One file of the archive, and how receptions get into it.
+
+Receptions are first appended to a journal, a few seconds' worth at a time, so that a power cut
+loses little. Blocks so small compress badly. So the journal is later compacted into a segment:
+its receptions are sorted by vessel and cut into blocks, which are indexed by their range of MMSIs.
+"""
+
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import itemgetter
+from pathlib import Path
+
+from aismixer.storage import database
+from aismixer.storage.blocks import Row, mmsi_of, pack, unpack
+from aismixer.storage.timekeeping import Age, Timebase
+
+FORMAT = database.Format(
+    b"AISa",
+    1,
+    """
+    CREATE TABLE info (boot_id, offset, shift, is_certain, began, age, unix);
+    CREATE TABLE journal (id INTEGER PRIMARY KEY, data);
+    CREATE TABLE segments (id INTEGER PRIMARY KEY, first_time, last_time, count);
+    CREATE TABLE blocks (id INTEGER PRIMARY KEY, segment, first_mmsi, last_mmsi, data);
+    CREATE INDEX blocks_by_vessel ON blocks (segment, last_mmsi, first_mmsi);
+    """,
+)
+FOLDER = "archive"
+SEGMENT_ROWS = 32_768
+BLOCK_ROWS = 1024
+_SEGMENT_GAP = 600_000
+"""Milliseconds. Receptions further apart, such as late and live ones, get separate segments."""
+_JOURNAL_LEVEL, _SEGMENT_LEVEL = 1, 4
+_CHECKPOINT_PAGES = 128
+_AGE_SAVED_EVERY = 60.0
+_NAME = re.compile(r"([0-9]{8,18})\.sqlite")
+
+by_time = itemgetter(0, 1)
+
+
+@dataclass
+class FileInfo:
+    """What a file says about itself."""
+
+    path: Path
+    timebase: Timebase
+    began: float
+    """The archive's age when the file was made."""
+    last_write: Age
+
+    @classmethod
+    def read(cls, path: Path, connection: sqlite3.Connection) -> "FileInfo":
+        row = connection.execute("SELECT * FROM info").fetchone()
+        if row is None or list(map(type, row)) != [str, int, int, int, float, float, float]:
+            raise database.Damaged(path, "its table `info` is wrong")
+        boot_id, offset, shift, is_certain, began, *age = row
+        return cls(path, Timebase(boot_id, offset, shift, bool(is_certain)), began, Age(*age))
+
+    def save(self, connection: sqlite3.Connection) -> None:
+        connection.execute(
+            "UPDATE info SET shift = ?, is_certain = ?, age = ?, unix = ?",
+            (self.timebase.shift, self.timebase.is_certain, *map(float, self.last_write)),
+        )
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The archive's files, oldest first."""
+    return sorted((path for path in folder.iterdir() if _NAME.fullmatch(path.name)), key=_number_of)
+
+
+def create_file(folder: Path, timebase: Timebase, now: Age) -> FileInfo:
+    """Make the next file. Its number follows that of every other, set aside or not."""
+    numbers = (_number_of(path) for path in folder.iterdir() if _NAME.match(path.name))
+    path = folder / f"{max(numbers, default=0) + 1:08}.sqlite"
+    values = (*timebase, float(now.seconds), *map(float, now))
+    database.create(path, FORMAT, ("INSERT INTO info VALUES (?, ?, ?, ?, ?, ?, ?)", values))
+    return FileInfo(path, timebase, now.seconds, now)
+
+
+def read_info(path: Path) -> FileInfo:
+    """Raises LaterVersion or Damaged."""
+    database.check_format(path, FORMAT)
+    with database.reporting_damage(path), closing(database.connect(path, writable=False)) as file:
+        return FileInfo.read(path, file)
+
+
+def save_info(info: FileInfo) -> None:
+    """For a file that is not open."""
+    with database.transaction(info.path) as file:
+        info.save(file)
+
+
+def read_journal(connection: sqlite3.Connection, shift: int = 0) -> list[Row]:
+    blocks = connection.execute("SELECT data FROM journal ORDER BY id")
+    return [row for (block,) in blocks for row in unpack(block, shift)]
+
+
+class OpenFile:
+    """The file that is being written. After any error, `abandon` it and open it again."""
+
+    def __init__(self, info: FileInfo) -> None:
+        self.info = info
+        self._connection = database.connect(info.path, writable=True)
+        try:
+            self._connection.execute("PRAGMA journal_mode = WAL")
+            self._connection.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
+            self._connection.execute(f"PRAGMA journal_size_limit = {2048 * _CHECKPOINT_PAGES}")
+            self._journal = read_journal(self._connection)
+        except BaseException:
+            self._connection.close()
+            raise
+        self._inode = info.path.stat().st_ino
+        self._mmsis = [mmsi_of(row[3]) for row in self._journal]
+        self._saved_age = self._journal_began = info.last_write.seconds
+
+    def has_vanished(self) -> bool:
+        """Writing to a file that has been deleted would go on without an error."""
+        return not self.info.path.exists() or self.info.path.stat().st_ino != self._inode
+
+    def append(self, rows: Sequence[Row], now: Age) -> None:
+        """Once this returns, the rows are on the disk."""
+        with self._connection:
+            block = pack(rows, _JOURNAL_LEVEL)
+            self._connection.execute("INSERT INTO journal (data) VALUES (?)", (block,))
+            self.info.last_write = now
+            if now.seconds - self._saved_age >= _AGE_SAVED_EVERY:
+                self._save_info()
+        if not self._journal:
+            self._journal_began = now.seconds
+        self._journal += rows
+        self._mmsis += [mmsi_of(row[3]) for row in rows]
+
+    def save_info(self) -> None:
+        with self._connection:
+            self._save_info()
+
+    def compact_if_due(self, now: Age, longest: float) -> None:
+        """Compact a journal that is large enough, or that is `longest` seconds old."""
+        is_old = self._journal and now.seconds - self._journal_began >= longest
+        if is_old or len(self._journal) >= SEGMENT_ROWS:
+            self._compact()
+
+    def close(self) -> None:
+        """Leave one compact file, which can be read even from a read-only copy."""
+        self._compact()
+        with suppress(sqlite3.OperationalError):  # An export has it open. It is valid as it is.
+            self._connection.execute("PRAGMA journal_mode = DELETE")
+        self._connection.close()
+
+    def abandon(self) -> None:
+        self._connection.close()
+
+    def _save_info(self) -> None:
+        self.info.save(self._connection)
+        self._saved_age = self.info.last_write.seconds
+
+    def _compact(self) -> None:
+        with self._connection:
+            self._connection.execute("DELETE FROM journal")
+            for indexes in self._runs():
+                self._write_segment(indexes)
+            self._save_info()
+        self._journal, self._mmsis = [], []
+
+    def _runs(self) -> Iterator[list[int]]:
+        """The journal's indexes in order of time, cut wherever there is a long gap."""
+        times = [row[0] for row in self._journal]
+        order = sorted(range(len(times)), key=times.__getitem__)
+        cuts = []
+        if order and times[order[-1]] - times[order[0]] > _SEGMENT_GAP:
+            pairs = enumerate(pairwise(order), 1)
+            cuts = [at for at, (a, b) in pairs if times[b] - times[a] > _SEGMENT_GAP]
+        return (order[start:end] for start, end in pairwise([0, *cuts, len(order)]) if order)
+
+    def _write_segment(self, indexes: list[int]) -> None:
+        rows, mmsis = self._journal, self._mmsis
+        segment = self._connection.execute(
+            "INSERT INTO segments (first_time, last_time, count) VALUES (?, ?, ?)",
+            (rows[indexes[0]][0], rows[indexes[-1]][0], len(indexes)),
+        ).lastrowid
+        indexes.sort(key=mmsis.__getitem__)
+        for start in range(0, len(indexes), BLOCK_ROWS):
+            chosen = indexes[start : start + BLOCK_ROWS]
+            block = pack([rows[index] for index in chosen], _SEGMENT_LEVEL)
+            self._connection.execute(
+                "INSERT INTO blocks (segment, first_mmsi, last_mmsi, data) VALUES (?, ?, ?, ?)",
+                (segment, mmsis[chosen[0]], mmsis[chosen[-1]], block),
+            )
+
+
+def _number_of(path: Path) -> int:
+    return int(path.name.partition(".")[0])

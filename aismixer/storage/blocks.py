@@ -1,0 +1,55 @@
+"""Receptions as the archive holds them, and their packing into compressed blocks."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+from operator import sub
+
+from aismixer.ais.summary import summarise
+from aismixer.core.engine import Sender
+
+Row = tuple[int, int, Sender, str]
+"""A reception's time in Unix milliseconds, its rank among those of the same millisecond, its
+sender, and its sentences joined by line feeds. A plain tuple, as there are millions of them."""
+
+NO_MMSI = -1
+_MMSI_CHARACTERS = 7
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class DamagedBlock(ValueError):
+    """A block fails its checksum, or holds something else than receptions."""
+
+
+def mmsi_of(text: str) -> int:
+    """The MMSI of the message that starts with this sentence, or `NO_MMSI`."""
+    return _mmsi_in(text.split(",", 6)[5][:_MMSI_CHARACTERS])
+
+
+def pack(rows: Sequence[Row], level: int) -> bytes:
+    """One block. It holds columns and not rows, since like values compress well side by side."""
+    times, ranks, senders, texts = zip(*rows, strict=True)
+    numbers = {sender: number for number, sender in enumerate(dict.fromkeys(senders))}
+    steps = list(map(sub, times, (0, *times)))
+    columns = [list(numbers), steps, ranks, list(map(numbers.__getitem__, senders)), texts]
+    return zlib.compress(_to_json(columns).encode(), level)
+
+
+def unpack(block: bytes, shift: int = 0) -> list[Row]:
+    """The rows of a block, with `shift` milliseconds added to their times."""
+    try:
+        names, steps, ranks, numbers, texts = json.loads(zlib.decompress(block))
+        senders = [Sender(*name) for name in names]
+        steps[0] += shift
+        columns = accumulate(steps), ranks, map(senders.__getitem__, numbers), texts
+        return list(zip(*columns, strict=True))
+    except (zlib.error, ValueError, TypeError, LookupError) as error:
+        raise DamagedBlock("a block of receptions is damaged") from error
+
+
+@lru_cache(maxsize=1 << 15)
+def _mmsi_in(characters: str) -> int:
+    mmsi = summarise(characters).mmsi
+    return NO_MMSI if mmsi is None else mmsi

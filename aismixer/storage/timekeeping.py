@@ -1,0 +1,96 @@
+"""How the archive keeps time on a machine whose clock may be wrong, and may jump.
+
+- A reception's time is its monotonic time plus its file's `offset`. When the wall clock steps, a
+  new file begins. So one number corrects a whole file, once the true time is known.
+- Files age by a count of our own, to which a jump of the wall clock can add only a little.
+"""
+
+from typing import NamedTuple
+
+EARLIEST_TIME = 1_767_225_600
+"""The start of 2026. No true time is earlier, since the archive did not exist."""
+_STEP = 250
+"""Milliseconds by which two readings of the offset may differ without the clock having been set."""
+_MOST_CREDIT = 0.1
+"""A stop or a jump of the clock ages the archive by at most this share of `keep`."""
+
+
+class ClockReading(NamedTuple):
+    """The machine's clocks at one moment."""
+
+    monotonic: float
+    unix: float
+    boot_id: str
+    """The monotonic clock starts afresh at each boot."""
+    is_synchronised: bool
+
+    @property
+    def offset(self) -> int:
+        return round(1000 * (self.unix - self.monotonic))
+
+    @property
+    def is_certain(self) -> bool:
+        return self.is_synchronised and self.unix >= EARLIEST_TIME
+
+
+class Timebase(NamedTuple):
+    """How the times in one file came about. `offset` and `shift` are in milliseconds."""
+
+    boot_id: str
+    offset: int
+    shift: int
+    """The correction to add to every time in the file."""
+    is_certain: bool
+
+    @classmethod
+    def of(cls, clock: ClockReading, previous: "Timebase | None") -> "Timebase":
+        """The timebase for a new file. A clock that was right stays right until it is set."""
+        is_certain = clock.is_certain or bool(
+            previous and previous.is_certain and previous.fits(clock)
+        )
+        return cls(clock.boot_id, clock.offset, 0, is_certain)
+
+    def fits(self, clock: ClockReading) -> bool:
+        """Whether it gives the times that the clock gives now."""
+        return (
+            self.boot_id == clock.boot_id and abs(self.offset + self.shift - clock.offset) < _STEP
+        )
+
+    def corrected_by(self, clock: ClockReading) -> "Timebase":
+        """The same, or a better one if the clock now knows more than it did then."""
+        if self.is_certain or self.boot_id != clock.boot_id:
+            return self
+        # A clock that was set by hand may be wrong too, so it overrules only an impossible one.
+        was_impossible = (self.offset + self.shift) / 1000 + clock.monotonic < EARLIEST_TIME
+        if clock.is_certain or (was_impossible and clock.unix >= EARLIEST_TIME):
+            return self._replace(shift=clock.offset - self.offset, is_certain=clock.is_certain)
+        return self
+
+
+class Age(NamedTuple):
+    """A point in the archive's life."""
+
+    seconds: float
+    """Our own count, which goes on from one run to the next."""
+    unix: float
+    """What the wall clock read then."""
+
+    def is_older_than(self, keep: float, now: "Age") -> bool:
+        """Our own count must say so, and the wall clock must not say otherwise."""
+        return now.seconds - self.seconds >= keep and not 0 <= now.unix - self.unix < keep
+
+
+class AgeCounter:
+    """Counts running time in full, and of any further advance of the wall clock only a little."""
+
+    def __init__(self, last: Age | None, clock: ClockReading) -> None:
+        self._seconds, self._latest_unix = last or (0.0, clock.unix)
+        self._monotonic = clock.monotonic
+
+    def advance(self, clock: ClockReading, keep: float) -> Age:
+        elapsed, self._monotonic = clock.monotonic - self._monotonic, clock.monotonic
+        # Going by the latest time ever read, a clock that jumps back and forth is credited once.
+        unexplained = max(0.0, clock.unix - self._latest_unix - elapsed)
+        self._latest_unix = max(self._latest_unix, clock.unix)
+        self._seconds += elapsed + min(unexplained, _MOST_CREDIT * keep)
+        return Age(self._seconds, clock.unix)
