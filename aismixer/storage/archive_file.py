@@ -13,16 +13,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from aismixer.storage import database
-from aismixer.storage.blocks import Row, mmsi_of, pack, unpack
+from aismixer.storage.blocks import TIME_LIMIT, Row, mmsi_of, pack, unpack
 from aismixer.storage.timekeeping import Age, Timebase
 
 FORMAT = database.Format(
     b"AISa",
     1,
     """
-    CREATE TABLE info (boot_id, offset, shift, is_certain, began, age, unix);
+    CREATE TABLE info (boot_id, offset, shift, is_certain, began, age, unix, seen_age, seen_unix);
     CREATE TABLE journal (id INTEGER PRIMARY KEY, data);
     CREATE TABLE segments (id INTEGER PRIMARY KEY, first_time, last_time, count);
     CREATE TABLE blocks (id INTEGER PRIMARY KEY, segment, first_mmsi, last_mmsi, data);
@@ -36,8 +37,8 @@ _SEGMENT_GAP = 600_000
 """Milliseconds. Receptions further apart, such as late and live ones, get separate segments."""
 _JOURNAL_LEVEL, _SEGMENT_LEVEL = 1, 4
 _CHECKPOINT_PAGES = 128
-_AGE_SAVED_EVERY = 60.0
-_NAME = re.compile(r"([0-9]{8,18})\.sqlite")
+_NAME = re.compile(r"([0-9]{8,})\.sqlite")
+_CHANGING = "shift, is_certain, age, unix, seen_age, seen_unix"
 
 by_time = itemgetter(0, 1)
 
@@ -51,20 +52,35 @@ class FileInfo:
     began: float
     """The archive's age when the file was made."""
     last_write: Age
+    last_seen: Age
+    """The newest file carries the archive's age over a restart, even while nothing is heard."""
 
     @classmethod
     def read(cls, path: Path, connection: sqlite3.Connection) -> "FileInfo":
-        row = connection.execute("SELECT * FROM info").fetchone()
-        if row is None or list(map(type, row)) != [str, int, int, int, float, float, float]:
-            raise database.Damaged(path, "its table `info` is wrong")
-        boot_id, offset, shift, is_certain, began, *age = row
-        return cls(path, Timebase(boot_id, offset, shift, bool(is_certain)), began, Age(*age))
+        rows = connection.execute(f"SELECT boot_id, offset, began, {_CHANGING} FROM info")
+        found = database.checked(path, rows, str, int, float, int, int, *[float] * 4)
+        if len(found) != 1:
+            raise database.Damaged(path, "its table `info` does not have one row")
+        boot_id, offset, began, shift, is_certain, *ages = found[0]
+        if max(map(abs, (offset, began, shift, *ages))) > TIME_LIMIT:
+            raise database.Damaged(path, "a time is out of range")
+        timebase = Timebase(boot_id, offset, shift, bool(is_certain))
+        return cls(path, timebase, began, Age(*ages[:2]), Age(*ages[2:]))
 
     def save(self, connection: sqlite3.Connection) -> None:
+        ages = map(float, (*self.last_write, *self.last_seen))
         connection.execute(
-            "UPDATE info SET shift = ?, is_certain = ?, age = ?, unix = ?",
-            (self.timebase.shift, self.timebase.is_certain, *map(float, self.last_write)),
+            f"UPDATE info SET ({_CHANGING}) = (?, ?, ?, ?, ?, ?)",
+            (self.timebase.shift, self.timebase.is_certain, *ages),
         )
+
+
+class JournalEntry(NamedTuple):
+    """One write's receptions, as a row of one file's journal."""
+
+    path: Path
+    id: int
+    block: bytes
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -72,13 +88,24 @@ def files_in(folder: Path) -> list[Path]:
     return sorted((path for path in folder.iterdir() if _NAME.fullmatch(path.name)), key=_number_of)
 
 
+def files_set_aside(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"*{database.DAMAGED_SUFFIX}"))
+
+
+def remove_drafts(folder: Path) -> None:
+    """Clear up after a crash in `create_file`. A draft holds no receptions."""
+    for path in folder.glob(f"*.sqlite{database.DRAFT_SUFFIX}"):
+        with suppress(OSError):
+            database.remove(path)
+
+
 def create_file(folder: Path, timebase: Timebase, now: Age) -> FileInfo:
     """Make the next file. Its number follows that of every other, set aside or not."""
     numbers = (_number_of(path) for path in folder.iterdir() if _NAME.match(path.name))
     path = folder / f"{max(numbers, default=0) + 1:08}.sqlite"
-    values = (*timebase, float(now.seconds), *map(float, now))
-    database.create(path, FORMAT, ("INSERT INTO info VALUES (?, ?, ?, ?, ?, ?, ?)", values))
-    return FileInfo(path, timebase, now.seconds, now)
+    values = (*timebase, *map(float, (now.seconds, *now, *now)))
+    database.create(path, FORMAT, ("INSERT INTO info VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values))
+    return FileInfo(path, timebase, now.seconds, now, now)
 
 
 def read_info(path: Path) -> FileInfo:
@@ -94,41 +121,62 @@ def save_info(info: FileInfo) -> None:
         info.save(file)
 
 
-def read_journal(connection: sqlite3.Connection, shift: int = 0) -> list[Row]:
-    blocks = connection.execute("SELECT data FROM journal ORDER BY id")
-    return [row for (block,) in blocks for row in unpack(block, shift)]
+def drop_oldest_segments(path: Path, excess: int) -> bool:
+    """Make a file that is not open `excess` bytes smaller, unless that would take every segment."""
+    with database.transaction(path) as file:
+        sizes = file.execute("SELECT segment, sum(length(data)) FROM blocks GROUP BY 1 ORDER BY 1")
+        for segment, size in database.checked(path, sizes, int, int)[:-1]:
+            excess -= size
+            if excess <= 0:
+                file.execute("DELETE FROM blocks WHERE segment <= ?", (segment,))
+                file.execute("DELETE FROM segments WHERE id <= ?", (segment,))
+                return True
+    return False
 
 
 class OpenFile:
     """The file that is being written. After any error, `abandon` it and open it again."""
 
-    def __init__(self, info: FileInfo) -> None:
+    def __init__(self, info: FileInfo, unwanted: JournalEntry | None = None) -> None:
+        """The `unwanted` entry is taken out of the journal, if it is there."""
         self.info = info
+        self._inode = info.path.stat().st_ino
         self._connection = database.connect(info.path, writable=True)
         try:
             self._connection.execute("PRAGMA journal_mode = WAL")
             self._connection.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
             self._connection.execute(f"PRAGMA journal_size_limit = {2048 * _CHECKPOINT_PAGES}")
-            self._journal = read_journal(self._connection)
+            if unwanted and unwanted.path == info.path:
+                with self._connection:
+                    self._connection.execute(
+                        "DELETE FROM journal WHERE id = ? AND data = ?",
+                        (unwanted.id, unwanted.block),
+                    )
+            rows = self._connection.execute("SELECT id, data FROM journal ORDER BY id")
+            entries = database.checked(info.path, rows, int, bytes)
+            if [number for number, _ in entries] != list(range(1, len(entries) + 1)):
+                raise database.Damaged(info.path, "its journal has a gap")
+            self._journal = [row for _, block in entries for row in unpack(block)]
         except BaseException:
             self._connection.close()
             raise
-        self._inode = info.path.stat().st_ino
+        self._entries = len(entries)
         self._mmsis = [mmsi_of(row[3]) for row in self._journal]
-        self._saved_age = self._journal_began = info.last_write.seconds
+        self._journal_began = info.last_write.seconds
 
     def has_vanished(self) -> bool:
         """Writing to a file that has been deleted would go on without an error."""
         return not self.info.path.exists() or self.info.path.stat().st_ino != self._inode
 
-    def append(self, rows: Sequence[Row], now: Age) -> None:
-        """Once this returns, the rows are on the disk."""
+    def next_entry(self, rows: Sequence[Row]) -> JournalEntry:
+        return JournalEntry(self.info.path, self._entries + 1, pack(rows, _JOURNAL_LEVEL))
+
+    def append(self, entry: JournalEntry, rows: Sequence[Row], now: Age) -> None:
+        """Once this returns, the entry that was made of these rows is on the disk."""
         with self._connection:
-            block = pack(rows, _JOURNAL_LEVEL)
-            self._connection.execute("INSERT INTO journal (data) VALUES (?)", (block,))
-            self.info.last_write = now
-            if now.seconds - self._saved_age >= _AGE_SAVED_EVERY:
-                self._save_info()
+            self._connection.execute("INSERT INTO journal VALUES (?, ?)", (entry.id, entry.block))
+        self.info.last_write = now
+        self._entries += 1
         if not self._journal:
             self._journal_began = now.seconds
         self._journal += rows
@@ -136,7 +184,7 @@ class OpenFile:
 
     def save_info(self) -> None:
         with self._connection:
-            self._save_info()
+            self.info.save(self._connection)
 
     def compact_if_due(self, now: Age, longest: float) -> None:
         """Compact a journal that is large enough, or that is `longest` seconds old."""
@@ -154,17 +202,13 @@ class OpenFile:
     def abandon(self) -> None:
         self._connection.close()
 
-    def _save_info(self) -> None:
-        self.info.save(self._connection)
-        self._saved_age = self.info.last_write.seconds
-
     def _compact(self) -> None:
         with self._connection:
             self._connection.execute("DELETE FROM journal")
             for indexes in self._runs():
                 self._write_segment(indexes)
-            self._save_info()
-        self._journal, self._mmsis = [], []
+            self.info.save(self._connection)
+        self._entries, self._journal, self._mmsis = 0, [], []
 
     def _runs(self) -> Iterator[list[int]]:
         """The journal's indexes in order of time, cut wherever there is a long gap."""

@@ -4,6 +4,7 @@ It holds a file open only for a moment at a time, so a slow reader never holds u
 safe because a segment never changes once it is written.
 """
 
+import os
 import sqlite3
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from aismixer.core.engine import Sender
 from aismixer.storage import archive_file, database
@@ -23,6 +25,7 @@ MAX_HELD = 200_000
 Found = tuple[int, int, Sender, str, bool]
 """A row, and whether its time is certain."""
 _time_of = itemgetter(0)
+_NEEDS_WRITING = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class _Segment:
     first_time: int
     last_time: int
     id: int | None = None
+    count: int = 0
     journal: Sequence[Row] = ()
 
 
@@ -52,6 +56,10 @@ class ArchiveReader:
     def __init__(self, folder: Path, query: Query) -> None:
         self.problems: dict[Path, str] = {}
         self._query = query
+        self._copies: dict[Path, Path] = {}
+        self._scratch: TemporaryDirectory[str] | None = None
+        for path in archive_file.files_set_aside(folder):
+            self.problems[path] = f"{path} was set aside as damaged, and is not read"
         segments = [each for path in archive_file.files_in(folder) for each in self._index(path)]
         self._segments = sorted(segments, key=attrgetter("first_time"))
 
@@ -79,24 +87,40 @@ class ArchiveReader:
         found = []
         with self._noting_problems(path):
             database.check_format(path, archive_file.FORMAT)
-            with closing(database.connect(path, writable=False)) as connection:
-                connection.execute("BEGIN")  # The journal must not be compacted between the reads.
-                info = FileInfo.read(path, connection)
+            with closing(self._connect(path)) as file:
+                info = FileInfo.read(path, file)
                 shift = info.timebase.shift
-                segments = connection.execute(
-                    "SELECT first_time, last_time, id FROM segments"
-                    " WHERE last_time >= ? AND first_time < ?",
-                    (self._query.start - shift, self._query.end - shift),
-                )
-                found = [_Segment(info, a + shift, b + shift, number) for a, b, number in segments]
-                blocks = connection.execute("SELECT data FROM journal ORDER BY id")
+                with self._noting_problems(path):
+                    rows = file.execute(
+                        "SELECT first_time, last_time, id, count FROM segments"
+                        " WHERE last_time >= ? AND first_time < ?",
+                        (self._query.start - shift, self._query.end - shift),
+                    )
+                    for first, last, *rest in database.checked(path, rows, int, int, int, int):
+                        found.append(_Segment(info, first + shift, last + shift, *rest))
+                blocks = file.execute("SELECT data FROM journal ORDER BY id")
                 if journal := self._unpack(blocks, info):
                     times = list(map(_time_of, journal))
                     found.append(_Segment(info, min(times), max(times), journal=journal))
         return found
 
+    def _connect(self, path: Path) -> sqlite3.Connection:
+        """Open a file in one transaction, so that all reads see the same moment."""
+        try:
+            return database.snapshot(self._copies.get(path, path))
+        except sqlite3.OperationalError as error:
+            may_write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+            if may_write or database.error_code(error) not in _NEEDS_WRITING:
+                raise
+        # A file that was not closed must be recovered, which takes writing. So we read a copy.
+        self._scratch = self._scratch or TemporaryDirectory(prefix="aismixer-")
+        self._copies[path] = database.copy(path, Path(self._scratch.name))
+        return database.snapshot(self._copies[path])
+
     def _read(self, segment: _Segment, start: int, end: int) -> list[Found]:
         rows = segment.journal if segment.id is None else self._read_blocks(segment)
+        # Only in a damaged file do rows lie outside their segment. They would come out of order.
+        start, end = max(start, segment.first_time), min(end, segment.last_time + 1)
         mmsis, wants_sender = self._query.mmsis, self._query.wants_sender
         is_certain = segment.file.timebase.is_certain
         return [
@@ -108,14 +132,34 @@ class ArchiveReader:
         ]
 
     def _read_blocks(self, segment: _Segment) -> list[Row]:
-        path, mmsis = segment.file.path, self._query.mmsis
+        info, mmsis = segment.file, self._query.mmsis
         blocks: list[tuple[bytes]] = []
-        with self._noting_problems(path), closing(database.connect(path, writable=False)) as file:
-            ranges = "SELECT id, first_mmsi, last_mmsi FROM blocks WHERE segment = ?"
-            for number, first, last in file.execute(ranges, (segment.id,)).fetchall():
-                if not mmsis or any(first <= mmsi <= last for mmsi in mmsis):
-                    blocks += file.execute("SELECT data FROM blocks WHERE id = ?", (number,))
-        return self._unpack(blocks, segment.file)
+        is_read = False
+        with self._noting_problems(info.path), closing(self._connect(info.path)) as file:
+            # Since we indexed it, the segment may have been deleted, and its file's name reused.
+            first = file.execute("SELECT first_time FROM segments WHERE id = ?", (segment.id,))
+            if first.fetchone() != (segment.first_time - info.timebase.shift,):
+                return []
+            ranges = file.execute(
+                "SELECT id, first_mmsi, last_mmsi FROM blocks WHERE segment = ?", (segment.id,)
+            )
+            for number, lowest, highest in database.checked(info.path, ranges, int, int, int):
+                if not mmsis or any(lowest <= mmsi <= highest for mmsi in mmsis):
+                    with self._noting_problems(info.path):
+                        blocks += file.execute("SELECT data FROM blocks WHERE id = ?", (number,))
+            is_read = True
+        rows = self._unpack(blocks, info)
+        if is_read and not mmsis:
+            self._check_whole(segment, rows)
+        return rows
+
+    def _check_whole(self, segment: _Segment, rows: Sequence[Row]) -> None:
+        """SQLite has no checksums, so damage to an index could otherwise go unnoticed."""
+        times = list(map(_time_of, rows))
+        found = len(times), min(times, default=None), max(times, default=None)
+        if found != (segment.count, segment.first_time, segment.last_time):
+            damage = database.Damaged(segment.file.path, "a segment does not match its index")
+            self.problems.setdefault(damage.path, str(damage))
 
     def _unpack(self, blocks: Iterable[tuple[bytes]], info: FileInfo) -> list[Row]:
         rows = []

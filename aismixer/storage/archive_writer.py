@@ -2,12 +2,13 @@
 
 - The archive is a series of files, and only the newest is written to. Space is given back by
   deleting whole files, the oldest first.
-- A damaged file is set aside, and a later version's is left alone. Neither is ever deleted.
-- A call that raises has stored none of its receptions, so they can be given again.
+- Receptions go to the disk before any upkeep that can wait, so that a power cut loses little.
+- The receptions of a call that raises can be given again, and are then stored only once.
 """
 
 import logging
 import shutil
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,8 @@ from typing import NamedTuple
 
 from aismixer.core.engine import Reception
 from aismixer.storage import archive_file, database
-from aismixer.storage.archive_file import FileInfo, OpenFile
+from aismixer.storage.archive_file import FileInfo, JournalEntry, OpenFile
+from aismixer.storage.archive_folder import ArchiveFolder
 from aismixer.storage.blocks import Row
 from aismixer.storage.timekeeping import Age, AgeCounter, ClockReading, Timebase
 
@@ -26,6 +28,10 @@ LONGEST_FILE = 86_400.0
 LONGEST_JOURNAL = 3600.0
 _FILES = 10
 """A file spans at most a tenth of `keep` and of `max_size`, so deleting one costs little."""
+_LEAST_SIZE = 10**6
+"""The archive may grow to this size even on a disk that is short of room."""
+_AGE_SAVED_EVERY = 60.0
+_UNREADABLE_TRIED_EVERY = 600.0
 
 Heard = tuple[float, Sequence[Reception]]
 """Receptions, and when they were heard on the monotonic clock."""
@@ -53,148 +59,191 @@ class Usage(NamedTuple):
 
 
 def room_to_leave(disk_size: int) -> int:
-    """A twentieth of the disk, but no less than 16 MiB and no more than 1 GiB."""
-    return min(max(disk_size // 20, 16 << 20), 1 << 30)
+    """A twentieth of the disk, between 16 MiB and 1 GiB, but never more than a quarter of it."""
+    return min(max(disk_size // 20, 16 << 20), 1 << 30, disk_size // 4)
 
 
 class ArchiveWriter:
-    """The archive in one folder. Make a new one after any error."""
+    """The archive in one folder. After an error, the next write reads the folder afresh."""
 
     def __init__(self, folder: Path, clock: ClockReading) -> None:
-        self._folder = folder
+        self._folder = ArchiveFolder(folder)
+        self._scanned_at: float | None = None
         self._open: OpenFile | None = None
-        self._files: list[FileInfo] = []
-        self._closed_sizes: dict[Path, int] = {}
-        self._later_version = 0
+        self._ages = AgeCounter(None, clock)
         self._size_when_short: int | None = None
         self._last_stamp = (0, 0)
-        folder.mkdir(exist_ok=True)
-        for path in archive_file.files_in(folder):
-            self._take_in(path)
-        self._ages = AgeCounter(self._files[-1].last_write if self._files else None, clock)
-        self._has_resumed = False
+        self._in_doubt: JournalEntry | None = None
+        """A commit that failed. If only its fsync did, recovery may yet bring it back."""
 
     def write(self, batches: Sequence[Heard], clock: ClockReading, limits: Limits) -> Usage:
-        """Do any upkeep that is due, and then store the receptions, of which there may be none."""
-        now = self._ages.advance(clock, limits.keep)
-        with self._setting_damage_aside():
-            self._delete_what_must_go(now, limits)
-            self._resume()
-            self._correct_times(clock)
-            self._close_if_done(now, clock, limits)
-            if batches:
-                file = self._open or self._begin_file(now, clock)
-                with database.reporting_damage(file.info.path):
-                    file.append(self._rows(batches, file.info.timebase), now)
-        latest = self._files[-1].timebase if self._files else None
-        return Usage(
-            self._size(),
-            self._size_when_short is not None,
-            Timebase.of(clock, latest).is_certain,
-            sum(1 for _ in self._folder.glob("*.damaged")),
-            self._later_version,
-        )
+        """Store the receptions, of which there may be none, and do any upkeep that is due."""
+        with self._abandoning_on_error():
+            now = self._prepare(clock, limits)
+            usage = self._usage(clock)
+            if not self._has_room():
+                self._do_upkeep(now, limits)
+                if not self._has_room():
+                    raise DiskFull
+            self._append([batch for batch in batches if batch[1]], now, clock)
+        try:
+            with self._abandoning_on_error():
+                self._do_upkeep(now, limits)
+                return self._usage(clock)
+        except (OSError, sqlite3.Error, database.Damaged) as error:
+            # The receptions are stored. The next write starts with the upkeep, and raises if the
+            # fault lasts.
+            log.warning("the archive's upkeep failed: %s", error)
+            return usage
 
     def close(self) -> None:
         if file := self._open:
             with database.reporting_damage(file.info.path):
+                if file.has_vanished():
+                    raise FileNotFoundError(f"{file.info.path} has gone")
                 file.close()
             self._open = None
-            self._closed_sizes[file.info.path] = database.size_of(file.info.path)
+            self._folder.note_closed(file.info)
 
     def abandon(self) -> None:
-        """Let go of the open file without writing to it."""
-        if self._open:
-            self._open.abandon()
-            self._open = None
-
-    def _take_in(self, path: Path) -> None:
-        try:
-            self._files.append(archive_file.read_info(path))
-            self._closed_sizes[path] = database.size_of(path)
-        except database.LaterVersion as error:
-            self._later_version += 1
-            log.warning("%s", error)
-        except database.Damaged as error:
-            log.error("%s; it is now %s", error, database.set_aside(path).name)
+        """Let go of the open file without adding to it."""
+        file, self._open, self._scanned_at = self._open, None, None
+        if file:
+            file.abandon()
 
     @contextmanager
-    def _setting_damage_aside(self) -> Iterator[None]:
+    def _abandoning_on_error(self) -> Iterator[None]:
         try:
             yield
-        except database.Damaged as error:
+        except DiskFull:
+            raise  # No write has failed, so all is as we know it.
+        except BaseException as error:
             self.abandon()
-            log.error("%s; it is now %s", error, database.set_aside(error.path).name)
+            if isinstance(error, database.Damaged):
+                database.set_aside(error)
             raise
 
-    def _resume(self) -> None:
-        """Carry on in the newest file, so that a service that keeps restarting makes no more."""
-        if self._files and not self._has_resumed:
-            self._open_file(self._files[-1])
-        self._has_resumed = True
+    def _prepare(self, clock: ClockReading, limits: Limits) -> Age:
+        """Do what cannot wait until the receptions are stored. Gives the archive's age."""
+        if self._is_scan_due(clock):
+            now = self._start_afresh(clock, limits)
+        else:
+            now = self._ages.advance(clock, limits.keep)
+            self._correct_times(now, clock)
+        if file := self._open:
+            # Upkeep closes a file in time, unless it has been a long while since the last write.
+            is_overdue = now.seconds - file.info.began >= 2 * _longest_file(limits)
+            if is_overdue or not file.info.timebase.fits(clock):
+                self.close()
+        return now
 
-    def _begin_file(self, now: Age, clock: ClockReading) -> OpenFile:
-        timebase = Timebase.of(clock, self._files[-1].timebase if self._files else None)
-        self._files.append(archive_file.create_file(self._folder, timebase, now))
-        return self._open_file(self._files[-1])
+    def _is_scan_due(self, clock: ClockReading) -> bool:
+        if self._scanned_at is None or (self._open and self._open.has_vanished()):
+            return True
+        waited = clock.monotonic - self._scanned_at
+        return bool(self._folder.unreadable) and waited >= _UNREADABLE_TRIED_EVERY
+
+    def _start_afresh(self, clock: ClockReading, limits: Limits) -> Age:
+        self.abandon()
+        folder, known = self._folder, self._folder.newest
+        folder.scan()
+        if self._in_doubt and self._in_doubt.path in folder.unreadable:
+            raise folder.unreadable[self._in_doubt.path]
+        newest = folder.newest
+        if not (known and newest and (known.path, known.began) == (newest.path, newest.began)):
+            self._ages = AgeCounter(folder.last_seen(), clock)
+        now = self._ages.advance(clock, limits.keep)
+        self._delete_what_must_go(now, limits)  # On a full disk, nothing else may be possible.
+        if folder.newest:
+            # We carry on in the newest file, so that a service that keeps restarting makes no more.
+            self._open_file(folder.newest)
+        self._in_doubt = None
+        self._correct_times(now, clock)
+        self._do_upkeep(now, limits)
+        self._scanned_at = clock.monotonic
+        return now
+
+    def _append(self, batches: Sequence[Heard], now: Age, clock: ClockReading) -> None:
+        if not batches:
+            return
+        file = self._open or self._open_file(self._folder.add_file(self._timebase(clock), now))
+        rows = self._rows(batches, file.info.timebase)
+        self._in_doubt = file.next_entry(rows)
+        with database.reporting_damage(file.info.path):
+            file.append(self._in_doubt, rows, now)
+        self._in_doubt = None
 
     def _open_file(self, info: FileInfo) -> OpenFile:
         with database.reporting_damage(info.path):
-            self._open = OpenFile(info)
-        self._closed_sizes.pop(info.path, None)
+            self._open = OpenFile(info, self._in_doubt)
+        self._folder.note_open(info)
         return self._open
 
-    def _close_if_done(self, now: Age, clock: ClockReading, limits: Limits) -> None:
-        if (file := self._open) is None:
-            return
-        if file.has_vanished():
-            raise FileNotFoundError(f"{file.info.path} has gone")
-        with database.reporting_damage(file.info.path):
-            file.compact_if_due(now, LONGEST_JOURNAL)
-        is_old = now.seconds - file.info.began >= min(limits.keep / _FILES, LONGEST_FILE)
-        is_large = file.info.path.stat().st_size >= min(limits.max_size // _FILES, LARGEST_FILE)
-        if is_old or is_large or not file.info.timebase.fits(clock):
-            self.close()
+    def _timebase(self, clock: ClockReading) -> Timebase:
+        newest = self._folder.newest
+        return Timebase.of(clock, newest.timebase if newest else None)
 
-    def _correct_times(self, clock: ClockReading) -> None:
-        for info in self._files:
+    def _correct_times(self, now: Age, clock: ClockReading) -> None:
+        for info in self._folder.files:
             better = info.timebase.corrected_by(clock)
-            if better == info.timebase:
-                continue
-            moved = (better.shift - info.timebase.shift) / 1000
-            info.timebase = better
-            info.last_write = info.last_write._replace(unix=info.last_write.unix + moved)
-            if self._open and self._open.info is info:
+            if better != info.timebase:
+                moved = (better.shift - info.timebase.shift) / 1000
+                info.timebase = better
+                info.last_write = info.last_write._replace(unix=info.last_write.unix + moved)
+                self._save_info(info, now)
+
+    def _save_info(self, info: FileInfo, now: Age) -> None:
+        info.last_seen = now
+        if self._open and self._open.info is info:
+            with database.reporting_damage(info.path):
                 self._open.save_info()
-            else:
-                archive_file.save_info(info)
+        else:
+            archive_file.save_info(info)
+
+    def _do_upkeep(self, now: Age, limits: Limits) -> None:
+        if file := self._open:
+            with database.reporting_damage(file.info.path):
+                file.compact_if_due(now, LONGEST_JOURNAL)
+            is_old = now.seconds - file.info.began >= _longest_file(limits)
+            if is_old or file.info.path.stat().st_size >= self._largest_file(limits):
+                self.close()
+        self._delete_what_must_go(now, limits)
+        newest, interval = self._folder.newest, min(_AGE_SAVED_EVERY, _longest_file(limits))
+        if newest and now.seconds - newest.last_seen.seconds >= interval:
+            self._save_info(newest, now)
+
+    def _largest_file(self, limits: Limits) -> int:
+        """A disk that is smaller than `max_size` must have several files too."""
+        disk = shutil.disk_usage(self._folder.path)
+        room = self._folder.size() + max(0, disk.free - room_to_leave(disk.total))
+        return min(limits.max_size // _FILES, max(room, _LEAST_SIZE) // _FILES, LARGEST_FILE)
 
     def _delete_what_must_go(self, now: Age, limits: Limits) -> None:
-        for info in [each for each in self._files if each.path in self._closed_sizes]:
-            if info.last_write.is_older_than(limits.keep, now):
-                self._delete(info)
-        # Room is kept for the open file to grow to its full size.
-        most = limits.max_size - min(limits.max_size // _FILES, LARGEST_FILE)
-        disk = shutil.disk_usage(self._folder)
-        wanted = room_to_leave(disk.total)
-        # If something else fills the disk, we stop growing, but do not give up what we have.
-        if disk.free >= wanted:
+        self._folder.delete_older_than(limits.keep, now)
+        largest = min(limits.max_size // _FILES, LARGEST_FILE)
+        # The margin is for what the next write adds.
+        self._folder.shrink_to(limits.max_size - largest, cut_files_above=3 * largest)
+        disk = shutil.disk_usage(self._folder.path)
+        if disk.free >= room_to_leave(disk.total):
             self._size_when_short = None
-        elif self._size_when_short is None:
-            self._size_when_short = self._size()
-        while self._closed_sizes and self._size() > min(most, self._size_when_short or most):
-            self._delete(self._files[0])
-        if shutil.disk_usage(self._folder).free < wanted // 2:
-            raise DiskFull
+            return
+        # If something else fills the disk, we stop growing, but do not give up what we have.
+        if self._size_when_short is None:
+            self._size_when_short = max(self._folder.size(), _LEAST_SIZE)
+        self._folder.shrink_to(self._size_when_short)
 
-    def _delete(self, info: FileInfo) -> None:
-        database.remove(info.path)
-        self._files.remove(info)
-        del self._closed_sizes[info.path]
+    def _has_room(self) -> bool:
+        disk = shutil.disk_usage(self._folder.path)
+        return disk.free >= room_to_leave(disk.total) // 2
 
-    def _size(self) -> int:
-        open_size = database.size_of(self._open.info.path) if self._open else 0
-        return open_size + sum(self._closed_sizes.values())
+    def _usage(self, clock: ClockReading) -> Usage:
+        return Usage(
+            self._folder.size(),
+            self._size_when_short is not None,
+            self._timebase(clock).is_certain,
+            len(archive_file.files_set_aside(self._folder.path)),
+            len(self._folder.later_version),
+        )
 
     def _rows(self, batches: Sequence[Heard], timebase: Timebase) -> list[Row]:
         rows: list[Row] = []
@@ -207,3 +256,7 @@ class ArchiveWriter:
             last_time, next_rank = time, first + len(receptions)
         self._last_stamp = last_time, next_rank
         return rows
+
+
+def _longest_file(limits: Limits) -> float:
+    return min(limits.keep / _FILES, LONGEST_FILE)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 from operator import sub
+from types import NoneType
 
 from aismixer.ais.summary import summarise
 from aismixer.core.engine import Sender
@@ -15,6 +16,8 @@ Row = tuple[int, int, Sender, str]
 sender, and its sentences joined by line feeds. A plain tuple, as there are millions of them."""
 
 NO_MMSI = -1
+TIME_LIMIT = 1 << 60
+"""A time, or a correction of one, that is further than this from zero is damage."""
 _MMSI_CHARACTERS = 7
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -25,7 +28,10 @@ class DamagedBlock(ValueError):
 
 def mmsi_of(text: str) -> int:
     """The MMSI of the message that starts with this sentence, or `NO_MMSI`."""
-    return _mmsi_in(text.split(",", 6)[5][:_MMSI_CHARACTERS])
+    try:
+        return _mmsi_in(text.split(",", 6)[5][:_MMSI_CHARACTERS])
+    except (IndexError, UnicodeError):
+        return NO_MMSI
 
 
 def pack(rows: Sequence[Row], level: int) -> bytes:
@@ -42,11 +48,21 @@ def unpack(block: bytes, shift: int = 0) -> list[Row]:
     try:
         names, steps, ranks, numbers, texts = json.loads(zlib.decompress(block))
         senders = [Sender(*name) for name in names]
+        _require_types({int}, steps, ranks)
+        _require_types({str}, texts, [sender.source for sender in senders])
+        _require_types({str, NoneType}, [sender.origin for sender in senders])
+        if sum(map(abs, steps)) > TIME_LIMIT:
+            raise ValueError("a time is out of range")
         steps[0] += shift
         columns = accumulate(steps), ranks, map(senders.__getitem__, numbers), texts
         return list(zip(*columns, strict=True))
-    except (zlib.error, ValueError, TypeError, LookupError) as error:
+    except (zlib.error, ValueError, TypeError, LookupError, RecursionError) as error:
         raise DamagedBlock("a block of receptions is damaged") from error
+
+
+def _require_types(allowed: set[type], *columns: Sequence[object]) -> None:
+    if not all(allowed.issuperset(map(type, column)) for column in columns):
+        raise TypeError("a value is of the wrong type")
 
 
 @lru_cache(maxsize=1 << 15)

@@ -1,23 +1,38 @@
 """What all our SQLite files share: a format with a version, and what is done about damage."""
 
+import logging
+import math
 import os
+import shutil
 import sqlite3
-import struct
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from types import UnionType
+from typing import Any, NamedTuple
 
 from aismixer.storage.blocks import DamagedBlock
+
+log = logging.getLogger(__name__)
 
 BUSY_TIMEOUT = 2.0
 # A commit rewrites whole pages, so small pages spare an SD card.
 _PAGE_SIZE = 1024
-_MAGIC = b"SQLite format 3\0"
-_HEADER = struct.Struct(">16s44xI4x4s")
+_WRITE_VERSION_AT = 18
 _SIDE_FILES = ("-wal", "-shm", "-journal")
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_DAMAGE = (
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    # Our statements give these only if a file's tables are not the ones that we made.
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_CONSTRAINT,
+    sqlite3.SQLITE_MISMATCH,
+    sqlite3.SQLITE_TOOBIG,
+)
+DRAFT_SUFFIX = ".new"
+DAMAGED_SUFFIX = ".damaged"
 
 
 class Format(NamedTuple):
@@ -29,7 +44,7 @@ class Format(NamedTuple):
 
 
 class LaterVersion(Exception):
-    """A file was written by a later version of aismixer. It has not been opened."""
+    """A file was written by a later version of aismixer. It has not been changed."""
 
     def __init__(self, path: Path, version: int, known: int) -> None:
         super().__init__(
@@ -48,8 +63,9 @@ class Damaged(Exception):
 
 def create(path: Path, form: Format, first_row: tuple[str, Sequence[object]] | None = None) -> None:
     """Make an empty file. It is named only once it is whole, so no crash leaves half of one."""
-    draft = path.with_name(f"{path.name}.new")
+    draft = path.with_name(path.name + DRAFT_SUFFIX)
     remove(draft)
+    draft.touch(0o644)  # If this fails it says why, which SQLite would not.
     with closing(sqlite3.connect(draft)) as database:
         database.executescript(
             f"PRAGMA page_size = {_PAGE_SIZE}; PRAGMA auto_vacuum = FULL; BEGIN;"
@@ -69,15 +85,18 @@ def create(path: Path, form: Format, first_row: tuple[str, Sequence[object]] | N
 
 
 def check_format(path: Path, form: Format) -> None:
-    """Raises LaterVersion or Damaged. SQLite may write to a file that it opens, so it is not asked.
-
-    Closing any descriptor of a file drops this process's locks on it, so never call this for a file
-    that the process has open.
-    """
-    with path.open("rb") as file:
-        header = file.read(_HEADER.size).ljust(_HEADER.size, b"\0")
-    magic, version, application_id = _HEADER.unpack(header)
-    if (magic, application_id) != (_MAGIC, form.application_id):
+    """Raises LaterVersion or Damaged, and changes neither the file nor its journal."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise Damaged(path, "it is not a regular file")
+    # SQLite reads the header for us, since closing a descriptor of our own would drop every lock
+    # that this process has on the file.
+    uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    with reporting_damage(path), closing(sqlite3.connect(uri, uri=True)) as file:
+        # This lets it read a file that is shorter than its header says, as one is in mid-write.
+        file.execute("PRAGMA writable_schema = ON")
+        (application_id,) = file.execute("PRAGMA application_id").fetchone()
+        (version,) = file.execute("PRAGMA user_version").fetchone()
+    if application_id != int.from_bytes(form.application_id) or version < 1:
         raise Damaged(path, "it does not start as our files do")
     if version > form.version:
         raise LaterVersion(path, version, form.version)
@@ -91,7 +110,19 @@ def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
     database = sqlite3.connect(uri, BUSY_TIMEOUT, uri=True, check_same_thread=False)
     try:
         database.execute("PRAGMA synchronous = FULL" if writable else "PRAGMA query_only = ON")
-    except sqlite3.Error:
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def snapshot(path: Path) -> sqlite3.Connection:
+    """Open a file for reading. It is seen as it is now, for as long as the connection is open."""
+    database = connect(path, writable=False)
+    try:
+        database.execute("BEGIN")
+        database.execute("PRAGMA schema_version")
+    except BaseException:
         database.close()
         raise
     return database
@@ -104,10 +135,24 @@ def reporting_damage(path: Path) -> Iterator[None]:
         yield
     except DamagedBlock as error:
         raise Damaged(path, error) from error
+    except UnicodeDecodeError as error:  # SQLite's message quotes the broken bytes.
+        raise Damaged(path, "its tables cannot be read") from error
     except sqlite3.DatabaseError as error:
         if error_code(error) in _DAMAGE:
             raise Damaged(path, error) from error
+        if error_code(error) == sqlite3.SQLITE_READONLY and _forbids_writing(path):
+            raise Damaged(path, "its header is wrong") from error
         raise
+
+
+def checked(path: Path, rows: Iterable[Any], *types: type | UnionType) -> list[Any]:
+    """The rows, if their values have these types and are finite. Otherwise raises Damaged."""
+    found = list(rows)
+    for row in found:
+        is_right = len(row) == len(types) and all(map(isinstance, row, types))
+        if not is_right or math.inf in row or -math.inf in row:
+            raise Damaged(path, "a table holds a value of the wrong kind")
+    return found
 
 
 @contextmanager
@@ -131,14 +176,31 @@ def remove(path: Path) -> None:
         each.unlink(missing_ok=True)
 
 
-def set_aside(path: Path) -> Path:
-    """Rename a damaged file, so that it is never used or deleted. Gives its new path."""
-    names = (path.with_name(f"{path.name}{n or ''}.damaged") for n in count())
+def copy(path: Path, folder: Path) -> Path:
+    """Copy a file and its journal into a folder. Gives the path of the copy."""
+    for each in _with_side_files(path):
+        if each.exists():
+            shutil.copyfile(each, folder / each.name)
+    return folder / path.name
+
+
+def set_aside(damage: Damaged) -> None:
+    """Rename a damaged file, so that it is never used or deleted."""
+    path = damage.path
+    numbers = (f".{number}" if number > 1 else "" for number in count(1))
+    names = (path.with_name(path.name + number + DAMAGED_SUFFIX) for number in numbers)
     aside = next(name for name in names if not name.exists())
     for old, new in zip(_with_side_files(path), _with_side_files(aside), strict=True):
         if old.exists():
             old.rename(new)
-    return aside
+    log.error("%s; it is now %s", damage, aside.name)
+
+
+def _forbids_writing(path: Path) -> bool:
+    """One wrong byte in the header makes SQLite treat a file as it does a read-only disk."""
+    with path.open("rb") as file:
+        file.seek(_WRITE_VERSION_AT)
+        return file.read(1) not in (b"\1", b"\2")
 
 
 def _with_side_files(path: Path) -> list[Path]:

@@ -29,6 +29,7 @@ MAX_HOURS = 92 * 24
 MAX_OUTAGES = 100_000
 OUTAGES_SHOWN = 100
 _SPANS = (24 * HOUR, 7 * 24 * HOUR, 30 * 24 * HOUR)
+_Number = int | float
 
 
 class HistoryFile:
@@ -42,6 +43,7 @@ class HistoryFile:
         self, counts: Iterable[HourlyCount], outages: Iterable[StoredOutage], now: float
     ) -> None:
         """Add counts to their hours. An outage replaces an earlier record of itself."""
+        day = int(now // (24 * HOUR))
         with self._opened() as file:
             file.executemany(
                 "INSERT INTO hours VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
@@ -52,29 +54,34 @@ class HistoryFile:
             file.executemany(
                 "REPLACE INTO outages VALUES (?, ?, ?, ?, ?, ?, ?)", map(astuple, outages)
             )
-            if self._trimmed_for != now // (24 * HOUR):
+            if self._trimmed_for != day:
                 _trim(file)
-                self._trimmed_for = int(now // (24 * HOUR))
+        self._trimmed_for = day
 
     def read(self, now: float, name: str | None = None) -> History:
         """Everything's availability and latest outages or, given a name, also its hours."""
         with self._opened() as file:
-            spans = [_availability(file, now - span, now) for span in _SPANS]
+            spans = [_availability(self.path, file, now - span, now) for span in _SPANS]
             availability = [
                 Availability(*each, *(shares.get(each) for shares in spans))
                 for each in sorted(spans[-1])
                 if name in (None, each.name)
             ]
-            outages = file.execute(
+            rows = file.execute(
                 "SELECT * FROM outages WHERE name = coalesce(?, name) ORDER BY began DESC LIMIT ?",
                 (name, OUTAGES_SHOWN),
-            ).fetchall()
-            hours = file.execute("SELECT * FROM hours WHERE name = ? ORDER BY hour DESC", (name,))
-            return History(
-                availability,
-                [StoredOutage(r, n, a, b, bool(over), *why) for r, n, a, b, over, *why in outages],
-                [HourlyCount(*row) for row in hours],
             )
+            outages = database.checked(self.path, rows, str, str, _Number, _Number, int, str, str)
+            rows = file.execute("SELECT * FROM hours WHERE name = ? ORDER BY hour DESC", (name,))
+            hours = database.checked(self.path, rows, str, str, int, int, int, _Number)
+        return History(
+            availability,
+            [
+                StoredOutage(role, who, began, ended, bool(is_over), code, cause)
+                for role, who, began, ended, is_over, code, cause in outages
+            ],
+            [HourlyCount(*row) for row in hours],
+        )
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
@@ -99,7 +106,9 @@ def _trim(file: sqlite3.Connection) -> None:
     )
 
 
-def _availability(file: sqlite3.Connection, since: float, now: float) -> dict[Name, float]:
+def _availability(
+    path: Path, file: sqlite3.Connection, since: float, now: float
+) -> dict[Name, float]:
     """Counts are kept by the hour, so the span starts at the start of an hour."""
     span = {"since": since // HOUR * HOUR, "now": now}
     watched = file.execute(
@@ -112,9 +121,9 @@ def _availability(file: sqlite3.Connection, since: float, now: float) -> dict[Na
         " WHERE ended > :since AND began < :now GROUP BY 1, 2",
         span,
     )
-    down = {(role, name): seconds for role, name, seconds in outages}
+    down = {row[:2]: row[2] for row in database.checked(path, outages, str, str, _Number)}
     return {
         Name(role, name): round(max(0.0, 1 - down.get((role, name), 0) / seconds), 5)
-        for role, name, seconds in watched
-        if seconds
+        for role, name, seconds in database.checked(path, watched, str, str, _Number)
+        if seconds > 0
     }

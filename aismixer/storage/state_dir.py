@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import threading
 from pathlib import Path
 from typing import IO
 
@@ -17,6 +18,14 @@ class StateDir:
         self.path = path
         self._lock_path = path / "lock"
         self._lock: IO[bytes] | None = None
+        self._acquiring = threading.Lock()
+        self.times_acquired = 0
+
+    def hold(self) -> None:
+        """Take the lock, unless we have it. Raises InUse or OSError."""
+        with self._acquiring:
+            if not self.is_held():
+                self._acquire()
 
     def is_held(self) -> bool:
         """Whether we have the lock, and the folder has not been removed or replaced since."""
@@ -26,11 +35,13 @@ class StateDir:
             return False
         return self._lock is not None and os.path.samestat(found, os.fstat(self._lock.fileno()))
 
-    def acquire(self) -> None:
-        """Raises InUse or OSError.
+    def release(self) -> None:
+        if self._lock:
+            self._lock.close()
+            self._lock = None
 
-        The folder is made, but not its parents. If they are missing, a disk may not be mounted.
-        """
+    def _acquire(self) -> None:
+        """The folder is made, but not its parents. If they are missing, a disk is not mounted."""
         self.release()
         self.path.mkdir(0o750, exist_ok=True)
         lock = self._lock_path.open("ab")
@@ -40,8 +51,4 @@ class StateDir:
             lock.close()
             raise InUse if isinstance(error, BlockingIOError) else error from None
         self._lock = lock
-
-    def release(self) -> None:
-        if self._lock:
-            self._lock.close()
-            self._lock = None
+        self.times_acquired += 1

@@ -5,7 +5,7 @@ next call starts afresh, so whatever was wrong with the disk heals by itself onc
 """
 
 import errno
-import logging
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,6 @@ from aismixer.storage.history_file import HistoryFile
 from aismixer.storage.state_dir import InUse, StateDir
 from aismixer.storage.timekeeping import ClockReading
 
-log = logging.getLogger(__name__)
 _ERRORS = (OSError, sqlite3.Error, InUse, DiskFull, database.Damaged, database.LaterVersion)
 
 
@@ -38,22 +37,27 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self._state_dir, self._history = StateDir(path), HistoryFile(path)
+        self._folder = path / archive_file.FOLDER
         self._archive: ArchiveWriter | None = None
+        self._writes_under = 0
+        """Which acquisition of the lock the archive was last written under."""
         self._archive_lock, self._history_lock = threading.Lock(), threading.Lock()
+        self._is_closed = False
 
     def write(self, batches: Sequence[Heard], clock: ClockReading, limits: Limits) -> Usage:
-        """If this raises, none of the receptions has been stored."""
+        """If this raises, give the receptions again. They are then stored once, and not twice."""
         with self._archive_lock, self._explaining_errors():
-            if not self._state_dir.is_held():
-                self._abandon_archive()
-                self._state_dir.acquire()
+            archive = self._archive = self._archive or ArchiveWriter(self._folder, clock)
             try:
-                folder = self._state_dir.path / archive_file.FOLDER
-                self._archive = self._archive or ArchiveWriter(folder, clock)
-                return self._archive.write(batches, clock, limits)
-            except (OSError, sqlite3.Error, database.Damaged):
-                self._abandon_archive()
+                self._refuse_if_closed()
+                self._state_dir.hold()
+            except _ERRORS:
+                archive.abandon()
                 raise
+            if self._writes_under != self._state_dir.times_acquired:
+                self._writes_under = self._state_dir.times_acquired
+                archive.abandon()  # This may be another folder than the one that it knows.
+            return archive.write(batches, clock, limits)
 
     def add_history(
         self, counts: Sequence[HourlyCount], outages: Sequence[StoredOutage], now: float
@@ -67,29 +71,29 @@ class Store:
 
     def close(self) -> None:
         """Compact what was written last. If that fails, the journal is still there to be read."""
-        with self._archive_lock:
-            with suppress(*_ERRORS):
-                if self._archive:
-                    self._archive.close()
-            self._abandon_archive()
+        with self._archive_lock, self._history_lock:
+            self._is_closed = True
+            if self._archive:
+                with suppress(*_ERRORS):
+                    if self._state_dir.is_held():
+                        self._archive.close()
+                self._archive.abandon()
             self._state_dir.release()
 
-    def _abandon_archive(self) -> None:
-        archive, self._archive = self._archive, None
-        if archive:
-            archive.abandon()
+    def _refuse_if_closed(self) -> None:
+        """A call that comes late must not take the lock back from our successor."""
+        if self._is_closed:
+            raise OSError(errno.EBADF, "the archive has been closed")
 
     @contextmanager
     def _using_history(self) -> Iterator[None]:
         with self._history_lock, self._explaining_errors():
-            if not self._state_dir.is_held():
-                raise (
-                    InUse if self._state_dir.path.exists() else FileNotFoundError(errno.ENOENT, "")
-                )
+            self._refuse_if_closed()
+            self._state_dir.hold()
             try:
                 yield
             except database.Damaged as error:
-                log.error("%s; it is now %s", error, database.set_aside(error.path).name)
+                database.set_aside(error)
                 raise
 
     @contextmanager
@@ -113,8 +117,13 @@ def _reason_for(error: Exception, folder: str) -> Reason:
     if (
         os_code in (errno.EROFS, errno.EACCES, errno.EPERM)
         or sqlite_code == sqlite3.SQLITE_READONLY
+        or (sqlite_code == sqlite3.SQLITE_CANTOPEN and _is_read_only(folder))
     ):
         return reasons.disk_read_only(folder)
     if isinstance(error, FileNotFoundError):
         return reasons.disk_missing(folder)
     return reasons.disk_error(folder, getattr(error, "strerror", None) or str(error))
+
+
+def _is_read_only(folder: str) -> bool:
+    return os.access(folder, os.F_OK) and not os.access(folder, os.W_OK)

@@ -11,6 +11,8 @@ EARLIEST_TIME = 1_767_225_600
 """The start of 2026. No true time is earlier, since the archive did not exist."""
 _STEP = 250
 """Milliseconds by which two readings of the offset may differ without the clock having been set."""
+_JITTER = 10
+"""Milliseconds. A new file takes the last one's offset if it is so close, to keep the order."""
 _MOST_CREDIT = 0.1
 """A stop or a jump of the clock ages the archive by at most this share of `keep`."""
 
@@ -45,10 +47,12 @@ class Timebase(NamedTuple):
     @classmethod
     def of(cls, clock: ClockReading, previous: "Timebase | None") -> "Timebase":
         """The timebase for a new file. A clock that was right stays right until it is set."""
-        is_certain = clock.is_certain or bool(
-            previous and previous.is_certain and previous.fits(clock)
-        )
-        return cls(clock.boot_id, clock.offset, 0, is_certain)
+        if previous is None or not previous.fits(clock):
+            return cls(clock.boot_id, clock.offset, 0, clock.is_certain)
+        offset = previous.offset + previous.shift
+        if abs(offset - clock.offset) > _JITTER:
+            offset = clock.offset
+        return cls(clock.boot_id, offset, 0, clock.is_certain or previous.is_certain)
 
     def fits(self, clock: ClockReading) -> bool:
         """Whether it gives the times that the clock gives now."""
@@ -77,7 +81,8 @@ class Age(NamedTuple):
 
     def is_older_than(self, keep: float, now: "Age") -> bool:
         """Our own count must say so, and the wall clock must not say otherwise."""
-        return now.seconds - self.seconds >= keep and not 0 <= now.unix - self.unix < keep
+        is_young_by_the_clock = self.unix >= EARLIEST_TIME and 0 <= now.unix - self.unix < keep
+        return now.seconds - self.seconds >= keep and not is_young_by_the_clock
 
 
 class AgeCounter:
@@ -91,6 +96,8 @@ class AgeCounter:
         elapsed, self._monotonic = clock.monotonic - self._monotonic, clock.monotonic
         # Going by the latest time ever read, a clock that jumps back and forth is credited once.
         unexplained = max(0.0, clock.unix - self._latest_unix - elapsed)
-        self._latest_unix = max(self._latest_unix, clock.unix)
-        self._seconds += elapsed + min(unexplained, _MOST_CREDIT * keep)
+        self._latest_unix += elapsed + unexplained
+        # A leap past the whole of `keep` may be a long stop, but just as well a clock gone wild.
+        credit = min(unexplained, _MOST_CREDIT * keep) if unexplained < keep else 0.0
+        self._seconds += elapsed + credit
         return Age(self._seconds, clock.unix)
