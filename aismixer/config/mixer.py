@@ -15,7 +15,7 @@ from aismixer.config.http import HttpSettings
 from aismixer.config.routing import Routing
 from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
 from aismixer.config.section import DERIVED, Section
-from aismixer.config.storage import ArchiveSettings, default_state_dir
+from aismixer.config.storage import ON_OR_OFF, ArchiveSettings, default_state_dir
 from aismixer.config.transport_keys import AnyForwarder, input_lists
 from aismixer.config.values import Name, Seconds, integer
 from aismixer.core.plan import ProcessorOptions, TableSettings
@@ -82,12 +82,15 @@ class Config(Section):
     @classmethod
     def from_values(cls, node: Node, found: dict[str, Any]) -> Self:
         inputs = tuple(entry for key in input_lists() for entry in found.pop(key, ()))
-        found["state_dir"] = state_dir = found.get("state_dir") or default_state_dir(node.folder)
+        state_dir = found.get("state_dir") or default_state_dir(node.folder)
+        found["state_dir"] = state_dir = state_dir.absolute()
         if found.get("archive"):
             found["archive"] = replace(found["archive"], state_dir=state_dir)
         return cls(node=node, inputs=inputs, **found)
 
     def check(self, faults: Faults) -> None:
+        if self.gives("archive") and not self.archive:  # It could be meant as on, or as off.
+            faults.add(self.place("archive"), f"archive has no value; {ON_OR_OFF}")
         for forwarder in self.forwarders:
             if forwarder.filter and forwarder.filter.within_nm and not self.position:
                 fix = "add a line such as 'position: {lat: 54.3, lon: 10.1}' at the top level"

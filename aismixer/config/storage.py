@@ -3,14 +3,16 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from aismixer.config import DEFAULT_PATH
+from aismixer.config.document import Node
 from aismixer.config.endpoints import Endpoint
 from aismixer.config.section import DERIVED
 from aismixer.config.values import duration, size
 
 PACKAGED_STATE_DIR = Path("/var/lib/aismixer")
+ON_OR_OFF = "write 'archive: {}' to record with the defaults, or remove the line to record nothing"
 _CENTURY = 36_500 * 86_400
 
 
@@ -33,6 +35,12 @@ class ArchiveSettings(Endpoint):
     state_dir: Path = field(default=Path(), metadata=DERIVED)
     keep: Annotated[float, duration(1, _CENTURY)] = 30 * 86_400.0
     max_size: Annotated[int, size(10**6, 10**15)] = 2 * 10**9
+
+    @classmethod
+    def read(cls, node: Node) -> Self:
+        if isinstance(node.value, str) and ":" not in node.value:
+            node.expected(f"a section; {ON_OR_OFF}")
+        return super().read(node)
 
     @property
     def name(self) -> str:
