@@ -1,20 +1,27 @@
 """The tables of `aismixerctl history`."""
 
+import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from aismixer.cli.terminal import BOLD, coloured, fit_to_width, wrapped
+from aismixer.cli.terminal import BOLD, YELLOW, coloured, fit_to_width, wrapped
 from aismixer.health.history import History
 from aismixer.text import age
 
 _MOST_OUTAGES = 20
 _MOST_HOURS = 48
+_MOST_CLOCK_NOTES = 3
 
 
 def history(found: History) -> Iterator[str]:
-    if not found.availability:
-        yield "Nothing has been recorded under that name in the last month."
+    if found.unsaved:
+        yield _note(found.unsaved)
+    if not (found.availability or found.outages or found.hours):
+        yield "Nothing is recorded under that name. Give it whole, such as udp:roof."
         return
+    for doubt in found.clock[:_MOST_CLOCK_NOTES]:
+        until = f" to {_utc(doubt.ended)}" if doubt.ended > doubt.began else ""
+        yield _note(f"{_utc(doubt.began)}{until} UTC: {doubt.cause}")
     yield coloured(f"{'AVAILABLE':<39} {'ROLE':<12}{'DAY':>9}{'WEEK':>9}{'MONTH':>9}", BOLD)
     for each in found.availability:
         shares = "".join(f"{_percent(share):>9}" for share in (each.day, each.week, each.month))
@@ -35,8 +42,13 @@ def history(found: History) -> Iterator[str]:
         yield "--json has earlier entries too"
 
 
+def _note(text: str) -> str:
+    return coloured(wrapped(text, "NOTE   "), YELLOW)
+
+
 def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.2%}"
+    """It is rounded down, so that a short outage does not read as 100%."""
+    return "-" if share is None else f"{math.floor(round(share * 10_000, 3)) / 100:.2f}%"
 
 
 def _utc(unix: float) -> str:

@@ -1,6 +1,6 @@
 """What is remembered of each input, station and destination. Times are Unix seconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 HOUR = 3600
@@ -11,6 +11,10 @@ class Name(NamedTuple):
 
     role: str
     name: str
+
+
+CLOCK = Name("clock", "clock")
+"""The times when the clock was in doubt are stored as outages under this name."""
 
 
 @dataclass
@@ -24,6 +28,14 @@ class HourlyCount:
     lost: int = 0
     watched: float = 0.0
 
+    def withdrawn(self) -> "HourlyCount":
+        """What to add to the history to take this out of it again."""
+        return replace(self, messages=-self.messages, lost=-self.lost, watched=-self.watched)
+
+    @property
+    def is_empty(self) -> bool:
+        return max(self.messages, self.lost, self.watched) <= 0
+
 
 @dataclass(frozen=True)
 class StoredOutage:
@@ -36,6 +48,14 @@ class StoredOutage:
     is_over: bool
     code: str
     cause: str
+
+    def withdrawn(self) -> "StoredOutage":
+        """What to put in its place to take it out of the history."""
+        return replace(self, ended=self.began, code="", cause="")
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.code
 
 
 @dataclass(frozen=True)
@@ -56,3 +76,7 @@ class History:
     availability: list[Availability]
     outages: list[StoredOutage]
     hours: list[HourlyCount]
+    clock: list[StoredOutage] = field(default_factory=list)
+    """When the clock jumped, or was not known to be right."""
+    unsaved: str | None = None
+    """Why the latest entries are missing, if they are."""

@@ -393,30 +393,24 @@ def lossy_link(unanswered: int, pings: int) -> Reason:
 
 _MAKE_ROOM = "make room on that disk, or lower archive.max_size"
 _CHECK_DISK = "check the disk, and the kernel's log for its errors"
+DISK_LOW = Reason("disk_low", "the disk is nearly full, so it has stopped growing", _MAKE_ROOM)
+TIME_UNCERTAIN = Reason(
+    "time_uncertain",
+    "the clock is not known to be right, so times are marked as uncertain",
+    "turn on NTP; times since this boot are then corrected",
+)
 
 
 def archive_holds(size: int) -> Reason:
     return Reason("working", f"{byte_size(size)} on disk")
 
 
-def archive_remark(
-    is_short_of_room: bool, later_files: int, is_time_certain: bool
-) -> Reason | None:
-    """The first of what is worth knowing about an archive that works."""
-    if is_short_of_room:
-        return Reason("disk_low", "the disk is nearly full, so it has stopped growing", _MAKE_ROOM)
-    if later_files:
-        return later_format(f"{counted(later_files, 'file')} of a later version left alone")
-    if not is_time_certain:
-        text = "the clock is not known to be right, so times are marked as uncertain"
-        return Reason(
-            "time_uncertain", text, "turn on NTP; times since this boot are then corrected"
-        )
-    return None
-
-
 def later_format(words: str) -> Reason:
     return Reason("later_format", words, "upgrade aismixer, or move those files elsewhere")
+
+
+def later_files(count: int) -> Reason:
+    return later_format(f"{counted(count, 'file')} of a later version left alone")
 
 
 def files_set_aside(count: int, folder: str) -> Reason:
@@ -443,7 +437,7 @@ def disk_missing(folder: str) -> Reason:
 
 
 def disk_slow(folder: str) -> Reason:
-    return Reason("disk_slow", f"the disk that holds {folder} does not answer", _CHECK_DISK)
+    return Reason("disk_slow", f"the disk that holds {folder} is too slow, or hangs", _CHECK_DISK)
 
 
 def disk_error(folder: str, error: str) -> Reason:
@@ -452,7 +446,7 @@ def disk_error(folder: str, error: str) -> Reason:
 
 def unrecorded(fault: Reason, waiting: int, lost: int) -> Reason:
     counts = f"{counted(waiting, 'reception')} waiting in memory, and {lost:,} lost so far"
-    return fault._replace(text=f"{fault.text}; {counts}")
+    return fault._replace(text=f"{fault.text}; {counts}; this does not affect relaying")
 
 
 def history_unsaved(fault: Reason) -> Reason:

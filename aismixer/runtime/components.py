@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 CONNECT_WAIT = 1.0
 DRAIN_TIME = 3.0
 FLUSH_TIME = 3.0
+FINISH_TIME = 5.0
+"""The longest that we wait for a leaving service, such as the archive for its disk."""
 
 Factory = Callable[[Endpoint, socket.socket | None], Component[Any]]
 
@@ -49,6 +51,10 @@ class Components:
 
     def __iter__(self) -> Iterator[Component[Endpoint]]:
         return iter([*self.inputs, *self.destinations, *self.services])
+
+    def still_open(self) -> list[Component[Endpoint]]:
+        """During a change, this includes both those that are coming and those that are leaving."""
+        return list(self._open)
 
     async def start(self, wanted: Sequence[Endpoint], switch: Callable[[], None]) -> None:
         """Like `change_to`, but a port that cannot be opened is retried while the others run."""
@@ -83,8 +89,8 @@ class Components:
         leaving_services = [each for each in self.services if each in leaving]
         self._switch_to(components, wanted)
         switch()
-        await self._close_destinations([each for each in leaving if isinstance(each, Destination)])
         await self._close_services(leaving_services)
+        await self._close_destinations([each for each in leaving if isinstance(each, Destination)])
 
     async def finish(self) -> None:
         """Relay what has already arrived, before a clean stop."""
@@ -160,7 +166,7 @@ class Components:
     async def _close_services(self, services: Sequence[Component[Any]]) -> None:
         for each in services:
             with suppress(TimeoutError):
-                await asyncio.wait_for(each.finish(), FLUSH_TIME)
+                await asyncio.wait_for(each.finish(), FINISH_TIME)
         self._close(services)
 
     async def _wait_while(self, condition: Callable[[], bool], longest: float) -> None:

@@ -20,6 +20,7 @@ from aismixer.runtime.sources import Source, Sources
 
 _ECHO_SHARE = 0.9
 _ECHO_MESSAGES = 50
+_ROLES_IN_HISTORY = {"input": "input", "forwarder": "destination", "archive": "service"}
 
 
 class Rows(NamedTuple):
@@ -105,12 +106,15 @@ class HealthMonitor:
         """Everything that has a history."""
         for name, feeder in self._context.feeders.items():
             yield Tracked(Name("feeder", name), feeder.status)
-        yield from (_tracked("input", each) for each in self._components.inputs)
-        yield from (_tracked("destination", each) for each in self._components.destinations)
+        for each in self._components.still_open():
+            if role := _ROLES_IN_HISTORY.get(each.settings.role):
+                yield Tracked(
+                    Name(role, each.settings.name), each.status, each.meter, each.counters
+                )
         for station in self._context.known_stations():
-            messages = self._sources[station.source_id].meter.total
+            meter = self._sources[station.source_id].meter
             yield Tracked(
-                Name("station", station.source_id), station.status, messages, station.counters
+                Name("station", station.source_id), station.status, meter, station.counters
             )
 
     def rows(self, now: float) -> Rows:
@@ -143,11 +147,6 @@ class HealthMonitor:
             )
             for station in self._context.known_stations()
         ]
-
-
-def _tracked(role: str, component: Component[Endpoint]) -> Tracked:
-    name = Name(role, component.settings.name)
-    return Tracked(name, component.status, component.meter.total, component.counters)
 
 
 def _age(then: float | None, now: float) -> float | None:

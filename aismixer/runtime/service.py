@@ -94,7 +94,6 @@ class Service(Operations):
                 )
                 yield self
                 async with self._changing:
-                    self._note_history()
                     await self.components.finish()
 
     def adopt(self, setup: Setup) -> None:
@@ -252,7 +251,10 @@ class Service(Operations):
         routing, destinations = self._routing.snapshot(), self.components.destinations
         archives = [each for each in self.components.services if each.settings.kind == "archive"]
         recorder = cast("Recorder", archives[0]) if archives else None
+        if (previous := self.pipeline.recorder) and previous is not recorder:
+            previous.hand_over_to(recorder)
         self.pipeline.configure(self.setup.config, routing, destinations, recorder)
+        self._note_history()  # What is new must be counted from before its first message.
 
     async def _tick_forever(self) -> None:
         while True:

@@ -1,5 +1,6 @@
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterable
 from itertools import product
 
@@ -15,12 +16,14 @@ SAMPLES = {
     int: [0, 2],
     int | None: [9600, None],
     float: [1.5],
+    bool: [True, False],
     bool | None: [True, False, None],
     Drop: list(Drop),
     Iterable[Drop]: [[Drop.NOT_AIS]],
+    Counter[Drop]: [Counter({Drop.KERNEL: 2})],
     State: [State.DOWN],
-    Reason: [reasons.OVERLOADED],
-    Reason | None: [reasons.OVERLOADED, None],
+    Reason: [reasons.HUB_SILENT],
+    Reason | None: [reasons.HUB_SILENT, None],
     InputStatus: [InputStatus("roof", "down", "unplugged")],
 }
 """Arguments to try, by their type."""
@@ -36,6 +39,7 @@ NEVER_DOWN = {
     "STATION_AWAITED",
     "STATION_HEARS_NO_SHIPS",
     "WORKING",
+    "archive_holds",
     "clients_connected",
     "connecting",
     "host_moved",
