@@ -85,3 +85,12 @@ def test_the_page_follows_the_mixer_through_each_verdict_until_it_is_gone(mixer,
 
     mixer.process.kill()
     wait_for(lambda: first_line().startswith("No answer from aismixer"))
+
+
+def test_the_page_shows_the_archive(mixer, phone):
+    port = free_port()
+    mixer.configure(f"http: {{listen_port: {port}}}\narchive: {{}}\nstate_dir: a/b").start()
+    phone.get(f"http://127.0.0.1:{port}/")
+    row = "return document.querySelector('#archive li.down')?.innerText"
+    assert "a/b is not there" in wait_for(lambda: phone.execute_script(row))
+    assert phone.execute_script("return document.documentElement.scrollWidth") <= 360

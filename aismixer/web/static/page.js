@@ -64,7 +64,8 @@ function showStatus(status) {
   const note = (textContent) => Object.assign(document.createElement("li"), { textContent });
   find("#notes").replaceChildren(...[...refused, ...status.warnings].map(note));
 
-  for (const group of ["inputs", "stations", "destinations"]) {
+  status.archive = status.services.filter((service) => service.kind === "archive");
+  for (const group of ["inputs", "stations", "destinations", "archive"]) {
     const downFirst = status[group].sort((a, b) => (b.state === "down") - (a.state === "down"));
     find(`#${group}`).hidden = !downFirst.length;
     find(`#${group} ul`).replaceChildren(...downFirst.map(row));
