@@ -5,14 +5,16 @@ safe because a segment never changes once it is written.
 """
 
 import os
+import shutil
 import sqlite3
+import weakref
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from aismixer.core.engine import Sender
 from aismixer.storage import archive_file, database
@@ -57,7 +59,6 @@ class ArchiveReader:
         self.problems: dict[Path, str] = {}
         self._query = query
         self._copies: dict[Path, Path] = {}
-        self._scratch: TemporaryDirectory[str] | None = None
         for path in archive_file.files_set_aside(folder):
             self.problems[path] = f"{path} was set aside as damaged, and is not read"
         segments = [each for path in archive_file.files_in(folder) for each in self._index(path)]
@@ -113,8 +114,9 @@ class ArchiveReader:
             if may_write or database.error_code(error) not in _NEEDS_WRITING:
                 raise
         # A file that was not closed must be recovered, which takes writing. So we read a copy.
-        self._scratch = self._scratch or TemporaryDirectory(prefix="aismixer-")
-        self._copies[path] = database.copy(path, Path(self._scratch.name))
+        scratch = Path(mkdtemp(prefix="aismixer-"))
+        weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
+        self._copies[path] = database.copy(path, scratch)
         return database.snapshot(self._copies[path])
 
     def _read(self, segment: _Segment, start: int, end: int) -> list[Found]:

@@ -26,6 +26,8 @@ FORMAT = database.Format(
 )
 FILE_NAME = "history.sqlite"
 MAX_HOURS = 92 * 24
+MAX_FEEDER_ROWS = 500_000
+"""Feeders name themselves, so the number of hours alone would not bound their counts."""
 MAX_OUTAGES = 100_000
 OUTAGES_SHOWN = 100
 _SPANS = (24 * HOUR, 7 * 24 * HOUR, 30 * 24 * HOUR)
@@ -100,6 +102,11 @@ def _trim(file: sqlite3.Connection) -> None:
         (MAX_HOURS,),
     )
     file.execute(
+        "DELETE FROM hours WHERE role = 'feeder' AND hour <="
+        " (SELECT hour FROM hours WHERE role = 'feeder' ORDER BY hour DESC LIMIT 1 OFFSET ?)",
+        (MAX_FEEDER_ROWS,),
+    )
+    file.execute(
         "DELETE FROM outages WHERE rowid <="
         " (SELECT rowid FROM outages ORDER BY rowid DESC LIMIT 1 OFFSET ?)",
         (MAX_OUTAGES,),
@@ -125,5 +132,5 @@ def _availability(
     return {
         Name(role, name): round(max(0.0, 1 - down.get((role, name), 0) / seconds), 5)
         for role, name, seconds in database.checked(path, watched, str, str, _Number)
-        if seconds > 0
+        if round(seconds, 3) > 0  # Counts that were withdrawn may leave a rounding error.
     }
