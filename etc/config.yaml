@@ -40,6 +40,9 @@ forwarders:
 # feeder:
 #   input: {port: /dev/serial/by-id/usb-example, baudrate: auto}
 
+# Record all that is heard, for `sudo aismixer export` and `aismixerctl history`.
+# archive: {keep: 30d, max_size: 2GB}
+
 # A status page.
 # http: {listen_ip: 127.0.0.1, listen_port: 8080}
 

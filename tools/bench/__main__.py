@@ -3,18 +3,31 @@
 import argparse
 import platform
 import resource
+from pathlib import Path
 
+from tools.bench.archive import disk, exporting, recording
 from tools.bench.memory import memory
 from tools.bench.scaling import scaling
 from tools.bench.throughput import cpu, latency, rates
 
-PARTS = {part.__name__: part for part in (cpu, rates, latency, scaling, memory)}
+PARTS = {
+    part.__name__: part
+    for part in (cpu, rates, latency, scaling, memory, recording, disk, exporting)
+}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (all)")
     parser.add_argument("--rounds", type=int, default=5, help="for each CPU figure (%(default)s)")
+    parser.add_argument(
+        "--capture",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="real traffic for the part `disk`; give it once for each file",
+    )
     args = parser.parse_args()
     if unknown := set(args.parts) - PARTS.keys():
         parser.error(f"no such part: {', '.join(unknown)}")
@@ -24,7 +37,7 @@ def main():
     print(f"Python {platform.python_version()} on {platform.machine()}")
     for name in args.parts or PARTS:
         print()
-        for number, row in enumerate(PARTS[name](args.rounds)):
+        for number, row in enumerate(PARTS[name](args)):
             print(f"| {' | '.join(row)} |", flush=True)
             if number == 0:
                 print("|---" * len(row) + "|")

@@ -61,7 +61,7 @@ def _cost(traffic, groups=100, zones=1, entries=25_000):
     return (time.process_time() - began) / len(frames) * 1e6
 
 
-def scaling(rounds):
+def scaling(options):
     def row(title, small, costs):
         sizes = f"{small:,} to {10 * small:,}"
         return (
@@ -72,7 +72,7 @@ def scaling(rounds):
         )
 
     yield "Table", "Size", "CPU a datagram", "Change"
-    yield row("Peers", 200, cpu_of([Setup(peers=200), Setup(peers=2000)], rounds))
+    yield row("Peers", 200, cpu_of([Setup(peers=200), Setup(peers=2000)], options.rounds))
     traffic = messages(20_000)
     for title, key, small in (
         ("Pending groups", "groups", 1000),
@@ -80,6 +80,7 @@ def scaling(rounds):
         ("Deduplication entries", "entries", 25_000),
     ):
         runs = [
-            [_cost(traffic, **{key: n}) for n in (small, 10 * small)] for _ in range(2 * rounds)
+            [_cost(traffic, **{key: n}) for n in (small, 10 * small)]
+            for _ in range(2 * options.rounds)
         ]
         yield row(title, small, [min(column) for column in zip(*runs, strict=True)])

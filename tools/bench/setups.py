@@ -25,6 +25,7 @@ class Setup(NamedTuple):
     secure: bool = False
     routed: bool = False
     filtered: bool = False
+    archived: bool = False
     bare: bool = False
 
     @contextmanager
@@ -51,6 +52,8 @@ class Setup(NamedTuple):
             "forwarders": [send_to(s.port, id=f"d{n}", **more) for n, s in enumerate(sinks)],
             "position": {"lat": 54.5, "lon": 10},
         }
+        if self.archived:
+            config["archive"] = {}
         if self.routed:
             routes = [
                 {"name": f"r{n}", "from_zone": "all", "to": [f"udp:d{n}"]}

@@ -6,6 +6,7 @@ from functools import cache
 from statistics import median
 from typing import NamedTuple
 
+from aismixer.runtime.recorder import WRITE_INTERVAL
 from tools.bench.setups import SETUPS, Setup
 from tools.load.traffic import messages
 
@@ -27,9 +28,9 @@ def _traffic():
     return messages(max(RATES) * SECONDS // 2)
 
 
-def run(setup, rate):
+def run(setup, rate, seconds=SECONDS):
     """Every message is sent twice, by two peers where there are two."""
-    traffic = _traffic()[: int(rate * SECONDS / 2.1)]
+    traffic = _traffic()[: int(rate * seconds / 2.1)]
     with setup.running() as (relay, peers, sinks):
         load = [
             (peer.sock.send, peer.packet(line))
@@ -48,11 +49,18 @@ def run(setup, rate):
         while select.select([sink.sock for sink in sinks], [], [], MAX_LAG)[0]:
             heard = min(sink.drain() for sink in sinks)
         lag = time.monotonic() - MAX_LAG - began - len(load) / rate
+        unrecorded = 2 * len(traffic) - _recorded(relay) if setup.archived else 0
         cpu = relay.cpu_seconds() - cpu
     # A ship's static data is filtered out until its first position has been heard.
     excused = 2 if setup.filtered else 0
     is_lossless = 0 <= len(load) * out_for_each_in - heard <= excused and lag < MAX_LAG
-    return Run(cpu / len(load) * 1e6, is_lossless, median(delays) * 1e3)
+    return Run(cpu / len(load) * 1e6, is_lossless and not unrecorded, median(delays) * 1e3)
+
+
+def _recorded(relay):
+    time.sleep(WRITE_INTERVAL + 0.5)
+    (archive,) = relay.ask("mixer.stats")["services"]
+    return archive["total"]
 
 
 def cpu_of(setups, rounds):
@@ -69,9 +77,9 @@ def highest_lossless(setup):
     return f"{RATES[low]:,}" if low >= 0 else f"under {RATES[0]:,}"
 
 
-def cpu(rounds):
+def cpu(options):
     yield "Setup", f"CPU a datagram at {RATE:,}/s", "Against the baseline", "Against plain UDP"
-    costs = cpu_of(SETUPS.values(), rounds)
+    costs = cpu_of(SETUPS.values(), options.rounds)
     for name, cost in zip(SETUPS, costs, strict=True):
         yield name, f"{cost:.1f} µs", f"{cost / costs[0]:.2f}", f"{cost / costs[1]:.2f}"
 
