@@ -9,6 +9,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from aismixer.clock import Clock
@@ -30,6 +31,8 @@ log = logging.getLogger(__name__)
 CONNECT_WAIT = 1.0
 DRAIN_TIME = 3.0
 FLUSH_TIME = 3.0
+FINISH_TIME = 5.0
+"""The longest that we wait for a leaving service, such as the archive for its disk."""
 
 Factory = Callable[[Endpoint, socket.socket | None], Component[Any]]
 
@@ -41,13 +44,17 @@ class Components:
         self.inputs: list[Input[InputSettings]] = []
         self.destinations: list[Destination[Any]] = []
         self.services: list[Component[Endpoint]] = []
-        """What is neither an input nor a destination, such as the status page."""
+        """What is neither an input nor a destination, such as the archive."""
         self._make, self._supervisor, self._fan_in, self._clock = make, supervisor, fan_in, clock
         # Everything that must be closed, even in mid-change, and its task once it has one.
         self._open: dict[Component[Any], asyncio.Task[None] | None] = {}
 
     def __iter__(self) -> Iterator[Component[Endpoint]]:
         return iter([*self.inputs, *self.destinations, *self.services])
+
+    def still_open(self) -> list[Component[Endpoint]]:
+        """During a change, this includes both those that are coming and those that are leaving."""
+        return list(self._open)
 
     async def start(self, wanted: Sequence[Endpoint], switch: Callable[[], None]) -> None:
         """Like `change_to`, but a port that cannot be opened is retried while the others run."""
@@ -79,15 +86,17 @@ class Components:
             self._close([each for each in self._open if each not in running])
             raise
         await self._close_inputs([each for each in self.inputs if each in leaving])
-        self._close([each for each in self.services if each in leaving])
+        leaving_services = [each for each in self.services if each in leaving]
         self._switch_to(components, wanted)
         switch()
+        await self._close_services(leaving_services)
         await self._close_destinations([each for each in leaving if isinstance(each, Destination)])
 
     async def finish(self) -> None:
         """Relay what has already arrived, before a clean stop."""
         await self._close_inputs(self.inputs)
         await self._close_destinations(self.destinations)
+        await self._close_services(self.services)
 
     def tick(self, now: float) -> None:
         for component, task in self._open.items():
@@ -155,6 +164,12 @@ class Components:
             if unsent := each.queued():
                 log.warning("%s closes with %s unsent", each.title, counted(unsent, "message"))
         self._close(destinations)
+
+    async def _close_services(self, services: Sequence[Component[Any]]) -> None:
+        for each in services:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(each.finish(), FINISH_TIME)
+        self._close(services)
 
     async def _wait_while(self, condition: Callable[[], bool], longest: float) -> None:
         deadline = self._clock.monotonic() + longest

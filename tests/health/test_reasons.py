@@ -39,6 +39,7 @@ NEVER_DOWN = {
     "STATION_AWAITED",
     "STATION_HEARS_NO_SHIPS",
     "WORKING",
+    "archive_holds",
     "clients_connected",
     "connecting",
     "host_moved",
