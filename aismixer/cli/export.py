@@ -9,14 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from aismixer.captures.writers import WRITERS
-from aismixer.cli.common import (
-    EXIT_FAILURE,
-    EXIT_USAGE,
-    CommandError,
-    argument_node,
-    print_error,
-    write_output,
-)
+from aismixer.cli.common import EXIT_FAILURE, EXIT_USAGE, CommandError, argument_node, print_error
+from aismixer.cli.output import require_output, write_output
 from aismixer.config import values
 from aismixer.config.faults import ConfigError
 from aismixer.config.one_key import configured_path
@@ -55,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
     )
     if query.start >= query.end:
         raise CommandError("--from must be earlier than --to, as in --from 4h --to 2h", EXIT_USAGE)
+    require_output()
     reader = _open(args.state_dir or _state_dir_of(args.config), query)
     messages = RecordedMessages(reader, all_copies=args.all_copies)
     write_output(WRITERS[args.format](messages, DEFAULT_FORM))

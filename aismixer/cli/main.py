@@ -19,6 +19,7 @@ VERBS = {
     "demo": "watch the mixer merge simulated receivers, on loopback",
     "mix": "merge, deduplicate and convert capture files",
     "replay": "send a capture file over UDP",
+    "export": "write out what the archive has recorded",
     "feed": "pass a serial receiver's AIS on to a mixer or hub",
     "keys": "manage this machine's key and its authorised stations",
     "firewall": "print the nftables rules that the config implies",

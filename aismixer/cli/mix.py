@@ -3,9 +3,8 @@
 import argparse
 import resource
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
-from io import BufferedWriter, FileIO
 from pathlib import Path
 
 from aismixer.captures.mixing import ROUTES, Mix
@@ -14,9 +13,9 @@ from aismixer.captures.settings import ForwarderChoiceError, read_settings
 from aismixer.captures.summary import has_ais, summary
 from aismixer.captures.writers import WRITERS
 from aismixer.cli.common import EXIT_FAILURE, EXIT_USAGE, CommandError
+from aismixer.cli.output import STANDARD_OUTPUT, require_output, write_output
 from aismixer.clock import Clock
 from aismixer.config.mixer import Config
-from aismixer.net.sockets import describe
 from aismixer.runtime.planning import make_filter, make_plan
 from aismixer.system.clock import SYSTEM_CLOCK
 from aismixer.text import counted, printable
@@ -24,8 +23,6 @@ from aismixer.text import counted, printable
 DEFAULT_CONFIG: Path | None = None
 CONFIG_HELP = "take the processing keys and the filter from this config (the packaged settings)"
 
-_STANDARD_OUTPUT = 1
-_OUTPUT_BUFFER = 64 << 10
 _PROGRESS_INTERVAL = 0.2
 
 
@@ -52,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
             files = _open_all(args.files, stack)
             mix = Mix(files, plan, message_filter, drops_own_ship=output.own_ship == "drop")
             progress = stack.enter_context(closing(_Progress(files, SYSTEM_CLOCK)))
-            _write(WRITERS[args.format](mix.messages(progress.show), output.form))
+            write_output(WRITERS[args.format](mix.messages(progress.show), output.form))
     except CaptureError as error:
         raise CommandError(str(error)) from None
     for line in summary(mix, config.dedup.ttl):
@@ -73,32 +70,16 @@ def _settings(path: Path | None, forwarder_id: str | None) -> Config:
 def _open_all(paths: Sequence[str], stack: ExitStack) -> list[CaptureFile]:
     if paths.count(STANDARD_INPUT) > 1:
         raise CommandError("standard input can be read only once; give one -", EXIT_USAGE)
-    if sys.stdout is None:
-        raise CommandError("cannot write the output: standard output is closed")
+    require_output()
     # A few months of hourly files are more than a process may usually have open.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     files = [stack.enter_context(closing(CaptureFile(path))) for path in paths]
     for file in files:
-        if file.is_open_as(_STANDARD_OUTPUT):
+        if file.is_open_as(STANDARD_OUTPUT):
             raise CommandError(f"{file.name} is also the output; write to another file")
     return files
-
-
-def _write(pieces: Iterable[bytes]) -> None:
-    output = BufferedWriter(FileIO(_STANDARD_OUTPUT, "w", closefd=False), _OUTPUT_BUFFER)
-    try:
-        output.writelines(pieces)
-        output.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise CommandError(f"cannot write the output: {describe(error)}") from None
-    finally:
-        # After a failure or Ctrl-C, what is left in the buffer may have nowhere to go.
-        with suppress(OSError):
-            output.close()
 
 
 class _Progress:

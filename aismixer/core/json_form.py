@@ -23,10 +23,10 @@ def fields_of(message: Message) -> dict[str, Value]:
 
 
 def time_of(message: Message) -> str:
-    """The message's time, in ISO 8601 and UTC."""
-    return _iso_time(
-        message.timestamp if message.timestamp <= _LAST_TIME else int(message.heard.unix)
-    )
+    """The message's time, in ISO 8601 and UTC. Only one from the archive has a fraction."""
+    seconds = message.timestamp if message.timestamp <= _LAST_TIME else int(message.heard.unix)
+    fraction = f".{message.recorded.milliseconds % 1000:03}" if message.recorded else ""
+    return f"{_iso_time(seconds)}{fraction}Z"
 
 
 def channel_of(message: Message) -> str | None:
@@ -35,15 +35,17 @@ def channel_of(message: Message) -> str | None:
 
 def json_line(message: Message, sentences: Sentences) -> bytes:
     """One line of JSON. `sentences` are the message's own, as the destination wants them."""
-    added = {
+    added: dict[str, object] = {
         "time": time_of(message),
         "source": message.source,
         "channel": channel_of(message),
         "nmea": sentences,
     }
+    if message.is_time_uncertain:
+        added["time_uncertain"] = True
     return f"{_to_json({**fields_of(message), **added})}\n".encode()
 
 
 @lru_cache(maxsize=64)
 def _iso_time(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S")

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from aismixer.ais.summary import Summary, summarise
 from aismixer.clock import Instant
@@ -28,6 +28,13 @@ class Kind(Enum):
 _KINDS = {kind.value: kind for kind in Kind}
 
 
+class RecordedTime(NamedTuple):
+    """When a message from the archive was heard, and whether the clock was known to be right."""
+
+    milliseconds: int
+    is_certain: bool
+
+
 @dataclass(slots=True)
 class Message:
     """One message and what is known about it. Once an engine has given it, no one changes it."""
@@ -48,11 +55,16 @@ class Message:
     """The TAG `s` that it goes out with."""
     group_id: str | None = None
     """The id of the TAG `g` that it goes out with. A single sentence usually has none."""
+    recorded: RecordedTime | None = None
     encoded: dict[Hashable, Lines] = field(default_factory=dict, compare=False, repr=False)
     """The encoder's cache, by form."""
     decoded: "dict[str, Value] | None" = field(default=None, compare=False, repr=False)
     """The decoder's cache. Ask `json_form.fields_of` for it."""
     _summary: Summary | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_time_uncertain(self) -> bool:
+        return self.recorded is not None and not self.recorded.is_certain
 
     @property
     def summary(self) -> Summary:

@@ -58,7 +58,7 @@ def _run(*words):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def mix(rounds):
+def mix(options):
     yield "Captures", "Format", "Lines", "Lines a CPU second", "Peak memory"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "capture.nmea"
@@ -71,7 +71,7 @@ def mix(rounds):
         ):
             lines = _make(path, dress, count) * copies
             for name in formats:
-                runs = [_run(*[path] * copies, "--format", name) for _ in range(rounds)]
+                runs = [_run(*[path] * copies, "--format", name) for _ in range(options.rounds)]
                 seconds, megabytes = map(median, zip(*runs, strict=True))
                 speed = f"{round(lines / seconds, -3):,.0f}"
                 yield title, name, f"{lines:,}", speed, f"{megabytes:.0f} MB"

@@ -17,7 +17,7 @@ COLUMNS = (
     *("lat", "lon", "speed", "course", "heading", "turn", "status"),
     *("shipname", "callsign", "imo", "shiptype"),
     *("to_bow", "to_stern", "to_port", "to_starboard", "draught", "destination", "eta"),
-    *("text", "nmea"),
+    *("text", "nmea", "time_uncertain"),
 )
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -45,6 +45,7 @@ def _row(message: Message, form: Form) -> Iterable[Value]:
         "station": message.label,
         "channel": channel_of(message),
         "nmea": " ".join(sentences),
+        "time_uncertain": "true" if message.is_time_uncertain else None,
     }
     return [_as_text(cell) if isinstance(cell, str) else cell for cell in map(cells.get, COLUMNS)]
 

@@ -27,11 +27,13 @@ def _feature(track: Track) -> dict[str, object]:
     geometry: dict[str, object] = {"type": "LineString", "coordinates": coordinates}
     if len(set(coordinates)) == 1:
         geometry, times = {"type": "Point", "coordinates": coordinates[0]}, times[:1]
-    properties = {
+    properties: dict[str, object] = {
         "mmsi": track.mmsi,
         "shipname": track.name,
         "start": min(known, default=None),
         "end": max(known, default=None),
         "times": times,
     }
+    if any(fix.is_time_uncertain for fix in track.fixes):
+        properties["time_uncertain"] = True
     return {"type": "Feature", "properties": properties, "geometry": geometry}

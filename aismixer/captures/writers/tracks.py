@@ -32,6 +32,7 @@ class Fix(NamedTuple):
     lat: float
     lon: float
     time: str | None
+    is_time_uncertain: bool = False
 
 
 class Track(NamedTuple):
@@ -94,7 +95,8 @@ def tracks_of(messages: Iterable[Message]) -> Iterator[Track]:
             vessel.name = _name_in(message) or vessel.name
         if position:
             held -= len(vessel.fixes)
-            yield from vessel.move_to(Fix(*position, known_time(message)), message.timestamp)
+            fix = Fix(*position, known_time(message), message.is_time_uncertain)
+            yield from vessel.move_to(fix, message.timestamp)
             held += len(vessel.fixes)
         if len(vessels) > MAX_VESSELS:
             _, longest_silent = vessels.popitem(last=False)
