@@ -100,9 +100,11 @@ class Deduplicator:
         )
 
     def _expire(self, now: float) -> None:
-        while self._times and now - self._times[0] >= self.ttl:
-            self._forget_oldest()
-            self._expired += 1
+        times, entries, live, before = self._times, self._entries, self._live, len(self._times)
+        while times and now - times[0] >= self.ttl:
+            times.popleft()
+            live.remove(entries.popleft())
+        self._expired += before - len(times)
 
     def _forget_oldest(self) -> None:
         self._times.popleft()

@@ -19,10 +19,12 @@ def message_key(sentences: Sentences, options: ProcessorOptions) -> MessageKey:
     """What two messages must have in common to be the same."""
     if options.dedup_key == "sentence":
         return sentences[0] if len(sentences) == 1 else sentences
-    payload = (
-        payload_of(sentences[0]) if len(sentences) == 1 else "".join(map(payload_of, sentences))
-    )
-    key = f"{sentences[0][5]}{payload},{fill_bits_of(sentences[-1])}"
+    if len(sentences) == 1:  # The same as below, but it splits the sentence only once.
+        fields = sentences[0][:-3].split(",", 7)
+        key = f"{sentences[0][5]}{fields[5]},{fields[6]}"
+    else:
+        payload = "".join(map(payload_of, sentences))
+        key = f"{sentences[0][5]}{payload},{fill_bits_of(sentences[-1])}"
     if options.verify_checksums or all(checksum_is_right(text.encode()) for text in sentences):
         return key
     return f"{key}*"
