@@ -2,9 +2,15 @@
 
 Cheap checks come first, and nothing is remembered of a packet until all have passed. A refusal is
 silent on the wire, except for NOSESSION, the hint that tells a station to start afresh.
+
+A router can give a station a port at which an earlier session still stands. That station needs a
+hint at once, yet a forged packet must not draw one for a live session. `_has_changed_hands` tells
+the two apart, and its finding is the one thing that is remembered of a refused packet.
 """
 
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from aismixer.health.drops import Drop
@@ -18,6 +24,11 @@ HELLO_WINDOW = 30
 # Together these span a nonce's life, so a packet is too old by the time its nonce is forgotten.
 MAX_BEHIND = 240
 MAX_AHEAD = 60
+OVERDUE_AFTER = 40.0
+"""A station pings every 30 s by default, so one that is silent for this long has probably gone."""
+# A search for the session that sealed a packet ends after this many sessions, or bytes decrypted.
+MAX_SEARCHED = 1000
+_MAX_SEARCHED_BYTES = 256 * 1024
 
 
 class Accepted(NamedTuple):
@@ -47,6 +58,7 @@ class Hub:
         self._draw = draw
         self._failed_hellos = RateLimit(each=4, together=50)
         self._hints = RateLimit(each=1, together=250)
+        self._searches = RateLimit(each=2, together=10)
 
     def authorize(self, stations: Mapping[str, bytes]) -> None:
         """A station that is gone, or has another key, loses its sessions."""
@@ -65,7 +77,7 @@ class Hub:
             return self._confirm(pending, message, nonce, address, now, wall)
         if active and (message := self._open(active, nonce, body, now)):
             return self._deliver(active, message, nonce, address, now, wall)
-        if pending or active:
+        if active and not self._has_changed_hands(active, nonce, body, address, now):
             raise Refused(Drop.UNDECRYPTABLE)
         raise Refused(Drop.NO_SESSION, reply=self._hint(address, now))
 
@@ -108,6 +120,31 @@ class Hub:
             raise Refused(Drop.REPLAYED_DATA, station=session.station)
         return wire.unseal(session.keys.to_hub, nonce, body, session.station)
 
+    def _has_changed_hands(
+        self, holder: Session, nonce: bytes, body: bytes, address: Hashable, now: float
+    ) -> bool:
+        """Whether DATA that `holder` cannot open seems to come from a new user of its address."""
+        if holder.seems_vacated or now - holder.touched >= OVERDUE_AFTER:
+            return True
+        if not self._searches.allows(address, now):
+            return False
+        self._searches.spend(address)
+        if (moved := self._find_sender(nonce, body, now)) is None:
+            return False
+        # The mark on `moved` serves whoever gets its port, as when two stations swap theirs.
+        holder.seems_vacated = moved.seems_vacated = True
+        return True
+
+    def _find_sender(self, nonce: bytes, body: bytes, now: float) -> Session | None:
+        """The active session that sealed this packet, unless the packet is a replay or stale."""
+        most = min(MAX_SEARCHED, _MAX_SEARCHED_BYTES // len(body))
+        with suppress(Refused):
+            for session in islice(reversed(self.state.active.values()), most):
+                if message := wire.unseal(session.keys.to_hub, nonce, body, session.station):
+                    is_new = nonce not in session.nonces.values
+                    return session if is_new and _is_timely(session, message, now) else None
+        return None
+
     def _confirm(
         self,
         session: Session,
@@ -137,8 +174,8 @@ class Hub:
         if not is_nmea and not wire.sequence_of(message, "ping"):
             raise Refused(Drop.BAD_MESSAGE, "it is neither nmea nor a ping", session.station)
         timestamp = message["timestamp"]
-        ahead = timestamp - (now + session.clock_offset)
-        if not -MAX_BEHIND < ahead < MAX_AHEAD or timestamp <= session.nonces.floor:
+        if not _is_timely(session, message, now):
+            ahead = timestamp - (now + session.clock_offset)
             detail = f"it is stamped {_off_by(ahead)} its session's clock"
             raise Refused(Drop.STALE_DATA, detail, session.station, self._hint(address, now))
 
@@ -157,6 +194,12 @@ class Hub:
             return None
         self._hints.spend(address)
         return wire.NO_SESSION
+
+
+def _is_timely(session: Session, message: Body, now: float) -> bool:
+    timestamp: int = message["timestamp"]
+    ahead = timestamp - (now + session.clock_offset)
+    return -MAX_BEHIND < ahead < MAX_AHEAD and timestamp > session.nonces.floor
 
 
 def _pong(session: Session, ping: Body, wall: float) -> bytes:

@@ -128,6 +128,11 @@ class Session:
     clock_offset: float = 0.0
     """This is the station's clock minus our monotonic clock, when the session was confirmed."""
     nonces: ReplayWindow = field(default_factory=ReplayWindow)
+    seems_vacated: bool = False
+    """Since its last valid traffic, a genuine packet has shown that its station left the address.
+
+    This only decides whether DATA that the session cannot open is answered with a hint.
+    """
 
 
 Sessions = OrderedDict[Hashable, Session]
@@ -182,7 +187,8 @@ class SecureState:
 
     def touch(self, address: Hashable, now: float) -> None:
         """Restart the TTL of an active session that has received valid traffic."""
-        self.active[address].touched = now
+        session = self.active[address]
+        session.touched, session.seems_vacated = now, False
         self.active.move_to_end(address)
 
     def has_nonce(self, session: Session, nonce: bytes, now: float) -> bool:

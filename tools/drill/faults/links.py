@@ -158,6 +158,8 @@ def forgetful_router(site: Site) -> Steps:
     sessions = site.station.row(plan.UPLINK)["totals"]["sessions"]
     site.expect(sessions > _QUIET_MESSAGES, f"the station needed only {sessions} sessions")
     yield
+    # The station returns to its first port, where the hub still holds its first session.
+    set_router_rules()
     site.paused.clear()
 
 
