@@ -4,6 +4,8 @@ A time is ISO 8601, such as 2026-03-01T14:00, or an age, such as 2h. With no zon
 """
 
 import argparse
+import os
+import re
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +13,8 @@ from pathlib import Path
 from aismixer.captures.writers import WRITERS
 from aismixer.cli.common import EXIT_FAILURE, EXIT_USAGE, CommandError, argument_node, print_error
 from aismixer.cli.output import require_output, write_output
-from aismixer.config import values
+from aismixer.config import DEFAULT_PATH, values
+from aismixer.config.document import read_file
 from aismixer.config.faults import ConfigError
 from aismixer.config.one_key import configured_path
 from aismixer.config.storage import default_state_dir
@@ -26,6 +29,14 @@ from aismixer.text import counted, printable
 
 _LONGEST_AGE = 36_500 * 86_400
 _MOST_SOURCES_NAMED = 20
+# `fromisoformat` alone would read 14.30 as 14:00:00.3, and a date's zone as its time of day.
+_MOMENT = re.compile(
+    r"""
+    \d{4}-?\d\d-?\d\d
+    ( [T_ ] \d\d (:?\d\d (:?\d\d ([.,]\d+)?)?)? \ ? (Z | [+-]\d\d (:?\d\d)?)? )?
+    """,
+    re.VERBOSE,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,8 +70,8 @@ def run(args: argparse.Namespace) -> int:
     if messages.uncertain:
         count = counted(messages.uncertain, "message")
         _note(f"the clock was not known to be right for {count}, whose times may be wrong")
-    for problem in reader.problems.values():
-        print_error(problem)
+    for path, problem in reader.problems.items():
+        print_error(problem + ("; use sudo" if _is_forbidden(path) else ""))
     return EXIT_FAILURE if reader.problems else 0
 
 
@@ -68,6 +79,8 @@ class _Sources:
     """The sources that were asked for. It remembers a few others, in case a name was mistyped."""
 
     def __init__(self, names: list[str]) -> None:
+        # A comma separates names, but may also be part of one.
+        names = [each.strip() for name in names for each in (name, *name.split(","))]
         self._names = {name.replace("uplink:", "udpsec:", 1) for name in names}
         self._others: set[str] = set()
 
@@ -84,6 +97,8 @@ class _Sources:
 
 
 def _state_dir_of(config: Path) -> Path:
+    if config != DEFAULT_PATH:
+        read_file(config)  # A mistyped name must not lead to another mixer's archive.
     return configured_path(config, "state_dir") or default_state_dir(config.parent)
 
 
@@ -98,10 +113,18 @@ def _open(state_dir: Path, query: Query) -> ArchiveReader:
     except OSError as error:
         fix = "; use sudo" if isinstance(error, PermissionError) else ""
         raise CommandError(f"cannot read {state_dir}: {describe(error)}{fix}") from None
+    if state_dir.is_file():
+        raise CommandError(f"{state_dir} is a file; give --state-dir the folder that holds it")
     raise CommandError(
         f"there is no archive in {state_dir}; to record one, add the line 'archive: {{}}' "
         "to the config, or name another folder with --state-dir"
     )
+
+
+def _is_forbidden(path: Path) -> bool:
+    """Whether this user may not read a file or its log. SQLite's own error does not say."""
+    files = path.parent.glob(f"{path.name}*")
+    return not all(os.access(each, os.R_OK) for each in (path, *files))
 
 
 def _note(text: str) -> None:
@@ -118,7 +141,7 @@ def _time(word: str) -> int:
             age = values.duration(0, _LONGEST_AGE)(argument_node(word, "the age"))
             seconds = SYSTEM_CLOCK.time() - age
         else:
-            moment = datetime.fromisoformat(word.upper().removesuffix("UTC").rstrip())
+            moment = _moment(word.upper().removesuffix("UTC").rstrip())
             seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ConfigError, ValueError):
         raise argparse.ArgumentTypeError(
@@ -126,6 +149,12 @@ def _time(word: str) -> int:
             "2026-03-01T15:00+01:00, or an age like 2h"
         ) from None
     return round(1000 * seconds)
+
+
+def _moment(text: str) -> datetime:
+    if not _MOMENT.fullmatch(text):
+        raise ValueError(text)
+    return datetime.fromisoformat(text)
 
 
 def _mmsis(word: str) -> list[int]:
