@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from aismixer.ais.geography import Position
 from aismixer.ais.vessels import LastPosition
 from aismixer.config.routing import Routing
-from aismixer.health.history import History
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.health.verdict import Assessment
+
+if TYPE_CHECKING:
+    from aismixer.health.history import History
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Operations(Protocol):
     def tail(self, listener: Callable[[SentLine], None]) -> AbstractContextManager[None]:
         """Within this context, `listener` is given every outgoing line. It must not wait."""
 
-    async def history(self, name: str | None) -> History:
+    async def history(self, name: str | None) -> "History":
         """The stored history of everything, or of one name. Raises NoHistory."""
 
     def antenna(self) -> Position | None: ...

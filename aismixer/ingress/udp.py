@@ -1,172 +1,18 @@
 """Plain UDP, sent to this machine or to a multicast group."""
 
-import re
 import socket
-from collections import OrderedDict
-from dataclasses import dataclass
 
-from aismixer.config.endpoints import host_and_port
 from aismixer.config.inputs import UdpInputSettings
-from aismixer.core.frames import IngressFrame, new_tuple
-from aismixer.health import reasons
-from aismixer.health.condition import Condition, Reason, State
-from aismixer.health.meter import WINDOW
-from aismixer.ingress.datagram import DatagramInput, Sockaddr
 from aismixer.ingress.input import InputContext
-from aismixer.net.multicast import Membership, links_for
-from aismixer.net.sockets import BindError, bind, describe, interface_of, is_loopback
-from aismixer.nmea.joiner import AIS_ONLY, ALL_NMEA, Joiner
-from aismixer.nmea.status_sentence import parse_status
-from aismixer.nmea.tags import IEC_450_HEADER
-
-MAX_TAILS = 4096
-_LATER_FRAGMENT = re.compile(rb"VD[MO],[2-9],[2-9],")
-_SAME_BURST = 1.0
-
-
-@dataclass(slots=True)
-class _Peer:
-    source_id: str
-    key: str
-    ip: str
-    alias: str | None
-    is_local: bool
-    is_new: bool = True
-
-
-class UdpInput(DatagramInput[UdpInputSettings, _Peer]):
-    """Makes a frame of each datagram, and takes in the reports of feeders on this machine."""
-
-    def __init__(
-        self, settings: UdpInputSettings, context: InputContext, listener: socket.socket
-    ) -> None:
-        super().__init__(settings, context, listener)
-        # Only peers with an unfinished sentence, the longest silent first.
-        self._tails: OrderedDict[str, Joiner] = OrderedDict()
-        self._last_new_peer: tuple[float, _Peer] | None = None
-        self._port_hopper: tuple[float, str] | None = None
-
-    def new_peer(self, sockaddr: Sockaddr, ip: str) -> _Peer:
-        alias = self.alias_of(ip)
-        sender = ip if self.settings.peers == "by_address" else host_and_port(ip, sockaddr[1])
-        # One socket may send the same fragments to two of our inputs, which must not mix them.
-        key = f"{sender}>{self.settings.address}"
-        return _Peer(f"udp:{alias or ip}", key, ip, alias, is_loopback(ip))
-
-    def accept(self, data: bytes, peer: _Peer) -> IngressFrame | None:
-        if peer.is_new:
-            self._look_for_port_hopping(data, peer)
-        if peer.is_local and data[:1] == b"$" and (report := parse_status(data)):
-            self.context.feeders.hear(report, self.counters, self.clock.monotonic())
-            return None
-        if data[-1:] != b"\n" or peer.key in self._tails:
-            data = self._join(data, peer)
-            if not data.strip():
-                return None
-        return new_tuple(IngressFrame, (data, peer.source_id, peer.key, peer.ip, peer.alias))
-
-    def reconfigured(self) -> None:
-        super().reconfigured()
-        self._port_hopper = None
-
-    def tick(self, now: float) -> None:
-        super().tick(now)
-        while self._tails:
-            oldest = next(iter(self._tails.values()))
-            oldest.expire(now)
-            if oldest.tail:
-                break
-            self._tails.popitem(last=False)
-
-    def loss(self, now: float) -> Reason | None:
-        if self._port_hopper and now - self._port_hopper[0] < WINDOW:
-            return self.recent_drops.lost() or reasons.port_hopping(self._port_hopper[1])
-        return super().loss(now)
-
-    def _look_for_port_hopping(self, data: bytes, peer: _Peer) -> None:
-        """A shell loop opens a socket for each line, so a new port starts in mid-message."""
-        now, previous = self.clock.monotonic(), self._last_new_peer
-        peer.is_new, self._last_new_peer = False, (now, peer)
-        if previous is None or now - previous[0] >= _SAME_BURST:
-            return
-        is_other_port = previous[1].ip == peer.ip and previous[1].key != peer.key
-        if is_other_port and data.count(b"!") == 1 and _LATER_FRAGMENT.search(data):
-            self._port_hopper = now, peer.ip
-
-    def _join(self, data: bytes, peer: _Peer) -> bytes:
-        if data.startswith(IEC_450_HEADER):  # That standard never splits a sentence.
-            return data
-        grammar = ALL_NMEA if self.context.passes_other_nmea else AIS_ONLY
-        joiner = self._tails.pop(peer.key, None) or Joiner(self.counters, grammar)
-        ready = joiner.feed(data, self.clock.monotonic())
-        if joiner.tail:
-            if len(self._tails) >= self.context.share_of(MAX_TAILS):
-                self._tails.popitem(last=False)[1].abandon()
-            self._tails[peer.key] = joiner
-        return ready
-
-
-class MulticastInput(UdpInput):
-    """A UDP input that stays in its group. It looks at the machine's links once a second."""
-
-    def __init__(
-        self, settings: UdpInputSettings, context: InputContext, listener: socket.socket
-    ) -> None:
-        super().__init__(settings, context, listener)
-        self._port = settings.listener
-        self._membership = Membership(listener, self._port.ip)
-        self._problem: Reason | None = None
-        self._is_closing = False
-
-    async def run(self) -> None:
-        self._stay_in_group()
-        await super().run()
-
-    def tick(self, now: float) -> None:
-        super().tick(now)
-        if not self._is_closing:
-            self._stay_in_group()
-
-    def assess(self, now: float) -> Condition:
-        return Condition(State.DOWN, self._problem) if self._problem else super().assess(now)
-
-    def why_quiet(self) -> Reason:
-        names = ", ".join(link.name for link in self._membership.links)
-        return reasons.nothing_heard_in_group(names) if names else super().why_quiet()
-
-    def stop_arrivals(self) -> None:
-        self._is_closing = True
-        self._membership.leave()
-
-    def close(self) -> None:
-        self._membership.close()
-        super().close()
-
-    def _stay_in_group(self) -> None:
-        try:
-            links = links_for(self._port.interface)
-            if self._port.interface and interface_of(self.listener) != links[0].number:
-                self._reopen()
-            self._membership.follow(links)
-            self._problem = None
-        except BindError as error:
-            self._problem = error.reason
-        except OSError as error:
-            self._membership.leave()
-            self._problem = reasons.cannot_join(
-                self._port.ip, self._port.interface, describe(error)
-            )
-
-    def _reopen(self) -> None:
-        """Only root may move a socket to another interface, so a new adapter needs a new one."""
-        self.replace_listener(bind(self._port))
-        self._membership.close()
-        self._membership = Membership(self.listener, self._port.ip)
+from aismixer.ingress.udp_input import UdpInput
 
 
 def create(settings: UdpInputSettings, context: InputContext, listener: socket.socket) -> UdpInput:
-    input_class = MulticastInput if settings.listener.joins_group else UdpInput
-    return input_class(settings, context, listener)
+    if settings.listener.joins_group:
+        from aismixer.ingress.multicast import MulticastInput
+
+        return MulticastInput(settings, context, listener)
+    return UdpInput(settings, context, listener)
 
 
 read_settings = UdpInputSettings.read

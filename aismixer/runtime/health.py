@@ -1,16 +1,14 @@
 """Gathers the conditions and counters of a running service into its verdict and its rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from aismixer.config.endpoints import Endpoint
 from aismixer.health.condition import InputStatus, Reason, State
 from aismixer.health.counters import Counters
-from aismixer.health.history import Name
 from aismixer.health.meter import Meter
 from aismixer.health.report import PastOutage, Row, SourceRow, StationInput, StationRow
 from aismixer.health.status import Status
-from aismixer.health.tracker import Tracked
 from aismixer.health.verdict import Assessment, Subject, Traffic, assess
 from aismixer.ingress.input import InputContext
 from aismixer.net.component import Component, record_condition
@@ -20,7 +18,6 @@ from aismixer.runtime.sources import Source, Sources
 
 _ECHO_SHARE = 0.9
 _ECHO_MESSAGES = 50
-_ROLES_IN_HISTORY = {"input": "input", "forwarder": "destination", "archive": "service"}
 
 
 class Rows(NamedTuple):
@@ -105,21 +102,6 @@ class HealthMonitor:
             InputStatus(name, state, reason.text, loss.code if loss else "")
             for name, (state, reason, loss, _) in conditions
         ]
-
-    def tracked(self) -> Iterator[Tracked]:
-        """Everything that has a history."""
-        for name, feeder in self._context.feeders.items():
-            yield Tracked(Name("feeder", name), feeder.status)
-        for each in self._components.still_open():
-            if role := _ROLES_IN_HISTORY.get(each.settings.role):
-                yield Tracked(
-                    Name(role, each.settings.name), each.status, each.meter, each.counters
-                )
-        for station in self._context.known_stations():
-            meter = self._sources[station.source_id].meter
-            yield Tracked(
-                Name("station", station.source_id), station.status, meter, station.counters
-            )
 
     def rows(self, now: float) -> Rows:
         feeders = [

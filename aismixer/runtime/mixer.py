@@ -8,7 +8,6 @@ from pathlib import Path
 from aismixer.clock import Clock
 from aismixer.config.faults import ConfigError
 from aismixer.config.load import load
-from aismixer.control.server import ControlServer
 from aismixer.core.engine import Engine
 from aismixer.net import unix_socket
 from aismixer.net.sockets import BindError
@@ -16,7 +15,6 @@ from aismixer.runtime.process import Attachment, serve
 from aismixer.runtime.service import Service
 from aismixer.system.logs import start_logging
 from aismixer.system.notify import Notifier
-from aismixer.system.units.reload import UnitReloads
 
 
 def serve_mixer(
@@ -41,6 +39,8 @@ async def control_socket(service: Service) -> AsyncIterator[None]:
     if not settings.enabled:
         yield
         return
+    from aismixer.control.server import ControlServer
+
     with unix_socket.listening(settings) as listener:
         server = ControlServer(service, listener, settings.max_request_bytes)
         task = service.supervisor.start("control socket", server.run)
@@ -54,6 +54,8 @@ async def control_socket(service: Service) -> AsyncIterator[None]:
 @asynccontextmanager
 async def unit_socket(service: Service) -> AsyncIterator[None]:
     """Answer `systemctl reload`."""
+    from aismixer.system.units.reload import UnitReloads
+
     unit = UnitReloads()
     service.reload_checks.append(unit.stale_rules)
     async with unit.answering(service):

@@ -19,7 +19,6 @@ from aismixer.config.load import Setup, with_present_stations
 from aismixer.config.routing import Routing
 from aismixer.core.engine import Engine
 from aismixer.core.python_engine import PythonEngine
-from aismixer.health.history import History
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.health.verdict import Assessment
 from aismixer.ingress.fan_in import BATCH_FRAMES, QUEUE_BATCHES, FanIn
@@ -40,6 +39,7 @@ from aismixer.system.notify import Notifier
 from aismixer.text import counted
 
 if TYPE_CHECKING:
+    from aismixer.health.history import History
     from aismixer.runtime.recorder import Recorder
 
 log = logging.getLogger(__name__)
@@ -219,7 +219,7 @@ class Service(Operations):
         finally:
             self.pipeline.listeners.remove(listener)
 
-    async def history(self, name: str | None) -> History:
+    async def history(self, name: str | None) -> "History":
         if self.pipeline.recorder is None:
             raise NoHistory("nothing is recorded; add the line 'archive: {}' to the config")
         self._note_history()
@@ -234,7 +234,10 @@ class Service(Operations):
 
     def _note_history(self) -> None:
         if self.pipeline.recorder:
-            self.pipeline.recorder.observe(self.health.tracked())
+            from aismixer.runtime.tracking import tracked
+
+            everything = tracked(self.components, self.context, self.pipeline.sources)
+            self.pipeline.recorder.observe(everything)
 
     def _keys_file(self) -> Path | None:
         return self.setup.config.authorized_keys_file if self.setup.config.is_hub else None

@@ -107,7 +107,7 @@ def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
     # Even a reader asks to write if it may, since only then can it recover a file after a crash.
     mode = "rw" if writable or os.access(path, os.W_OK) else "ro"
     uri = f"{path.absolute().as_uri()}?mode={mode}"
-    database = sqlite3.connect(uri, BUSY_TIMEOUT, uri=True, check_same_thread=False)
+    database = sqlite3.connect(uri, timeout=BUSY_TIMEOUT, uri=True, check_same_thread=False)
     try:
         database.execute("PRAGMA synchronous = FULL" if writable else "PRAGMA query_only = ON")
     except BaseException:

@@ -8,7 +8,7 @@ from ipaddress import ip_network
 import pytest
 
 from aismixer.config.inputs import UdpInputSettings
-from aismixer.ingress import datagram, fan_in, udp
+from aismixer.ingress import datagram, fan_in, udp_input
 from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import bind, kernel_queue
 from aismixer.nmea.joiner import TAIL_TTL
@@ -29,7 +29,7 @@ class RunningInput:
     async def _start(self, settings):
         queues = fan_in.FanIn(lambda batch, _: self.frames.extend(batch.frames), self.clock)
         context = InputContext(self.clock, queues, {"127.0.0.2": "mast"})
-        self.input = udp.UdpInput(settings, context, bind(settings.listener))
+        self.input = udp_input.UdpInput(settings, context, bind(settings.listener))
         self._task = asyncio.create_task(self.input.run())
 
     def run_until(self, condition):
@@ -110,7 +110,7 @@ def test_a_tail_that_nothing_follows_is_counted(listen, sender):
 
 def test_the_tables_of_peers_and_tails_are_bounded(listen, sender, monkeypatch):
     monkeypatch.setattr(datagram, "MAX_PEERS", 2)
-    monkeypatch.setattr(udp, "MAX_TAILS", 2)
+    monkeypatch.setattr(udp_input, "MAX_TAILS", 2)
     running = listen()
     for _ in range(5):
         running.hear(sender(), numbered(1)[:20])

@@ -8,7 +8,7 @@ import pytest
 from aismixer.ais.vessels import MAX_VESSELS
 from aismixer.config.document import MAX_FILE_BYTES
 from aismixer.demo.messages import position_report
-from aismixer.ingress import datagram, udp
+from aismixer.ingress import datagram, udp_input
 from aismixer.runtime import planning
 from aismixer.udpsec.state import SecureLimits, SecureState, Session
 from tests.runtime.bench import Bench, listening, local
@@ -86,7 +86,7 @@ def test_filters_share_one_bound_on_vessels(bench, monkeypatch, filters, is_reme
 @pytest.mark.parametrize(("inputs", "kept"), [(4, 8), (16, 2)])
 def test_inputs_share_one_bound_on_peers_and_split_lines(bench, monkeypatch, inputs, kept):
     monkeypatch.setattr(datagram, "MAX_PEERS", 8)
-    monkeypatch.setattr(udp, "MAX_TAILS", 8)
+    monkeypatch.setattr(udp_input, "MAX_TAILS", 8)
     ports = [bench.port, *(free_port() for _ in range(inputs - 1))]
 
     async def story():
