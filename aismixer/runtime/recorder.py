@@ -1,13 +1,11 @@
-"""Records receptions and history. This module is imported only when `archive` is set.
+"""Records receptions. This module is imported only when `archive` is set.
 
 The relay only appends to a bounded list here. A thread takes that to the disk every few seconds,
-and while the disk fails, receptions wait in the list until it is full. The history is saved and
-read by a task of its own, so that a long query never delays a reception.
+and while the disk fails, receptions wait in the list until it is full.
 """
 
 import asyncio
 import logging
-import math
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -19,11 +17,12 @@ from aismixer.core.engine import Reception
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop
-from aismixer.health.history import CLOCK, History
-from aismixer.health.tracker import HistoryTracker, Tracked
+from aismixer.health.history import History
+from aismixer.health.tracker import Tracked
 from aismixer.net.component import Component
 from aismixer.net.threads import in_thread
 from aismixer.operations import NoHistory
+from aismixer.runtime.history_keeper import HistoryKeeper
 from aismixer.storage.archive_writer import Heard, Limits, Usage
 from aismixer.storage.store import StorageFault, Store
 from aismixer.storage.timekeeping import ClockReading
@@ -39,14 +38,8 @@ WRITE_ROWS = 8192
 MAX_WAITING = 100_000
 MAX_WAITING_BYTES = 16 << 20
 SLOW_AFTER = 5.0
-
-HISTORY_INTERVAL = 60.0
-NEWS_INTERVAL = 15.0
-"""An outage is saved sooner than counts, but not so often that a flapping link wears the disk."""
 ANSWER_TIME = 20.0
 """The longest that a request for the history waits. `aismixerctl` gives up after 30 s."""
-MAX_NAMES = 20_000
-"""In one answer. Feeders name themselves, so nothing else bounds the names in the history."""
 
 
 class Recorder(Component[ArchiveSettings]):
@@ -56,17 +49,16 @@ class Recorder(Component[ArchiveSettings]):
 
     def __init__(self, settings: ArchiveSettings, clock: Clock) -> None:
         super().__init__(settings, clock)
-        self._store, self._tracker = Store(settings.state_dir), HistoryTracker(Instant.now(clock))
+        self._store = Store(settings.state_dir)
+        self._history = HistoryKeeper(self._store, clock)
         self._waiting: list[Heard] = []
         self._waiting_rows = self._waiting_bytes = 0
         self._wake, self._has_tried = asyncio.Event(), asyncio.Event()
-        self._writing, self._using_history = asyncio.Lock(), asyncio.Lock()
+        self._writing = asyncio.Lock()
         self._writing_since: float | None = None
         self._was_slow = self._is_clock_certain = False
         self._usage: Usage | None = None
         self._fault: Reason | None = None
-        self._history_fault: Reason | None = None
-        self._history_saved_at = -math.inf
         self._successor: Recorder | None = None
         self._has_its_turn = asyncio.Event()
         self._has_its_turn.set()
@@ -87,7 +79,7 @@ class Recorder(Component[ArchiveSettings]):
             self._wake.set()
 
     def observe(self, everything: Iterable[Tracked]) -> None:
-        self._tracker.observe(everything, Instant.now(self.clock), self._is_clock_certain)
+        self._history.observe(everything, self._is_clock_certain)
 
     async def history(self, name: str | None) -> History:
         """Raises NoHistory."""
@@ -96,10 +88,9 @@ class Recorder(Component[ArchiveSettings]):
             try:
                 async with asyncio.timeout(ANSWER_TIME):
                     await self._has_tried.wait()
-                    async with self._using_history:
-                        await self._save_history()
-                        found = await in_thread(lambda: self._read_history(name))
-                return replace(found, unsaved=self._history_fault and self._history_fault.text)
+                    found = await self._history.read(name)
+                unsaved = self._history_unsaved()
+                return replace(found, unsaved=unsaved.text if unsaved else None)
             except StorageFault as error:
                 fault = self._fault or error.reason  # The archive's fault is the root cause.
             except TimeoutError:
@@ -121,16 +112,15 @@ class Recorder(Component[ArchiveSettings]):
         await self._has_its_turn.wait()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._write_forever())
-            tasks.create_task(self._save_history_forever())
+            await self._has_tried.wait()  # The first write takes the lock on the folder.
+            tasks.create_task(self._history.run(WRITE_INTERVAL))
 
     async def finish(self) -> None:
-        # The locks are never released, so `run` writes nothing after this.
-        await self._writing.acquire()
+        await self._writing.acquire()  # It is never released, so `run` writes nothing after this.
         while await self._write_some() and self._waiting:
             pass
         self.observe(())
-        await self._using_history.acquire()
-        await self._save_history()
+        await self._history.finish()
         await in_thread(self._store.close)
 
     def close(self) -> None:
@@ -138,8 +128,7 @@ class Recorder(Component[ArchiveSettings]):
             successor._waiting[:0] = self._waiting
             successor._waiting_rows += self._waiting_rows
             successor._waiting_bytes += self._waiting_bytes
-            if self._history_fault:
-                successor._tracker.put_back(self._tracker.take())
+            self._history.hand_over_to(successor._history)
             successor._has_its_turn.set()
         elif self._waiting_rows:
             unwritten = counted(self._waiting_rows, "reception")
@@ -161,7 +150,7 @@ class Recorder(Component[ArchiveSettings]):
         return Condition(
             state,
             reasons.archive_holds(usage.size).with_remark(_remark_on(usage)),
-            damage or self._history_fault,
+            damage or self._history_unsaved(),
         )
 
     def refresh(self) -> None:
@@ -174,6 +163,10 @@ class Recorder(Component[ArchiveSettings]):
         if self._is_hanging(now) or (self._was_slow and not self._fault):
             return reasons.disk_slow(self.settings.address)
         return self._fault
+
+    def _history_unsaved(self) -> Reason | None:
+        fault = self._history.fault
+        return reasons.history_unsaved(self._fault or fault) if fault else None
 
     def _is_hanging(self, now: float) -> bool:
         return self._writing_since is not None and now - self._writing_since >= SLOW_AFTER
@@ -221,42 +214,9 @@ class Recorder(Component[ArchiveSettings]):
         self._waiting_bytes -= size
         self.counters.totals["recorded"] += rows
         if self._fault:
-            self._fault = self._history_fault = None
-            self._history_saved_at = -math.inf
+            self._fault = None
+            self._history.note_disk_is_back()
         return True
-
-    async def _save_history_forever(self) -> None:
-        await self._has_tried.wait()  # The first write takes the lock on the folder.
-        while True:
-            await asyncio.sleep(WRITE_INTERVAL)
-            is_urgent = self._tracker.has_news or self._history_fault
-            interval = NEWS_INTERVAL if is_urgent else HISTORY_INTERVAL
-            if self.clock.monotonic() - self._history_saved_at >= interval:
-                async with self._using_history:
-                    await self._save_history()
-
-    async def _save_history(self) -> None:
-        entries, now = self._tracker.take(), self.clock.time()
-        counts, outages = list(entries.counts.values()), list(entries.outages.values())
-        self._history_saved_at = self.clock.monotonic()
-        try:
-            await in_thread(lambda: self._store.add_history(counts, outages, now))
-            self._history_fault = None
-        except StorageFault as fault:
-            self._tracker.put_back(entries)
-            self._history_fault = reasons.history_unsaved(self._fault or fault.reason)
-
-    def _read_history(self, name: str | None) -> History:
-        """This blocks. It leaves out the entries that were withdrawn."""
-        now = self.clock.time()
-        found, of_clock = (self._store.read_history(now, each) for each in (name, CLOCK.name))
-        feeders_last = sorted(found.availability, key=lambda each: each.role == "feeder")
-        return History(
-            feeders_last[:MAX_NAMES],
-            [each for each in found.outages if not each.is_empty and each.role != CLOCK.role],
-            [replace(h, watched=round(h.watched, 1)) for h in found.hours if not h.is_empty],
-            [each for each in of_clock.outages if not each.is_empty],
-        )
 
 
 def _remark_on(usage: Usage) -> Reason | None:

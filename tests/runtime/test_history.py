@@ -14,7 +14,7 @@ from aismixer.health.condition import InputStatus
 from aismixer.health.history import HOUR, Availability, History, HourlyCount
 from aismixer.nmea.status_sentence import encode_status
 from aismixer.operations import NoHistory
-from aismixer.runtime import recorder
+from aismixer.runtime import history_keeper, recorder
 from aismixer.storage.history_file import FILE_NAME, HistoryFile
 from aismixer.storage.store import Store
 from aismixer.system import time_sync
@@ -213,7 +213,7 @@ def test_the_answer_has_a_bounded_size_and_feeders_give_way(mixer, clock, tmp_pa
     (tmp_path / "state").mkdir()
     HistoryFile(tmp_path / "state").add(counts, [], UNIX_START)
     history = run_in_fake_time(scenario(), clock)
-    assert len(history.availability) == recorder.MAX_NAMES
+    assert len(history.availability) == history_keeper.MAX_NAMES
     assert [each.name for each in history.availability if each.role == "station"] == names
     assert len(line("id", result=history)) < MAX_RESPONSE // 10
 

@@ -18,7 +18,8 @@ from aismixer.core.engine import Batch
 from aismixer.core.plan import Plan, ProcessorOptions, Routes
 from aismixer.core.python_engine import PythonEngine
 from aismixer.health.history import HourlyCount
-from aismixer.runtime.recorder import HISTORY_INTERVAL, WRITE_INTERVAL
+from aismixer.runtime.history_keeper import SAVE_INTERVAL
+from aismixer.runtime.recorder import WRITE_INTERVAL
 from aismixer.storage import archive_file
 from aismixer.storage.archive_writer import Limits
 from aismixer.storage.store import Store
@@ -102,7 +103,7 @@ def _record(folder, receptions, rate):
             clock = ClockReading(heard, BEGAN + heard, "boot", True)
             store.write(waiting, clock, Limits(30 * DAY, 10**12))
             waiting, written_at = [], written_at + WRITE_INTERVAL
-        if heard - history_at >= HISTORY_INTERVAL:
+        if heard - history_at >= SAVE_INTERVAL:
             hour, history_at = int(BEGAN + heard) // 3600 * 3600, heard
             counts = [HourlyCount("input", f"udp:{n}", hour, 600, 0, 60.0) for n in range(4)]
             store.add_history(counts, [], BEGAN + heard)
