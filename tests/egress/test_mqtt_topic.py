@@ -38,7 +38,7 @@ def test_what_is_filled_in(made, topic):
     assert topic_for("{source}/{mmsi}/{type}", made) == topic
 
 
-@given(st.text(st.characters(exclude_categories=[]), min_size=1, max_size=20))
+@given(st.text(st.integers(0, 0x10FFFF).map(chr) | st.characters(), min_size=1, max_size=20))
 def test_any_name_stays_one_level_of_text(name):
     topic = topic_for("{source}", message(POSITION, source=name))
     assert topic.isprintable() and not set(topic) & set("/+#$")

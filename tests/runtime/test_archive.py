@@ -398,7 +398,7 @@ def on_a_failing_disk(folder, code):
         "disk_full": ("cat /dev/zero > disk/other 2> /dev/null || true", "rm disk/other"),
         # A mount with open files cannot become read-only, so a read-only disk takes its place.
         "disk_read_only": (
-            "mount -t tmpfs x disk && mkdir disk/ais && mount -o remount,ro disk",
+            "mount -t tmpfs x disk && mkdir disk/ais && mount -o remount,bind,ro disk",
             "umount disk",
         ),
         "disk_missing": ("umount --lazy disk", "mount --bind device disk"),
