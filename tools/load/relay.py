@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,8 +29,8 @@ class Relay(Process):
         self._proc = Path(f"/proc/{self.pid}")
 
     def cpu_seconds(self):
-        tasks = self._proc.glob("task/*/schedstat")
-        return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+        """By Linux's clock for the process, which includes the threads that have ended."""
+        return time.clock_gettime(~self.pid << 3 | 2)
 
     def megabytes(self, field="VmRSS"):
         return int((self._proc / "status").read_text().split(f"{field}:")[1].split()[0]) / 1024
