@@ -26,6 +26,7 @@ def test_totals_rates_and_shares_move(mixer, sink, sender):
     out.wait(1)
     sender("127.0.0.2").sendto(b"".join(map(numbered, (1, 2, 3, 4))), ("127.0.0.1", mixer.port))
     out.wait(4)
+    wait_for(lambda: mixer.stats()["uptime"] > before["uptime"])
     after = wait_for(lambda: (r := mixer.stats())["destinations"][0]["age"] > 0 and r)
     (heard,), (sent,) = after["inputs"], after["destinations"]
     assert (heard["state"], sent["state"]) == ("receiving", "sending")
