@@ -33,10 +33,12 @@ class Transport(NamedTuple):
 TRANSPORTS = [
     Transport("input", "udp", "aismixer.ingress.udp", "udp_inputs"),
     Transport("input", "udpsec", "aismixer.ingress.udpsec", "sec_inputs"),
+    Transport("input", "uplink", "aismixer.ingress.uplink", "uplink_inputs"),
     Transport("input", "tcp", "aismixer.ingress.tcp", "tcp_inputs"),
     Transport("input", "serial", "aismixer.ingress.serial_port", config_key="serial_inputs"),
     Transport("forwarder", "udp", "aismixer.egress.udp"),
     Transport("forwarder", "udpsec", "aismixer.egress.udpsec"),
+    Transport("forwarder", "uplink", "aismixer.egress.uplink"),
     Transport("forwarder", "tcp", "aismixer.egress.tcp"),
     Transport("forwarder", "tcp_server", "aismixer.egress.tcp_server"),
     Transport("forwarder", "mqtt", "aismixer.egress.mqtt", extra="mqtt"),

@@ -10,6 +10,7 @@ _ARMOUR = bytes([*range(48, 88), *range(96, 120)])
 _TEXT = bytes([*range(64, 96), *range(32, 64)])
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _BASE64_AS_TEXT = bytes.maketrans(_BASE64, _TEXT)
+_BASE64_AS_ARMOUR = bytes.maketrans(_BASE64, _ARMOUR)
 
 AS_BASE64 = bytes(_BASE64[_ARMOUR.index(n)] if n in _ARMOUR else ord("!") for n in range(256))
 """A table for `bytes.translate`. Whatever does not belong in a payload becomes `!`."""
@@ -27,6 +28,11 @@ def unarmour(payload: str, fill_bits: int) -> tuple[int, int]:
     padding = -len(digits) % 4
     bits = int.from_bytes(a2b_base64(digits + b"A" * padding))
     return bits >> (6 * padding + fill_bits), 6 * len(digits) - fill_bits
+
+
+def armour(bits: bytes, characters: int) -> bytes:
+    """The payload of so many characters that starts with these bits."""
+    return b2a_base64(bits)[:characters].translate(_BASE64_AS_ARMOUR)
 
 
 def six_bit_text(bits: int, characters: int) -> str:

@@ -75,7 +75,7 @@ class MessageFilter:
     def _downsample(self, mmsi: int, precision: int, now: float) -> Drop | None:
         """A report is held back only if one at least as precise has passed within the interval."""
         sent, interval = self._last_sent, self.rules.min_interval
-        if (last := sent.get(mmsi)) and now - last[0] < interval and precision <= last[1]:
+        if (last := sent.get(mmsi)) and abs(now - last[0]) < interval and precision <= last[1]:
             return Drop.FILTER_INTERVAL
         sent[mmsi] = now, precision
         sent.move_to_end(mmsi)

@@ -34,6 +34,8 @@ class Vessels:
         if mmsi is None or (position and message_type == BINARY_BROADCAST):
             return summary
         if position:
+            if mmsi in fixes and fixes[mmsi][0] > now:  # An uplink has held this one back.
+                return summary
             fixes[mmsi] = now, position
             fixes.move_to_end(mmsi)
             if len(fixes) > MAX_VESSELS:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from aismixer.cli.terminal import BOLD, GREEN, RED, YELLOW, coloured, fit_to_width, wrapped
 from aismixer.health.condition import State
 from aismixer.health.drops import Drop
-from aismixer.health.report import Counts, Report, RoutingStatus, Row, SourceRow
+from aismixer.health.report import Counts, Report, RoutingStatus, Row, SourceRow, UplinkFigures
 from aismixer.health.verdict import Verdict
 from aismixer.operations import Reloaded, SentLine
-from aismixer.text import age, counted, printable
+from aismixer.text import age, byte_size, counted, printable
 
 _MOST_LISTED = 5
 _MOST_SOURCES = 20
@@ -100,9 +100,23 @@ def _table(title: str, rows: Sequence[Row]) -> Iterator[str]:
             details.append(f"was down {when}: {outage.cause}")
         if row.drops:
             details.append(f"dropped: {_by_reason(row.drops)}")
-        if row.queued:
+        if row.uplink:
+            details.append(_about_uplink(row.uplink))
+        elif row.queued:
             details.append(f"waiting: {row.queued:,}")
         yield from (wrapped(detail, "    ") for detail in details if detail)
+
+
+def _about_uplink(uplink: UplinkFigures) -> str:
+    used = f"{byte_size(uplink.bytes_today)} today, {byte_size(uplink.bytes_this_month)} this month"
+    parts = [
+        uplink.version and f"version {uplink.version}",
+        uplink.lag is not None and f"lag {uplink.lag:.1f} s",
+        f"backlog {uplink.backlog:,}",
+        f"spooled {uplink.spooled:,}",
+        f"used {used}",
+    ]
+    return ", ".join(part for part in parts if part)
 
 
 def _sources(sources: list[SourceRow]) -> Iterator[str]:

@@ -15,11 +15,13 @@ from aismixer.doctor.keys import check_keys
 from aismixer.doctor.network import check_clock, check_listeners, check_names
 from aismixer.doctor.serial_ports import check_serial_ports
 from aismixer.doctor.service import check_service
+from aismixer.doctor.spools import check_spools
 from aismixer.text import counted
 
 _WITHOUT_CONFIG = (check_clock, check_serial_ports)
 _CHECKS = (
     check_keys,
+    check_spools,
     *_WITHOUT_CONFIG,
     check_listeners,
     check_firewall,

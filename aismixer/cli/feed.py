@@ -1,4 +1,4 @@
-"""Read a receiver's serial port, or local UDP, and pass its AIS on by UDP or UDPSEC."""
+"""Read a receiver's serial port, or local UDP, and pass it on by UDP, UDPSEC or an uplink."""
 
 import argparse
 from pathlib import Path

@@ -130,7 +130,7 @@ def _print_public(point: bytes) -> None:
         print(
             "\nIf this is a station, run on its hub, with the station_id for NAME:\n"
             f"  sudo aismixer keys authorize NAME {key}\n"
-            "If this is a hub, put in each station's udpsec forwarder:\n"
+            "If this is a hub, put in each station's uplink or udpsec forwarder:\n"
             f"  remote_public_key: {key}",
             file=sys.stderr,
         )

@@ -44,7 +44,8 @@ def _about_files(config: Config, stations: Collection[str]) -> Iterator[Fault]:
     if config.is_hub and not stations:
         fix = "add one with `aismixer keys authorize NAME KEY`"
         message = f"{config.authorized_keys_file} lists no station; {fix}"
-        yield Fault(config.place("sec_inputs"), message)
+        key = "sec_inputs" if config.gives("sec_inputs") else "uplink_inputs"
+        yield Fault(config.place(key), message)
 
 
 def _about_inputs_and_forwarders(config: Config) -> Iterator[Fault]:
@@ -116,7 +117,7 @@ def _about_routes(
 ) -> Iterator[Fault]:
     dropped = "is in no route, so its traffic is dropped; include it in a zone that has one"
     for settings in config.inputs:
-        if settings.kind == "udpsec":
+        if settings.uses_key:
             continue
         if _is_one_source(settings):
             if not table.match_target_ids(settings.name):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from aismixer.config.endpoints import Dialling, Endpoint, Listener
 from aismixer.config.faults import Faults
+from aismixer.config.forwarders import ForwarderSettings
 from aismixer.config.inputs import SerialSettings
 from aismixer.config.interfaces import interface_with
 from aismixer.config.serial_devices import Device, device_at
@@ -25,6 +26,15 @@ def check_ids(endpoints: Sequence[Endpoint], faults: Faults) -> None:
             line = first[endpoint.name].place("id").line
             message = f"the id '{endpoint.id}' is already used on line {line}; rename one"
             faults.add(endpoint.place("id"), message)
+
+
+def check_spools(forwarders: Sequence[ForwarderSettings], faults: Faults) -> None:
+    first: dict[Path, ForwarderSettings] = {}
+    for each in forwarders:
+        other = first.setdefault(each.spool_file, each) if each.spool_file else each
+        if other is not each and not (each.id and each.id == other.id):
+            message = f"this uplink would share a spool with that on line {other.place().line}"
+            faults.add(each.place(), f"{message}; give it an id of its own")
 
 
 def check_ports(listeners: Sequence[Listener], faults: Faults) -> None:
@@ -66,9 +76,7 @@ def check_serial_devices(
 
 def check_loops(senders: Sequence[Endpoint], listeners: Sequence[Listener], faults: Faults) -> None:
     """Host names are not resolved, as DNS may be down. Deduplication ends a loop through a name."""
-    for sender in senders:
-        if not isinstance(sender, Dialling):
-            continue
+    for sender in (remote for each in senders for remote in each.remotes):
         for listener in listeners:
             if _reaches(sender, listener):
                 faults.add(

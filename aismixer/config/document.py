@@ -19,7 +19,7 @@ _BARE_IPV6 = re.compile(r"(?:^|[\s\[{,])([0-9a-fA-F:]*::[0-9a-fA-F:/]*)(?=$|[\s\
 _BARE_STAR = re.compile(r"[\s\[,]\*(?=$|[\s\],])")
 # The ids of sources and targets, such as udp:roof, are excluded: they have no space by design.
 _NO_SPACE_AFTER_KEY = re.compile(
-    r"[ -]*(?!(udp|udpsec|tcp|tcp_server|mqtt|http|serial):)\w+:[^ \t]"
+    r"[ -]*(?!(udp|udpsec|uplink|tcp|tcp_server|mqtt|http|serial):)\w+:[^ \t]"
 )
 _TOO_LARGE = f"over {MAX_NODES} values or {MAX_DEPTH} levels; make it smaller"
 _NO_BREAK_SPACE = "this line has a no-break space, as pasted from a web page; use plain spaces"

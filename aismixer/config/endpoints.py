@@ -1,5 +1,6 @@
 """What the settings of every input and forwarder have in common."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from ipaddress import IPv4Network, IPv6Network, ip_address
 from typing import Annotated, ClassVar, Literal, NamedTuple
@@ -25,6 +26,8 @@ _LIVE_KEYS = {
     "pass_through",
     "keep",
     "max_size",
+    "batch",
+    "spool",
 }
 
 
@@ -76,6 +79,8 @@ class Endpoint(Section):
 
     kind: ClassVar[str]
     role: ClassVar[str]
+    uses_key: ClassVar[bool] = False
+    """Whether it proves this machine's key to its peers."""
 
     id: Id | None = None
 
@@ -86,6 +91,11 @@ class Endpoint(Section):
     @property
     def listener(self) -> Listener | None:
         return None
+
+    @property
+    def remotes(self) -> "Sequence[Dialling]":
+        """The hosts that it sends to, or connects to."""
+        return ()
 
     @property
     def name(self) -> str:
@@ -148,6 +158,10 @@ class Dialling(Endpoint):
     @property
     def address(self) -> str:
         return host_and_port(self.host, self.port)
+
+    @property
+    def remotes(self) -> "Sequence[Dialling]":
+        return (self,)
 
     @property
     def is_named(self) -> bool:

@@ -10,6 +10,14 @@ from aismixer.config.faults import Faults
 from aismixer.config.inputs import SerialSettings
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
 from aismixer.config.section import DERIVED, Section
+from aismixer.config.uplink import (
+    DEFAULT_BATCH,
+    DEFAULT_SPOOL,
+    BatchTime,
+    HubEntry,
+    Hubs,
+    SpoolSettings,
+)
 from aismixer.config.values import Host, IpAddress, Network, Port, Seconds, StationName
 from aismixer.udpsec.timing import Timing
 
@@ -21,10 +29,28 @@ _TIMING = Timing()
 class Output(Section):
     """A feeder's `output`."""
 
-    type: Literal["udp", "udpsec"] = "udp"
+    type: Literal["udp", "udpsec", "uplink"] = "udp"
     host: Host = "127.0.0.1"
     port: Port = 17778
     source_ip: IpAddress | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class UplinkOutput(Section):
+    """A feeder's `output` with `type: uplink`."""
+
+    type: Literal["uplink"] = "uplink"
+    host: Hubs = (HubEntry(host="127.0.0.1"),)
+    port: Port = 17778
+    source_ip: IpAddress | None = None
+    batch: BatchTime = DEFAULT_BATCH
+    spool: SpoolSettings = DEFAULT_SPOOL
+
+
+def _output(node: Node) -> Output | UplinkOutput:
+    kind = node.entries().get("type")
+    is_uplink = kind is not None and str(kind.value).strip().lower() == "uplink"
+    return UplinkOutput.read(node) if is_uplink else Output.read(node)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +64,8 @@ class FeederSection(Section):
     listen_port: Port | None = None
     allow_from: tuple[Network, ...] | None = None
 
-    output: Output | None = None
+    output: Annotated[Output | UplinkOutput, _output] | None = None
+    state_dir: Path | None = None
     remote_host: Host | None = None
     remote_port: Port = 19999
     source_ip: IpAddress | None = None
@@ -47,7 +74,7 @@ class FeederSection(Section):
 
     station_id: StationName | None = None
     station_private_key: Path = DEFAULT_PRIVATE_KEY
-    # These are read only for a udpsec output, as older files name keys that they do not use.
+    # These are read only for an output to a hub, as older files name keys that they do not use.
     remote_public_key: Node | None = None
     aismixer_public_key: Node | None = None
     keepalive_interval: Seconds = _TIMING.keepalive_interval
@@ -70,7 +97,7 @@ class FeederSection(Section):
         return Timing(*(getattr(self, key) for key in Timing._fields))
 
     @property
-    def destination(self) -> Output:
+    def destination(self) -> Output | UplinkOutput:
         if self.output is None and self.remote_host:
             return Output(
                 type="udpsec",

@@ -1,4 +1,4 @@
-"""The keys that all forwarders share, and those of the two types that a feeder can send by.
+"""The keys that all forwarders share, and those of UDP and UDPSEC, which a feeder can send by.
 
 Every other forwarder declares its keys in its own module, which `aismixer/transports.py` names.
 """
@@ -6,7 +6,8 @@ Every other forwarder declares its keys in its own module, which `aismixer/trans
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 from aismixer.config.endpoints import Dialling, Endpoint
 from aismixer.config.faults import Fault, Faults
@@ -42,9 +43,21 @@ class ForwarderSettings(Endpoint):
         """What is valid, but probably not what was meant."""
         yield from ()
 
+    @property
+    def spool_file(self) -> Path | None:
+        """Where it keeps what it has not delivered, if it keeps that on disk."""
+        return None
+
+    def with_state_dir(self, state_dir: Path) -> Self:
+        return self
+
     def expiry_of(self, message: Message) -> float:
         """When, on the monotonic clock, the message becomes too old to be sent."""
-        return message.heard.monotonic + (self.max_age or math.inf)
+        if not self.max_age:
+            return math.inf
+        # A message whose time is uncertain may be of any age.
+        is_ageless = message.is_late and message.is_time_uncertain
+        return -math.inf if is_ageless else message.heard.monotonic + self.max_age
 
     @property
     def form(self) -> Form:
@@ -60,17 +73,25 @@ class UdpForwarder(ForwarderSettings, Dialling):
 
 
 @dataclass(frozen=True, kw_only=True)
-class UdpsecForwarder(ForwarderSettings, Dialling):
-    """A forwarder with `type: udpsec`. The loader fills in `private_key`."""
+class HubForwarder(ForwarderSettings):
+    """A forwarder by which a station sends to its hub. The loader fills in `private_key`."""
 
-    kind = "udpsec"
+    uses_key = True
 
     station_id: StationName
-    remote_public_key: PublicKey
     private_key: bytes = field(default=b"", repr=False, metadata=DERIVED)
-    timing: Timing = field(default_factory=Timing, metadata=DERIVED)
 
     def check(self, faults: Faults) -> None:
         super().check(faults)
         if self.format == "json":
             faults.add(self.place("format"), "a hub takes only NMEA; remove this line")
+
+
+@dataclass(frozen=True, kw_only=True)
+class UdpsecForwarder(HubForwarder, Dialling):
+    """A forwarder with `type: udpsec`."""
+
+    kind = "udpsec"
+
+    remote_public_key: PublicKey
+    timing: Timing = field(default_factory=Timing, metadata=DERIVED)

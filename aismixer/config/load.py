@@ -8,12 +8,18 @@ from pathlib import Path
 from aismixer.config import feeder_config
 from aismixer.config.advice import advise
 from aismixer.config.aliases import read_aliases
-from aismixer.config.conflicts import check_ids, check_loops, check_ports, check_serial_devices
+from aismixer.config.conflicts import (
+    check_ids,
+    check_loops,
+    check_ports,
+    check_serial_devices,
+    check_spools,
+)
 from aismixer.config.document import parse_document, read_document, read_file
 from aismixer.config.endpoints import Listener
 from aismixer.config.faults import Fault, Faults
 from aismixer.config.feeder import DEFAULT_NAME, FeederSection
-from aismixer.config.forwarders import UdpsecForwarder
+from aismixer.config.forwarders import HubForwarder
 from aismixer.config.mixer import Config
 from aismixer.config.secrets import may_exist, read_private_key, read_stations
 from aismixer.routing import RoutingTable
@@ -57,6 +63,7 @@ def load(path: Path) -> Setup:
     with faults.collecting():
         check_ids(config.inputs, faults)
         check_ids(config.forwarders, faults)
+        check_spools(config.forwarders, faults)
     with faults.collecting():
         table = config.routing.compile(config.forwarders) if config.routing else None
         setup = replace(setup, table=table)
@@ -110,14 +117,13 @@ def _with_aliases(setup: Setup) -> Setup:
 
 def _with_private_key(setup: Setup) -> Setup:
     config = setup.config
-    users = [endpoint for endpoint in config.endpoints if endpoint.kind == "udpsec"]
+    users = [endpoint for endpoint in config.endpoints if endpoint.uses_key]
     if not users:
         return setup
     key = next(filter(config.gives, ("private_key_file", "station_private_key")), None)
     pem = read_private_key(config.private_key_file, config.place(key) if key else users[0].place())
     forwarders = tuple(
-        replace(f, private_key=pem) if isinstance(f, UdpsecForwarder) else f
-        for f in config.forwarders
+        replace(f, private_key=pem) if isinstance(f, HubForwarder) else f for f in config.forwarders
     )
     return replace(setup, config=replace(config, forwarders=forwarders), private_key=pem)
 

@@ -86,6 +86,8 @@ class Config(Section):
         found["state_dir"] = state_dir = state_dir.absolute()
         if found.get("archive"):
             found["archive"] = replace(found["archive"], state_dir=state_dir)
+        forwarders = found.get("forwarders", ())
+        found["forwarders"] = tuple(each.with_state_dir(state_dir) for each in forwarders)
         return cls(node=node, inputs=inputs, **found)
 
     def check(self, faults: Faults) -> None:
@@ -100,7 +102,7 @@ class Config(Section):
     @property
     def is_hub(self) -> bool:
         """Whether it has an input for stations."""
-        return any(settings.kind == "udpsec" for settings in self.inputs)
+        return any(settings.uses_key for settings in self.inputs)
 
     @property
     def options(self) -> ProcessorOptions:

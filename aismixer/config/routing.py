@@ -1,5 +1,6 @@
 """The `routing` section, from a file or from the control socket."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, get_args
@@ -19,7 +20,8 @@ _OPERATIONS: tuple[Operation, ...] = get_args(Operation)
 
 def _source(node: Node) -> str:
     pattern = rf"\*|({'|'.join(source_kinds())}):.+"
-    return matching(pattern, 'a source such as udp:roof, udpsec:pier_4, tcp:comar or "*"')(node)
+    typed = matching(pattern, 'a source such as udp:roof, udpsec:pier_4, tcp:comar or "*"')(node)
+    return re.sub("^uplink:", "udpsec:", typed)  # A station is one source, however it connects.
 
 
 Source = Annotated[str, _source]
@@ -85,11 +87,20 @@ class Routing(Section):
         if self.is_empty:
             return None
         zones, routes = self.zones or {}, self.routes or ()
+        targets = {forwarder.name: n for n, forwarder in enumerate(forwarders) if forwarder.id}
+        # A route still finds a forwarder whose type has been changed from udpsec to uplink.
+        renamed = {
+            f"udpsec:{each.id}": each.name
+            for each in forwarders
+            if each.kind == "uplink" and each.id and f"udpsec:{each.id}" not in targets
+        }
+        definitions = [
+            RouteDefinition(each.name, each.from_zone, tuple(renamed.get(n, n) for n in each.to))
+            for each in routes
+        ]
         try:
             return RoutingTable(
-                {name: zone.definition for name, zone in zones.items()},
-                [RouteDefinition(route.name, route.from_zone, route.to) for route in routes],
-                {forwarder.name: n for n, forwarder in enumerate(forwarders) if forwarder.id},
+                {name: zone.definition for name, zone in zones.items()}, definitions, targets
             )
         except RoutingError as error:
             if error.zone is not None:

@@ -54,7 +54,7 @@ def read_private_key(path: Path, named_at: Place) -> bytes:
     from aismixer.udpsec import keys
 
     if not may_exist(path):
-        message = f"UDPSEC needs this machine's key, {path}; make it with `aismixer keys init`"
+        message = f"this needs the machine's key, {path}; make it with `aismixer keys init`"
         raise ConfigError(Fault(named_at, message))
     pem = read_file(path, named_at)
     try:

@@ -79,6 +79,10 @@ class Deduplicator:
         self._expire(self._clock())
         return _entry(key, scope) in self._live
 
+    def could_remember(self, heard: float) -> bool:
+        """Whether a message that was seen at this time would still be remembered."""
+        return self._clock() - heard < self.ttl
+
     def cleanup_expired(self) -> None:
         self._expire(self._clock())
 

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 from aismixer.clock import Instant
 from aismixer.core.assembler import AIVDMAssembler, AssemblerStats
 from aismixer.core.deduplicator import Deduplicator, DeduplicatorStats
+from aismixer.core.encoder import encode
 from aismixer.core.frames import IngressFrame
 from aismixer.core.message import Message, Sentences
 from aismixer.core.plan import Plan, Targets
@@ -27,6 +28,8 @@ class Sender(NamedTuple):
 
     source: str
     origin: str | None
+    is_time_uncertain: bool = False
+    """Whether that station could not tell how long ago it had heard the message."""
 
 
 Reception = tuple[Sentences, Sender]
@@ -49,11 +52,18 @@ class Result:
     def __init__(self) -> None:
         self.deliveries: list[Delivery] = []
         self.counts: defaultdict[str, Counters] = defaultdict(Counters)
-        """For each source in the batch: its `messages`, `first` and `duplicates`, and its drops."""
+        """For each source in the batch: its `messages`, `first`, `duplicates`, `late` and drops."""
         self.receptions: list[Reception] = []
         """This stays empty unless the plan `keeps_receptions`."""
         self.lost_groups: list[str] = []
         """The source of each unfinished group that was given up. It need not be in the batch."""
+
+    def add(self, other: "Result") -> None:
+        """Take in the deliveries and the counts of another."""
+        self.deliveries += other.deliveries
+        self.lost_groups += other.lost_groups
+        for source, counts in other.counts.items():
+            self.counts[source].add(counts)
 
 
 def count_unusable(frame: IngressFrame, counters: Counters) -> None:
@@ -79,6 +89,23 @@ class Engine(Protocol):
     name: str
 
     def process(self, batch: Batch, plan: Plan) -> Result: ...
+
+    def relay(self, messages: Sequence[Message], plan: Plan) -> Result:
+        """Route and deduplicate whole messages, which an uplink has brought with their own times.
+
+        They have been recorded already, so this lists no receptions. By default each one is turned
+        back into a frame.
+        """
+        result = Result()
+        for message in messages:
+            lines, source = b"".join(encode(message)), message.source
+            frame = IngressFrame(lines, source, source, "", message.label)
+            part = self.process(Batch([frame], message.heard, message.is_late), plan)
+            for given, _ in part.deliveries:
+                given.origin, given.path = message.origin, message.path
+                given.recorded = message.recorded
+            result.add(part)
+        return result
 
     def expire(self, plan: Plan) -> Result:
         """Let go of what has grown too old, so that losses are counted while no traffic comes."""

@@ -23,7 +23,7 @@ def fields_of(message: Message) -> dict[str, Value]:
 
 
 def time_of(message: Message) -> str:
-    """The message's time, in ISO 8601 and UTC. Only one from the archive has a fraction."""
+    """The message's time, in ISO 8601 and UTC. Only one that was stored has a fraction."""
     seconds = message.timestamp if message.timestamp <= _LAST_TIME else int(message.heard.unix)
     fraction = f".{message.recorded.milliseconds % 1000:03}" if message.recorded else ""
     return f"{_iso_time(seconds)}{fraction}Z"
@@ -41,6 +41,8 @@ def json_line(message: Message, sentences: Sentences) -> bytes:
         "channel": channel_of(message),
         "nmea": sentences,
     }
+    if message.origin and message.source != f"udpsec:{message.origin}":
+        added["origin"] = message.origin
     if message.is_time_uncertain:
         added["time_uncertain"] = True
     return f"{_to_json({**fields_of(message), **added})}\n".encode()

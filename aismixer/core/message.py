@@ -12,6 +12,9 @@ from aismixer.nmea.sentence import payload_of
 if TYPE_CHECKING:  # The decoder is imported only when something needs it.
     from aismixer.ais.fields import Value
 
+LATE_AFTER = 10.0
+"""A message is late if it is older than this, in seconds, when an uplink delivers it."""
+
 Sentences = tuple[str, ...]
 Lines = tuple[bytes, ...]
 """A message as it is sent. Each line has its line end."""
@@ -29,7 +32,7 @@ _KINDS = {kind.value: kind for kind in Kind}
 
 
 class RecordedTime(NamedTuple):
-    """When a message from the archive was heard, and whether the clock was known to be right."""
+    """When a stored message was heard, and whether the clock was known to be right."""
 
     milliseconds: int
     is_certain: bool
@@ -45,7 +48,7 @@ class Message:
     source: str
     """The name by which it is routed, such as udp:roof."""
     origin: str | None
-    """The station that sent it to us, or None if one of our own inputs heard it."""
+    """The station that heard it, however many hubs away, or None if one of our own inputs did."""
     heard: Instant
     is_late: bool
     """Whether it was held back on its way, and so is no longer news."""
@@ -56,6 +59,8 @@ class Message:
     group_id: str | None = None
     """The id of the TAG `g` that it goes out with. A single sentence usually has none."""
     recorded: RecordedTime | None = None
+    path: bytes = b""
+    """The ids of the mixers whose uplinks it has come through, by which a loop is found."""
     encoded: dict[Hashable, Lines] = field(default_factory=dict, compare=False, repr=False)
     """The encoder's cache, by form."""
     decoded: "dict[str, Value] | None" = field(default=None, compare=False, repr=False)

@@ -1,11 +1,11 @@
 """The reference engine, in Python: scan, assemble, route, deduplicate.
 
 A message passes or is dropped whole. Each AIS message is counted as exactly one of `first`,
-`duplicates` and the drop `no_route`.
+`duplicates` and the drop `no_route`. A late one is counted apart, as `late`.
 """
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 
@@ -16,19 +16,18 @@ from aismixer.core.deduplicator import Deduplicator
 from aismixer.core.engine import Batch, Engine, EngineStats, Result, Sender
 from aismixer.core.frame_reader import FrameReader, Whole, as_own_ship_if_from
 from aismixer.core.frames import IngressFrame
+from aismixer.core.late_repeats import LateDeduplicator
 from aismixer.core.message import Kind, Message, Sentences, kind_of, origin_of
-from aismixer.core.plan import Plan
+from aismixer.core.plan import Plan, Targets
 from aismixer.core.repeats import RepeatFilter
 from aismixer.health.drops import Drop
 from aismixer.nmea.sentence import LONE_SINGLE, checksum_is_right
-from aismixer.nmea.tag_writer import clean_label, random_group_id
+from aismixer.nmea.tag_writer import cached_label, clean_label, random_group_id
 from aismixer.nmea.tags import NO_TAG, Tag, leading_tag_source
 
 _MAX_KNOWN_SOURCES = 4096
 _source_of = attrgetter("source_id")
 _GLOBAL = DeduplicationMode.GLOBAL
-# For the few names that label every message: the station, aliases and peers' addresses.
-_cached_label = lru_cache(maxsize=8192)(clean_label)
 
 
 class PythonEngine(Engine):
@@ -44,6 +43,8 @@ class PythonEngine(Engine):
     ) -> None:
         self._reader = FrameReader(assembler)
         self._deduplicator, self._repeats = deduplicator, RepeatFilter(deduplicator)
+        self._late = LateDeduplicator(deduplicator)
+        self._late_repeats = RepeatFilter(self._late)
         self._new_group_id = new_group_id
         self._plan: Plan | None = None
         self._known_sources: dict[str, tuple[ProcessingSnapshot, Sender]] = {}
@@ -93,6 +94,21 @@ class PythonEngine(Engine):
                     result.deliveries.append((message, targets))
         return result
 
+    def relay(self, messages: Sequence[Message], plan: Plan) -> Result:
+        result = Result()
+        if plan is not self._plan:
+            self._adopt(plan, result)
+        for message in messages:
+            if message.kind is Kind.OTHER:  # Only the reader knows who has asked for these.
+                result.add(super().relay([message], plan))
+                continue
+            if plan.own_mmsi is not None:
+                sentences = as_own_ship_if_from(plan.own_mmsi, message.sentences)
+                message = replace(message, sentences=sentences, kind=kind_of(sentences[0]))
+            if (targets := self._targets_of(message, plan, result)) is not None:
+                result.deliveries.append((message, targets))
+        return result
+
     def expire(self, plan: Plan) -> Result:
         result = Result()
         if plan is not self._plan:
@@ -116,6 +132,20 @@ class PythonEngine(Engine):
             self._reader.configure(tables, result)
             self._deduplicator.ttl = tables.dedup_ttl
             self._deduplicator.max_entries = tables.max_entries
+
+    def _targets_of(self, message: Message, plan: Plan, result: Result) -> Targets | None:
+        source, counters = message.source, result.counts[message.source]
+        snapshot, _ = self._known_sources.get(source) or self._look_up(source, plan)
+        counters.totals["late" if message.is_late else "messages"] += 1
+        if not snapshot.target_ids and snapshot.deduplication_mode is not _GLOBAL:
+            counters.drop(Drop.NO_ROUTE)
+            return None
+        if message.is_late:
+            self._late.turn_to(message.heard.monotonic)
+            return self._late_repeats.new_targets(message.sentences, snapshot, plan)
+        targets = self._repeats.new_targets(message.sentences, snapshot, plan)
+        counters.totals["duplicates" if targets is None else "first"] += 1
+        return targets
 
     def _look_up(self, source: str, plan: Plan) -> tuple[ProcessingSnapshot, Sender]:
         """A source's routes and origin, which are remembered for as long as the plan holds."""
@@ -142,7 +172,7 @@ class PythonEngine(Engine):
             timestamp = int(batch.heard.unix)
 
         if name := options.station_id or frame.alias:
-            label = _cached_label(name)
+            label = cached_label(name)
         else:
             label = clean_label(tag.source) if tag.source else self._label_of(frame)
 
@@ -166,6 +196,6 @@ class PythonEngine(Engine):
         """The label of last resort. It is worked out once, however many sentences a frame has."""
         if self._labelled_frame[0] is not frame:
             source = leading_tag_source(frame.payload)
-            label = clean_label(source) if source else _cached_label(frame.remote_ip)
+            label = clean_label(source) if source else cached_label(frame.remote_ip)
             self._labelled_frame = frame, label
         return self._labelled_frame[1]

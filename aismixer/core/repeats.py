@@ -6,6 +6,7 @@ sound one, and a VDO that a target takes as VDM counts as that VDM.
 
 from aismixer.core.contract import DeduplicationMode, ProcessingSnapshot
 from aismixer.core.deduplicator import Deduplicator, MessageKey
+from aismixer.core.late_repeats import LateDeduplicator
 from aismixer.core.message import Kind, Sentences, kind_of
 from aismixer.core.plan import Plan, ProcessorOptions, Targets
 from aismixer.nmea.sentence import as_vdm, checksum_is_right, fill_bits_of, payload_of
@@ -33,7 +34,7 @@ def message_key(sentences: Sentences, options: ProcessorOptions) -> MessageKey:
 class RepeatFilter:
     """Applies a plan's rules to one deduplicator."""
 
-    def __init__(self, deduplicator: Deduplicator) -> None:
+    def __init__(self, deduplicator: Deduplicator | LateDeduplicator) -> None:
         self._deduplicator = deduplicator
         self._has_heard_own_ship = False
 

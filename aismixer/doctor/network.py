@@ -22,7 +22,7 @@ def check_clock(setup: Setup) -> Iterator[Finding]:
     if time_sync.is_synchronised():
         yield ok("the clock is synchronised")
         return
-    secure = any(each.private_key for each in setup.with_feeders)
+    secure = any(e.kind == "udpsec" for each in setup.with_feeders for e in each.config.endpoints)
     effect = "UDPSEC needs it within 30 s" if secure else "TAG timestamps may be wrong"
     yield note(
         f"the clock is not known to be synchronised; {effect}",
@@ -52,7 +52,7 @@ def _about_group(listener: Listener) -> Finding:
 
 def check_names(setup: Setup) -> Iterator[Finding]:
     endpoints = [endpoint for each in setup.with_feeders for endpoint in each.config.endpoints]
-    named = {e.host: e for e in endpoints if isinstance(e, Dialling) and e.is_named}
+    named = {each.host: each for e in endpoints for each in e.remotes if each.is_named}
 
     async def resolve_all() -> list[Finding]:
         return await asyncio.gather(*map(_resolve, named.values()))

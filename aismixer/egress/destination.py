@@ -1,5 +1,6 @@
 """What every destination does."""
 
+import math
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -10,6 +11,8 @@ from aismixer.core.message import Message
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
 from aismixer.net.component import Component
+
+_BACKLOG_WAITS_AT, _BACKLOG_WAITS_FOR = 500, 5.0
 
 F = TypeVar("F", bound=ForwarderSettings, covariant=True)
 
@@ -22,6 +25,8 @@ class Destination(Component[F]):
     def __init__(self, settings: F, clock: Clock) -> None:
         super().__init__(settings, clock)
         self.form = settings.form
+        self.given_late_at = -math.inf
+        """When it was last given a late message."""
 
     def reconfigured(self) -> None:
         self.form = self.settings.form
@@ -42,6 +47,14 @@ class Destination(Component[F]):
     def is_flushing(self) -> bool:
         """Whether messages are waiting here that may yet leave, if it is given a moment."""
         return self.queued() > 0 and self.assess(self.clock.monotonic()).state is not State.DOWN
+
+    def lost_at_close(self) -> int:
+        return self.queued()
+
+    def has_room_for_backlog(self) -> bool:
+        """Stations' backlogs wait while this catches up with them, but never for long."""
+        is_taking_backlog = self.clock.monotonic() - self.given_late_at < _BACKLOG_WAITS_FOR
+        return not (is_taking_backlog and self.queued() > _BACKLOG_WAITS_AT and self.is_flushing())
 
     def working(self, now: float, link: Reason) -> Condition:
         """The condition of a destination whose link is up. `link` describes that link."""

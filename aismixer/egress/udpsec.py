@@ -11,12 +11,12 @@ from aismixer.core.message import Message
 from aismixer.egress.destination import Destination
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
+from aismixer.health.ping_status import encode_ping_status
 from aismixer.net.callbacks import Callbacks
 from aismixer.net.datagram_link import DatagramLink
 from aismixer.net.sockets import MAX_DATAGRAM
 from aismixer.system import time_sync
 from aismixer.udpsec import keys
-from aismixer.udpsec.ping_status import encode_ping_status
 from aismixer.udpsec.station import Station
 
 GRACE = 3.0

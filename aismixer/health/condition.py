@@ -16,7 +16,7 @@ class State(StrEnum):
 
 
 class Reason(NamedTuple):
-    """Why something is in its state. Every reason is made in `reasons.py`.
+    """Why something is in its state. Each is made in a file `*reasons.py`.
 
     Programs go by the `code`, which is stable. The `text` and the `fix` are for people, and may be
     reworded. A reason that calls for no action has no `fix`.

@@ -39,11 +39,12 @@ class Drop(StrEnum):
     TOO_MANY_CLIENTS = "too_many_clients", _LOST
     UNFINISHED = "unfinished", _DAMAGED
 
-    # At a UDPSEC input. Anyone can send a packet that fails authentication, so that is no loss.
+    # At an input for stations. Anyone can fail to authenticate, so that is no loss.
     BAD_MESSAGE = "bad_message", _DAMAGED
     BAD_SIGNATURE = "bad_signature", _INTENDED
     CLOCK = "clock", _INTENDED
     HELLO_FLOOD = "hello_flood", _INTENDED
+    LOOP = "loop", _INTENDED
     NO_SESSION = "no_session", _INTENDED
     REPLAYED_DATA = "replayed_data", _INTENDED
     REPLAYED_HELLO = "replayed_hello", _INTENDED
@@ -52,6 +53,7 @@ class Drop(StrEnum):
     UNDECRYPTABLE = "undecryptable", _DAMAGED
     UNKNOWN_STATION = "unknown_station", _INTENDED
     WRONG_STATION = "wrong_station", _DAMAGED
+    WRONG_VERSION = "wrong_version", _INTENDED
 
     # In the engine.
     BAD_CHECKSUM = "bad_checksum", _DAMAGED
@@ -72,6 +74,7 @@ class Drop(StrEnum):
     FILTER_NO_POSITION = "filter_no_position", _INTENDED
     FILTER_TYPE = "filter_type", _INTENDED
     FILTER_UNDECODABLE = "filter_undecodable", _INTENDED
+    LATE = "late", _INTENDED
     OWN_SHIP = "own_ship", _INTENDED
 
     # At a destination.
@@ -83,6 +86,8 @@ class Drop(StrEnum):
     REFUSED = "refused", _LOST
     REJECTED = "rejected", _LOST
     SEND_BUFFER_FULL = "send_buffer_full", _LOST
+    SPOOL_DAMAGED = "spool_damaged", _LOST
+    SPOOL_FULL = "spool_full", _LOST
     TOO_LARGE = "too_large", _LOST
     TOO_OLD = "too_old", _LOST
     UNREACHABLE = "unreachable", _LOST

@@ -1,4 +1,6 @@
-"""Every reason that health can give, with its code, its words and its fix.
+"""The reasons that health can give, each with its code, its words and its fix.
+
+A feature that a simple station does not load has its own in a file `*_reasons.py` beside this one.
 
 A code is released: once given out, it keeps its name and its meaning. Arguments named `error` are
 the operating system's own words. docs/health-codes.md lists the codes.
@@ -58,6 +60,14 @@ _LOSSES = {
     Drop.NOT_RECORDED: (
         "the disk did not take them in time",
         "see its last outage, or use a faster disk",
+    ),
+    Drop.SPOOL_FULL: (
+        "the spool is full, so the oldest have gone",
+        "bring the link back, or raise spool.max_size if the disk has room",
+    ),
+    Drop.SPOOL_DAMAGED: (
+        "the spool's file was damaged or removed",
+        "check the disk, and the kernel's log for its errors",
     ),
     Drop.TOO_LARGE: ("they do not fit a packet", "find the source of such long sentences"),
 }
@@ -314,33 +324,35 @@ def feeder_silent(last_complaint: Reason | None) -> Reason:
 
 # Stations, as their hub sees them
 
-_CHECK_STATION = "run `sudo aismixer doctor` on that station"
-_FIXES_FOR_REFUSALS = {
+CHECK_STATION = "run `sudo aismixer doctor` on that station"
+FIXES_FOR_REFUSALS = {
     Drop.CLOCK: "turn on NTP at both ends",
+    Drop.WRONG_STATION: "set station_id on that station to the name that it has here",
+    Drop.WRONG_VERSION: "upgrade aismixer at the end that has the older one",
     Drop.BAD_SIGNATURE: "revoke the name, and authorise the station's present key",
 }
 
 STATION_AWAITED = Reason("station_not_connected", "it has not connected yet")
-STATION_NEVER_CONNECTED = STATION_AWAITED._replace(fix=_CHECK_STATION)
+STATION_NEVER_CONNECTED = STATION_AWAITED._replace(fix=CHECK_STATION)
 STATION_SILENT = Reason(
-    "station_silent", "it has gone silent; check its power and its link", _CHECK_STATION
+    "station_silent", "it has gone silent; check its power and its link", CHECK_STATION
 )
 STATION_HEARS_NO_SHIPS = Reason("no_ships", "connected, and hears no ships")
 
 
 def station_refused(drop: Drop, detail: str) -> Reason:
-    fix = _FIXES_FOR_REFUSALS.get(drop, _CHECK_STATION)
+    fix = FIXES_FOR_REFUSALS.get(drop, CHECK_STATION)
     return Reason("station_refused", f"refused: {detail or drop}", fix)
 
 
 def station_input_down(status: InputStatus) -> Reason:
     text = f"connected, but its input {status.name} is down: {status.reason}"
-    return Reason("station_input_down", text, _CHECK_STATION)
+    return Reason("station_input_down", text, CHECK_STATION)
 
 
 def station_losing(status: InputStatus) -> Reason:
     text = f"its input {status.name} needs a look: {status.loss}"
-    return Reason("station_losing", text, _CHECK_STATION)
+    return Reason("station_losing", text, CHECK_STATION)
 
 
 def station_moved(old_ip: str, new_ip: str) -> Reason:
@@ -406,7 +418,7 @@ def lossy_link(unanswered: int, pings: int) -> Reason:
     return Reason("lossy_link", text, "check this machine's link, and the hub's")
 
 
-# The archive
+# The archive, and the disk
 
 _MAKE_ROOM = "make room on that disk, or lower archive.max_size"
 _CHECK_DISK = "check the disk, and the kernel's log for its errors"
@@ -435,9 +447,12 @@ def files_set_aside(count: int, folder: str) -> Reason:
     return Reason("files_set_aside", f"{counted(count, 'damaged file')} set aside", fix)
 
 
+IN_USE = "state_dir_in_use"
+
+
 def state_dir_in_use(folder: str) -> Reason:
     fix = "stop that mixer, or give this one a state_dir of its own"
-    return Reason("state_dir_in_use", f"another aismixer is using {folder}", fix)
+    return Reason(IN_USE, f"another aismixer is using {folder}", fix)
 
 
 def disk_full(folder: str) -> Reason:

@@ -22,6 +22,21 @@ class PastOutage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class UplinkFigures:
+    """How an uplink stands. Only its station knows the `hub`, and only its hub the `lag`."""
+
+    hub: str | None = None
+    version: str | None = None
+    lag: float | None = None
+    spooled: int
+    backlog: int
+    progress: float | None
+    time_left: float | None
+    bytes_today: int
+    bytes_this_month: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Row:
     """An input, feeder, destination or service. A feeder has no figures of its own."""
 
@@ -42,6 +57,7 @@ class Row:
     drops: Counts = field(default_factory=dict)
     queued: int = 0
     kernel_queued_bytes: int = 0
+    uplink: UplinkFigures | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

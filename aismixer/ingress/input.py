@@ -17,7 +17,8 @@ from aismixer.ingress.feeders import Feeders
 from aismixer.net.callbacks import Callbacks
 from aismixer.net.component import Component
 
-if TYPE_CHECKING:  # It needs cryptography, which a mixer with no stations does not import.
+if TYPE_CHECKING:  # A mixer with no stations imports neither these, nor cryptography.
+    from aismixer.ingress.intake import Intake
     from aismixer.ingress.stations import KnownStation, Stations
 
 S = TypeVar("S", bound=InputSettings, covariant=True)
@@ -36,6 +37,7 @@ class InputContext:
     aliases: Mapping[str, str] = field(default_factory=dict)
     feeders: Feeders = field(default_factory=Feeders)
     stations: "Stations | None" = None
+    intake: "Intake | None" = None
     input_count: int = 1
     passes_other_nmea: bool = False
 
@@ -91,7 +93,7 @@ class Input(Component[S]):
             return Condition(State.RECEIVING, reasons.WORKING)
         if self._other_nmea.is_active(now):
             return Condition(State.QUIET, reasons.ONLY_GPS, since=self.meter.active_at)
-        return Condition(State.QUIET, self.why_quiet(), self._why_unusable(), self.meter.active_at)
+        return Condition(State.QUIET, self.why_quiet(), self.why_unusable(), self.meter.active_at)
 
     def why_quiet(self) -> Reason:
         if feeders := self.context.feeders.states_behind(self.counters):
@@ -114,7 +116,7 @@ class Input(Component[S]):
             return reasons.joined(lost, flood) if lost else flood
         return self.recent_drops.damage(self.meter.in_last_minute) or self.source_trouble
 
-    def _why_unusable(self) -> Reason | None:
+    def why_unusable(self) -> Reason | None:
         """Why a quiet input is not an empty sea, if something has been arriving."""
         drops = self.recent_drops.of_class(*DropClass)
         if Drop.DENIED in drops:

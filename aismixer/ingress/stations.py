@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
@@ -14,9 +15,14 @@ from aismixer.udpsec import keys
 from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.wire import Refused
 
+if TYPE_CHECKING:
+    from aismixer.uplink.station_view import StationView
+
 log = logging.getLogger(__name__)
 SILENT_AFTER = 70.0
-"""A station is down once it has missed two keepalives at their default interval."""
+"""A UDPSEC station is down once it has missed two keepalives at their default interval."""
+RECONNECT_TIME = 10.0
+"""A station whose uplink has closed is down unless it is back within this time."""
 
 
 @dataclass
@@ -32,6 +38,8 @@ class KnownStation:
     refusal: tuple[float, Reason] | None = None
     """The last refused packet in its name. Anyone can send one, so it only explains a silence."""
     inputs: list[InputStatus] = field(default_factory=list)
+    uplink: "StationView | None" = None
+    _silent_at: float = 0.0
     _ip: str = ""
     _move: tuple[float, Reason] | None = None
 
@@ -39,16 +47,27 @@ class KnownStation:
     def title(self) -> str:
         return f"station {self.source_id}"
 
+    def note_heard(self, now: float, silent_at: float) -> None:
+        """It is down from `silent_at`, unless it is heard again."""
+        self.heard_at, self._silent_at = now, silent_at
+
+    def note_gone(self, now: float) -> None:
+        self._silent_at = min(self._silent_at, now + RECONNECT_TIME)
+
     def assess(self, now: float, has_traffic: bool) -> Condition:
         moved = self._recent_move(now)
-        if self.heard_at is None or now - self.heard_at >= SILENT_AFTER:
+        if self.heard_at is None or now >= self._silent_at:
             return self._while_silent(now)
         for status in self.inputs:
             if status.state == State.DOWN:
                 return Condition(State.DOWN, reasons.station_input_down(status))
         loss = next((reasons.station_losing(status) for status in self.inputs if status.loss), None)
-        if has_traffic:
-            return Condition(State.RECEIVING, moved or reasons.WORKING, loss)
+        backfill = None
+        if self.uplink:
+            loss = self.uplink.loss(self.counters.drops.get(Drop.LOOP, 0), now) or loss
+            backfill = self.uplink.remark(now)
+        if has_traffic or backfill:
+            return Condition(State.RECEIVING, backfill or moved or reasons.WORKING, loss)
         return Condition(State.QUIET, moved or reasons.STATION_HEARS_NO_SHIPS, loss)
 
     def _while_silent(self, now: float) -> Condition:
@@ -75,7 +94,8 @@ class Stations:
     def __init__(self, private_key: bytes) -> None:
         self.hub = Hub(keys.parse_private(private_key), {})
         self.known: dict[str, KnownStation] = {}
-        self._keys: Mapping[str, bytes] = {}
+        self.private_key, self.own_key = private_key, b""
+        self.keys: Mapping[str, bytes] = {}
         self._logged: set[tuple[Drop, str | None]] = set()
         self._logged_since = 0.0
 
@@ -88,17 +108,25 @@ class Stations:
     ) -> None:
         """Authorise exactly these stations. One whose key is unchanged keeps all that it has."""
         self.hub.identity = keys.parse_private(private_key)
+        self.private_key, self.own_key = private_key, keys.public_point(self.hub.identity)
         self.hub.authorize(stations)
-        same = {name: s for name, s in self.known.items() if stations.get(name) == self._keys[name]}
-        self._keys = stations
+        same = {name: s for name, s in self.known.items() if stations.get(name) == self.keys[name]}
+        self.keys = stations
         self.known = {
             name: same.get(name)
             or KnownStation(f"udpsec:{name}", counters_of(f"udpsec:{name}"), now, Status(now))
             for name in stations
         }
 
-    def refused(self, refusal: Refused, address: str, input_counters: Counters, now: float) -> None:
-        """Count a refused packet, and log it unless its kind was logged in the last minute."""
+    def refused(
+        self,
+        refusal: Refused,
+        address: str,
+        input_counters: Counters,
+        now: float,
+        what: str = "a packet",
+    ) -> None:
+        """Count a refusal, and log it unless its kind was logged in the last minute."""
         station = self.known.get(refusal.station or "")
         if station:
             station.counters.parent = input_counters
@@ -112,4 +140,4 @@ class Stations:
             self._logged.add(kind)
             who = f"'{refusal.station[:64]}' at {address}" if refusal.station else address
             detail = f": {refusal.detail}" if refusal.detail else ""
-            log.warning("refused (%s) a packet from %s%s", refusal.reason, who, detail)
+            log.warning("refused (%s) %s from %s%s", refusal.reason, what, who, detail)

@@ -10,9 +10,10 @@ from aismixer.core.frames import IngressFrame
 from aismixer.health import reasons
 from aismixer.health.condition import Reason
 from aismixer.health.drops import Drop
+from aismixer.health.ping_status import parse_ping_status
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
 from aismixer.ingress.input import InputContext
-from aismixer.udpsec.ping_status import parse_ping_status
+from aismixer.ingress.stations import SILENT_AFTER
 from aismixer.udpsec.wire import Refused
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class UdpsecInputSettings(ListeningInput):
     """An entry of `sec_inputs`."""
 
     kind = "udpsec"
+    uses_key = True
 
 
 @dataclass(slots=True)
@@ -68,7 +70,7 @@ class UdpsecInput(DatagramInput[UdpsecInputSettings, _Peer]):
 
         station = stations.known[name]
         if in_session:
-            station.heard_at = now
+            station.note_heard(now, now + SILENT_AFTER)
         if payload is not None:
             return IngressFrame(payload, station.source_id, peer.key, peer.ip, peer.alias or name)
         if status is not None:
@@ -77,7 +79,7 @@ class UdpsecInput(DatagramInput[UdpsecInputSettings, _Peer]):
             self.counters.drop(Drop.NOT_AIS)
         elif in_session and station.address != peer.key:
             log.info("station %s has connected from %s", name, peer.key)
-            station.address = peer.key
+            station.address, station.uplink = peer.key, None
         self._reply(reply, peer)
         return None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import socket
 from typing import Generic, TypeVar
 
@@ -11,6 +12,7 @@ from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.counters import Counters
 from aismixer.health.losses import RecentDrops
 from aismixer.health.meter import Meter
+from aismixer.health.report import UplinkFigures
 from aismixer.health.status import Status
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,8 @@ class Component(Generic[S]):
     main_total = "messages"
     """The name of the total that its rate is taken from."""
     listener: socket.socket | None = None
+    has_finishing = False
+    """Whether it has a `finish` to be awaited."""
 
     def __init__(self, settings: S, clock: Clock) -> None:
         now = clock.monotonic()
@@ -81,6 +85,21 @@ class Component(Generic[S]):
         """How many frames or messages are waiting in it."""
         return 0
 
+    def uplink_figures(self) -> UplinkFigures | None:
+        return None
+
+    # A hub asks these of its archive and its destinations, before it acknowledges or takes more.
+
+    def unsafe_since(self) -> float:
+        """When it was given the oldest message that it has yet to put on a disk, if it does so."""
+        return math.inf
+
+    def make_safe(self) -> None:
+        """Put on the disk now what would otherwise wait for a few seconds."""
+
+    def has_room_for_backlog(self) -> bool:
+        return True
+
     def refresh(self) -> None:
         """Bring its rate and its status up to date."""
         now = self.clock.monotonic()
@@ -89,7 +108,7 @@ class Component(Generic[S]):
         record_condition(self.title, self.status, self.condition(now), now)
 
     async def finish(self) -> None:
-        """Called on a service before a clean close, which waits for it only for a bounded time."""
+        """Called before a clean close, which waits for it only for a bounded time."""
 
     def close(self) -> None:
         if self.listener:

@@ -20,6 +20,21 @@ _STABLE_AFTER = 5.0
 """The back-off starts again from its shortest wait only after a connection has lasted this long."""
 
 
+async def connect(address: Address, source_ip: str | None) -> socket.socket:
+    sock = open_socket(address.family, socket.SOCK_STREAM, source_ip)
+    try:
+        tcp.tune(sock)
+        async with asyncio.timeout(CONNECT_TIMEOUT):
+            await asyncio.get_running_loop().sock_connect(sock, address.sockaddr)
+        # Linux can connect a socket to itself, when it dials a closed port on this machine.
+        if sock.getsockname() == sock.getpeername():
+            raise ConnectionRefusedError("connection refused")
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
 class Dialler:
     """Resolves its owner's host, connects to it, and redials with back-off for ever."""
 
@@ -57,18 +72,7 @@ class Dialler:
                 self._sock.shutdown(socket.SHUT_RDWR)
 
     async def connect(self, address: Address) -> socket.socket:
-        sock = open_socket(address.family, socket.SOCK_STREAM, self._remote.source_ip)
-        try:
-            tcp.tune(sock)
-            async with asyncio.timeout(CONNECT_TIMEOUT):
-                await asyncio.get_running_loop().sock_connect(sock, address.sockaddr)
-            # Linux can connect a socket to itself, when it dials a closed port on this machine.
-            if sock.getsockname() == sock.getpeername():
-                raise ConnectionRefusedError("connection refused")
-        except BaseException:
-            sock.close()
-            raise
-        return sock
+        return await connect(address, self._remote.source_ip)
 
     async def run(self, session: Callable[[Address], Awaitable[None]]) -> None:
         """`session` must connect, call `established`, and go on until it raises OSError."""

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import resource
 import socket
 import struct
 from collections.abc import Sequence
@@ -172,6 +173,13 @@ def _cannot_listen(listener: Listener, error: OSError) -> Reason:
 def _bind_error(listener: Listener, reason: Reason) -> BindError:
     place = f"{listener.place}: " if listener.place.file else ""
     return BindError(f"{place}{listener.owner} {reason.text}; {reason.fix}", reason)
+
+
+def allow_many_sockets() -> None:
+    """Raise the limit on open files as far as we may. It is often 1,024, and a hub needs more."""
+    with suppress(OSError, ValueError):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def kernel_queue(sock: socket.socket) -> tuple[int, int]:

@@ -15,6 +15,10 @@ def clean_label(name: str) -> str:
     return _UNSAFE.sub("_", name.strip()[:_LABEL_LENGTH])
 
 
+cached_label = lru_cache(maxsize=8192)(clean_label)
+"""For the few names that label every message: stations, aliases and peers' addresses."""
+
+
 def random_group_id(digits: int) -> str:
     return str(random.randrange(10 ** (digits - 1), 10**digits))
 

@@ -32,7 +32,7 @@ CONNECT_WAIT = 1.0
 DRAIN_TIME = 3.0
 FLUSH_TIME = 3.0
 FINISH_TIME = 5.0
-"""The longest that we wait for a leaving service, such as the archive for its disk."""
+"""The longest that we wait for a leaving component to finish, as the archive does with its disk."""
 
 Factory = Callable[[Endpoint, socket.socket | None], Component[Any]]
 
@@ -144,6 +144,7 @@ class Components:
 
     async def _close_inputs(self, inputs: Sequence[Input[Any]]) -> None:
         running = [each for each in inputs if self._open.get(each)]
+        await self._finish(running)
         for each in running:
             each.stop_arrivals()
         deadline = self._clock.monotonic() + DRAIN_TIME
@@ -160,16 +161,21 @@ class Components:
         for each in destinations:
             each.flush()
         await self._wait_while(lambda: any(each.is_flushing() for each in destinations), FLUSH_TIME)
+        await self._finish(destinations)
         for each in destinations:
-            if unsent := each.queued():
+            if unsent := each.lost_at_close():
                 log.warning("%s closes with %s unsent", each.title, counted(unsent, "message"))
         self._close(destinations)
 
     async def _close_services(self, services: Sequence[Component[Any]]) -> None:
-        for each in services:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(each.finish(), FINISH_TIME)
+        await self._finish(services)
         self._close(services)
+
+    async def _finish(self, components: Sequence[Component[Any]]) -> None:
+        """They all finish at once. If none of them has anything to do, this does not yield."""
+        if busy := [each.finish() for each in components if each.has_finishing]:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.gather(*busy), FINISH_TIME)
 
     async def _wait_while(self, condition: Callable[[], bool], longest: float) -> None:
         deadline = self._clock.monotonic() + longest

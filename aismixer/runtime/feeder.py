@@ -11,7 +11,9 @@ from aismixer.clock import Clock
 from aismixer.config.faults import ConfigError
 from aismixer.config.forwarders import UdpForwarder
 from aismixer.config.load import Setup
+from aismixer.config.uplink import UplinkForwarder
 from aismixer.core.feeder_engine import FeederEngine
+from aismixer.core.python_engine import PythonEngine
 from aismixer.health import reasons
 from aismixer.health.condition import InputStatus, State
 from aismixer.health.counters import Counters
@@ -49,6 +51,10 @@ class Feeder(Service):
         return []
 
     def adopt(self, setup: Setup) -> None:
+        # An uplink carries whole messages, so for that the feeder must assemble them itself.
+        assembles = isinstance(setup.config.forwarders[0], UplinkForwarder)
+        if assembles == isinstance(self.pipeline.engine, FeederEngine):
+            self.pipeline.engine = PythonEngine.on(self.clock) if assembles else FeederEngine()
         super().adopt(setup)
         logging.getLogger("aismixer").setLevel(setup.log_level)
         if self._to_mixer:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from aismixer.clock import Instant
 from aismixer.config.endpoints import Endpoint
 from aismixer.health.condition import InputStatus, Reason, State
 from aismixer.health.counters import Counters
@@ -118,11 +119,13 @@ class HealthMonitor:
         )
 
     def _station_rows(self, now: float) -> list[StationRow]:
+        instant = Instant(now, self._context.clock.time())
         return [
             StationRow(
                 name=station.source_id,
                 kind="station",
                 address=station.address,
+                uplink=station.uplink.figures(instant) if station.uplink else None,
                 last_heard=_age(station.heard_at, now),
                 inputs=[
                     StationInput(name=s.name, state=s.state, reason=s.reason)
@@ -176,6 +179,7 @@ def _component_row(component: Component[Endpoint], now: float) -> Row:
         kind=settings.kind,
         address=settings.address,
         queued=component.queued(),
+        uplink=component.uplink_figures(),
         kernel_queued_bytes=kernel_queue(listener)[0] if listener else 0,
         **_state(component.status, now),
         **_figures(component.counters, component.meter, now),

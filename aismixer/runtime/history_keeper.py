@@ -10,7 +10,8 @@ from aismixer.health.condition import Reason
 from aismixer.health.history import CLOCK, History
 from aismixer.health.tracker import HistoryTracker, Tracked
 from aismixer.net.threads import in_thread
-from aismixer.storage.store import StorageFault, Store
+from aismixer.storage.faults import StorageFault
+from aismixer.storage.store import Store
 
 SAVE_INTERVAL = 60.0
 NEWS_INTERVAL = 15.0

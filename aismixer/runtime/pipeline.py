@@ -4,7 +4,7 @@ These are plain calls, so a batch has been sent on before the next one is touche
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from aismixer.clock import Clock
 from aismixer.config.mixer import Config
 from aismixer.core.encoder import encode
 from aismixer.core.engine import Batch, Delivery, Engine, Result
-from aismixer.core.message import Lines
+from aismixer.core.message import Lines, Message
 from aismixer.core.selection import Preferences, Selector
 from aismixer.egress.destination import Destination
 from aismixer.health.counters import Counters
@@ -29,7 +29,7 @@ from aismixer.system.logs import traffic
 if TYPE_CHECKING:  # A mixer with no archive does not import it, nor SQLite.
     from aismixer.runtime.recorder import Recorder
 
-_INPUT_TOTALS = {"messages", "other_nmea"}
+_INPUT_TOTALS = {"messages", "late", "other_nmea"}
 
 Listener = Callable[[SentLine], None]
 
@@ -43,8 +43,9 @@ class Pipeline:
         self.vessels = Vessels()
         self.recorder: Recorder | None = None
         self.listeners: list[Listener] = []
-        self._destinations: Sequence[Destination[Any]] = ()
+        self.destinations: Sequence[Destination[Any]] = ()
         self._selector: Selector | None = None
+        self._late_selector: Selector | None = None
         self._logs_traffic = False
         # What a destination keeps across a reload: its deduplication history, and its filter.
         self._scopes: dict[Destination[Any], int] = {}
@@ -59,17 +60,18 @@ class Pipeline:
         recorder: "Recorder | None" = None,
     ) -> None:
         """`routing` must have been compiled for these destinations, in this order."""
-        self._destinations, self._logs_traffic = destinations, config.debug
+        self.destinations, self._logs_traffic = destinations, config.debug
         self._scopes = {
             each: self._scopes.get(each, next(self._new_scopes)) for each in destinations
         }
         routes = routing.routes(tuple(range(len(destinations))))
         plan = make_plan(config, routes, list(self._scopes.values()))
-        self._plan, self.recorder = replace(plan, keeps_receptions=recorder is not None), recorder
+        self.plan, self.recorder = replace(plan, keeps_receptions=recorder is not None), recorder
         self._least_max_age = min(
             (f.max_age or math.inf for f in config.forwarders), default=math.inf
         )
         self._selector = self._make_selector(config)
+        self._late_selector = self._make_late_selector(config)
 
     def process(self, batch: Batch, input_counters: Counters) -> None:
         if not self._logs_traffic:
@@ -80,13 +82,27 @@ class Pipeline:
             traffic.debug("in  %s %s", frame.source_id, text)
             self._process(batch._replace(frames=[frame]), input_counters)
 
+    def relay(self, messages: Sequence[Message], input_counters: Counters) -> None:
+        """Pass on whole messages that an uplink has brought. They are not recorded here."""
+        for message in messages if self._logs_traffic else ():
+            traffic.debug("in  %s %s", message.source, " ".join(message.sentences))
+        result, now = self.engine.relay(messages, self.plan), self._clock.monotonic()
+        self._count(result, input_counters)
+        late = self._without_expired([each for each in result.deliveries if each[0].is_late], now)
+        live = [each for each in result.deliveries if not each[0].is_late]
+        if late and self._late_selector:
+            late = self._late_selector.select(late)
+        if self._selector:
+            live = self._selector.select(live)
+        self._send(late + self._without_expired(live, now))
+
     def tick(self) -> None:
-        self._count_lost_groups(self.engine.expire(self._plan))
+        self._count_lost_groups(self.engine.expire(self.plan))
 
     def _process(self, batch: Batch, input_counters: Counters) -> None:
         stage = "engine"
         try:
-            result = self.engine.process(batch, self._plan)
+            result = self.engine.process(batch, self.plan)
             self._count(result, input_counters)
             if result.receptions and self.recorder:
                 self.recorder.record(batch.heard, result.receptions)
@@ -96,15 +112,19 @@ class Pipeline:
             if (now := self._clock.monotonic()) - batch.heard.monotonic >= self._least_max_age:
                 deliveries = self._without_expired(deliveries, now)
 
-            stage, destinations = "egress", self._destinations
-            for message, targets in deliveries:
-                for target in targets:
-                    destinations[target].send(message)
-            if self.listeners or self._logs_traffic:
-                self._show(deliveries)
+            stage = "egress"
+            self._send(deliveries)
         except Exception as error:
             error.add_note(f"in the {stage} stage")
             raise
+
+    def _send(self, deliveries: Sequence[Delivery]) -> None:
+        destinations = self.destinations
+        for message, targets in deliveries:
+            for target in targets:
+                destinations[target].send(message)
+        if self.listeners or self._logs_traffic:
+            self._show(deliveries)
 
     def _count(self, result: Result, input_counters: Counters) -> None:
         """Add an engine's counts to each source, and to the input through which it came."""
@@ -131,7 +151,7 @@ class Pipeline:
     def _sent_lines(self, deliveries: Sequence[Delivery]) -> Iterator[SentLine]:
         for message, targets in deliveries:
             takers: dict[Lines, list[str]] = {} if targets else {encode(message): []}
-            for destination in (self._destinations[target] for target in targets):
+            for destination in (self.destinations[target] for target in targets):
                 lines = encode(message, destination.form)
                 takers.setdefault(lines, []).append(destination.settings.name)
             for lines, names in takers.items():
@@ -139,17 +159,22 @@ class Pipeline:
                     yield SentLine(message.source, names, line.decode(errors="replace").rstrip())
 
     def _without_expired(self, deliveries: Sequence[Delivery], now: float) -> list[Delivery]:
-        """Take each message from the destinations for which it is too old."""
+        """Take each message from the destinations for which it is too old.
+
+        That is a loss, unless the message is late, and so was never meant for them.
+        """
         kept = []
         for message, targets in deliveries:
             takers = []
             for target in targets:
-                destination = self._destinations[target]
-                if now < destination.settings.expiry_of(message):
-                    takers.append(target)
-                else:
-                    destination.counters.drop(Drop.TOO_OLD)
-            if takers:
+                destination = self.destinations[target]
+                if now >= destination.settings.expiry_of(message):
+                    destination.counters.drop(Drop.LATE if message.is_late else Drop.TOO_OLD)
+                    continue
+                takers.append(target)
+                if message.is_late:
+                    destination.given_late_at = now
+            if takers or not (targets or message.is_late):
                 kept.append((message, tuple(takers)))
         return kept
 
@@ -157,14 +182,24 @@ class Pipeline:
         """None if every destination takes everything and no one looks at the vessels."""
         self._filters = {
             each: make_filter(each.settings, config, self._filters.get(each))
-            for each in self._destinations
-        }
-        preferences = {
-            target: Preferences(
-                each.counters, each.settings.own_ship == "drop", self._filters[each]
-            )
-            for target, each in enumerate(self._destinations)
-            if each.settings.filter or each.settings.own_ship == "drop"
+            for each in self.destinations
         }
         vessels = self.vessels if config.http or any(self._filters.values()) else None
+        return self._selector_of(self._filters.values(), vessels)
+
+    def _make_late_selector(self, config: Config) -> Selector | None:
+        """Late messages have filters and vessels of their own, so they never affect live ones."""
+        filters = [make_filter(each.settings, config) for each in self.destinations]
+        return self._selector_of(filters, Vessels() if any(filters) else None)
+
+    def _selector_of(
+        self, filters: Iterable[MessageFilter | None], vessels: Vessels | None
+    ) -> Selector | None:
+        preferences = {
+            target: Preferences(each.counters, each.settings.own_ship == "drop", its_filter)
+            for target, (each, its_filter) in enumerate(
+                zip(self.destinations, filters, strict=True)
+            )
+            if its_filter or each.settings.own_ship == "drop"
+        }
         return Selector(preferences, vessels) if preferences or vessels else None

@@ -6,14 +6,17 @@ and while the disk fails, receptions wait in the list until it is full.
 
 import asyncio
 import logging
+import math
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from aismixer.clock import Clock, Instant
 from aismixer.config.storage import ArchiveSettings
-from aismixer.core.engine import Reception
+from aismixer.core.engine import Reception, Sender
+from aismixer.core.message import Message
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop
@@ -23,11 +26,14 @@ from aismixer.net.component import Component
 from aismixer.net.threads import in_thread
 from aismixer.operations import NoHistory
 from aismixer.runtime.history_keeper import HistoryKeeper
-from aismixer.storage.archive_writer import Heard, Limits, Usage
-from aismixer.storage.store import StorageFault, Store
+from aismixer.storage.archive_writer import Heard, Limits, Relayed, Usage
+from aismixer.storage.faults import StorageFault
+from aismixer.storage.receipts import Receipts, with_receipts
+from aismixer.storage.store import Store
 from aismixer.storage.timekeeping import ClockReading
 from aismixer.system import time_sync
 from aismixer.text import counted
+from aismixer.uplink.spans import Span, Spans
 
 log = logging.getLogger(__name__)
 
@@ -41,17 +47,21 @@ SLOW_AFTER = 5.0
 ANSWER_TIME = 20.0
 """The longest that a request for the history waits. `aismixerctl` gives up after 30 s."""
 
+_sender = lru_cache(maxsize=4096)(Sender)
+
 
 class Recorder(Component[ArchiveSettings]):
     """The archive, as the rest of the service sees it."""
 
     main_total = "recorded"
+    has_finishing = True
 
     def __init__(self, settings: ArchiveSettings, clock: Clock) -> None:
         super().__init__(settings, clock)
         self._store = Store(settings.state_dir)
         self._history = HistoryKeeper(self._store, clock)
-        self._waiting: list[Heard] = []
+        self._waiting: list[Heard | Relayed] = []
+        self._waiting_receipts: Receipts = {}
         self._waiting_rows = self._waiting_bytes = 0
         self._wake, self._has_tried = asyncio.Event(), asyncio.Event()
         self._writing = asyncio.Lock()
@@ -71,12 +81,42 @@ class Recorder(Component[ArchiveSettings]):
         if self._waiting_rows >= MAX_WAITING or self._waiting_bytes >= MAX_WAITING_BYTES:
             self.counters.drop(Drop.NOT_RECORDED, len(receptions))
             return
-        self._waiting.append((heard.monotonic, receptions))
-        self._waiting_rows += len(receptions)
-        self._waiting_bytes += _size_of(receptions)
-        is_much = self._waiting_rows >= WRITE_ROWS or self._waiting_bytes >= MAX_WAITING_BYTES // 8
-        if is_much and self._fault is None:
+        self._add((heard.monotonic, receptions))
+
+    def is_keeping(self) -> bool:
+        """Whether uplinks may add to it. They can send again, so they leave half of the room."""
+        is_well = self._store.receipts is not None and self._fault is None
+        return is_well and self._fullness() < 0.5
+
+    def not_yet_given(self, station: str, span: Span) -> list[Span]:
+        """The parts of a station's batch that are neither in the archive nor on their way there."""
+        parts = [span]
+        for receipts in (self._store.receipts or {}, self._waiting_receipts):
+            if spans := receipts.get(station):
+                parts = [gap for part in parts for gap in spans.missing(part)]
+        return parts
+
+    def record_relayed(self, station: str, span: Span, messages: Sequence[Message]) -> None:
+        """Record what an uplink has brought, with its receipt. Ask `is_keeping` first."""
+        receptions = [
+            (each.sentences, _sender(each.source, each.origin, each.is_time_uncertain))
+            for each in messages
+        ]
+        times = [each.heard.monotonic for each in messages]
+        self._waiting_receipts.setdefault(station, Spans()).add(span)
+        self._add(Relayed(self.clock.monotonic(), receptions, times, (station, span)))
+
+    def unsafe_since(self) -> float:
+        if not self._has_its_turn.is_set():  # The recorder that it replaces is still writing.
+            return -math.inf
+        return self._waiting[0][0] if self._waiting else math.inf
+
+    def make_safe(self) -> None:
+        if self._fault is None:
             self._wake.set()
+
+    def has_room_for_backlog(self) -> bool:
+        return self.is_keeping() and self._fullness() < 0.2
 
     def observe(self, everything: Iterable[Tracked]) -> None:
         self._history.observe(everything, self._is_clock_certain)
@@ -128,6 +168,7 @@ class Recorder(Component[ArchiveSettings]):
             successor._waiting[:0] = self._waiting
             successor._waiting_rows += self._waiting_rows
             successor._waiting_bytes += self._waiting_bytes
+            successor._note_waiting_receipts()
             self._history.hand_over_to(successor._history)
             successor._has_its_turn.set()
         elif self._waiting_rows:
@@ -159,6 +200,21 @@ class Recorder(Component[ArchiveSettings]):
         if not was_down and (fault := self._present_fault(self.clock.monotonic())):
             self.status.cause = fault  # The counts at an outage's start would mislead later.
 
+    def _add(self, batch: Heard | Relayed) -> None:
+        self._waiting.append(batch)
+        self._waiting_rows += len(batch[1])
+        self._waiting_bytes += _size_of(batch[1])
+        is_much = self._waiting_rows >= WRITE_ROWS or self._waiting_bytes >= MAX_WAITING_BYTES // 8
+        if is_much and not self._writing.locked():
+            self.make_safe()
+
+    def _fullness(self) -> float:
+        return max(self._waiting_rows / MAX_WAITING, self._waiting_bytes / MAX_WAITING_BYTES)
+
+    def _note_waiting_receipts(self) -> None:
+        waiting = [batch.receipt for batch in self._waiting if isinstance(batch, Relayed)]
+        self._waiting_receipts = with_receipts({}, waiting)
+
     def _present_fault(self, now: float) -> Reason | None:
         if self._is_hanging(now) or (self._was_slow and not self._fault):
             return reasons.disk_slow(self.settings.address)
@@ -174,10 +230,10 @@ class Recorder(Component[ArchiveSettings]):
     async def _write_forever(self) -> None:
         while True:
             began = self.clock.monotonic()
+            self._wake.clear()
             async with self._writing:
                 await self._write_some()
             if self._fault or self._waiting_rows < WRITE_ROWS:
-                self._wake.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(began + WRITE_INTERVAL - self.clock.monotonic()):
                         await self._wake.wait()
@@ -210,6 +266,7 @@ class Recorder(Component[ArchiveSettings]):
             self._was_slow, self._writing_since = self._is_hanging(self.clock.monotonic()), None
             self._has_tried.set()
         del self._waiting[: len(batches)]
+        self._note_waiting_receipts()
         self._waiting_rows -= rows
         self._waiting_bytes -= size
         self.counters.totals["recorded"] += rows

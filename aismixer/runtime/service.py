@@ -101,6 +101,10 @@ class Service(Operations):
         """Put a setup in force, whose components are already running."""
         self.setup = setup
         expect_peers(setup, self.context, self.components.inputs, self.pipeline.sources)
+        if not self.context.intake and any(each.kind == "uplink" for each in setup.config.inputs):
+            from aismixer.runtime.intake import UplinkIntake
+
+            self.context.intake = UplinkIntake(self.pipeline, self.clock)
         self._configure_pipeline()
 
     def tick(self, now: float) -> None:
@@ -122,6 +126,7 @@ class Service(Operations):
         verdict, summary, problems, losses = self.assess()
         now, engine, stations = self.clock.monotonic(), self.pipeline.engine, self.context.stations
         stats = engine.stats()
+        has_udpsec = any(each.kind == "udpsec" for each in self.setup.config.inputs)
         return Report(
             version=__version__,
             engine=engine.name,
@@ -140,7 +145,7 @@ class Service(Operations):
             log_lines_dropped=logs.lines_dropped(),
             assembler=asdict(stats.assembler),
             deduplicator=asdict(stats.deduplicator),
-            secure=asdict(stations.hub.state.stats()) if stations else None,
+            secure=asdict(stations.hub.state.stats()) if stations and has_udpsec else None,
             **self.health.rows(now)._asdict(),
         )
 

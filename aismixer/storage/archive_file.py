@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from aismixer.storage import database
 from aismixer.storage.blocks import TIME_LIMIT, Row, mmsi_of, pack, unpack
+from aismixer.storage.receipts import Receipt, Receipts, write_all, write_changed
 from aismixer.storage.timekeeping import Age, Timebase
 
 FORMAT = database.Format(
@@ -137,9 +138,12 @@ def drop_oldest_segments(path: Path, excess: int) -> bool:
 class OpenFile:
     """The file that is being written. After any error, `abandon` it and open it again."""
 
-    def __init__(self, info: FileInfo, unwanted: JournalEntry | None = None) -> None:
-        """The `unwanted` entry is taken out of the journal, if it is there."""
+    def __init__(
+        self, info: FileInfo, unwanted: JournalEntry | None = None, receipts: Receipts | None = None
+    ) -> None:
+        """The `unwanted` entry is taken out if it is there, and `receipts` are those without it."""
         self.info = info
+        self._has_all_receipts = False
         self._inode = info.path.stat().st_ino
         self._connection = database.connect(info.path, writable=True)
         try:
@@ -152,6 +156,7 @@ class OpenFile:
                         "DELETE FROM journal WHERE id = ? AND data = ?",
                         (unwanted.id, unwanted.block),
                     )
+                    write_all(self._connection, receipts or {})
             rows = self._connection.execute("SELECT id, data FROM journal ORDER BY id")
             entries = database.checked(info.path, rows, int, bytes)
             if [number for number, _ in entries] != list(range(1, len(entries) + 1)):
@@ -171,11 +176,25 @@ class OpenFile:
     def next_entry(self, rows: Sequence[Row]) -> JournalEntry:
         return JournalEntry(self.info.path, self._entries + 1, pack(rows, _JOURNAL_LEVEL))
 
-    def append(self, entry: JournalEntry, rows: Sequence[Row], now: Age) -> None:
-        """Once this returns, the entry that was made of these rows is on the disk."""
+    def append(
+        self,
+        entry: JournalEntry,
+        rows: Sequence[Row],
+        now: Age,
+        receipts: Receipts,
+        added: Sequence[Receipt],
+    ) -> None:
+        """Once this returns, the entry that was made of these rows is on the disk.
+
+        So are the `receipts`, of which those `added` are for this entry.
+        """
         with self._connection:
             self._connection.execute("INSERT INTO journal VALUES (?, ?)", (entry.id, entry.block))
-        self.info.last_write = now
+            if receipts and not self._has_all_receipts:
+                write_all(self._connection, receipts)
+            elif added:
+                write_changed(self._connection, receipts, added)
+        self.info.last_write, self._has_all_receipts = now, bool(receipts)
         self._entries += 1
         if not self._journal:
             self._journal_began = now.seconds

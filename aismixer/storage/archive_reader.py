@@ -126,7 +126,7 @@ class ArchiveReader:
         mmsis, wants_sender = self._query.mmsis, self._query.wants_sender
         is_certain = segment.file.timebase.is_certain
         return [
-            (time, rank, sender, text, is_certain)
+            (time, rank, sender, text, is_certain and not sender.is_time_uncertain)
             for time, rank, sender, text in rows
             if start <= time < end
             and (not mmsis or mmsi_of(text) in mmsis)

@@ -19,6 +19,8 @@ from aismixer.storage import archive_file, database
 from aismixer.storage.archive_file import FileInfo, JournalEntry, OpenFile
 from aismixer.storage.archive_folder import ArchiveFolder
 from aismixer.storage.blocks import Row
+from aismixer.storage.faults import DiskFull, room_to_leave
+from aismixer.storage.receipts import Receipt, Receipts, read_receipts, with_receipts
 from aismixer.storage.timekeeping import Age, AgeCounter, ClockReading, Timebase
 
 log = logging.getLogger(__name__)
@@ -37,15 +39,20 @@ Heard = tuple[float, Sequence[Reception]]
 """Receptions, and when they were heard on the monotonic clock."""
 
 
+class Relayed(NamedTuple):
+    """Receptions that an uplink has brought. Each has its own time, on the monotonic clock."""
+
+    taken: float
+    receptions: Sequence[Reception]
+    times: Sequence[float]
+    receipt: Receipt
+
+
 class Limits(NamedTuple):
     """How long receptions are kept, in seconds, and how many bytes they may take."""
 
     keep: float
     max_size: int
-
-
-class DiskFull(Exception):
-    """So little room is left on the disk that we leave the rest of it to others."""
 
 
 class Usage(NamedTuple):
@@ -56,11 +63,6 @@ class Usage(NamedTuple):
     is_time_certain: bool
     set_aside: int
     later_version: int
-
-
-def room_to_leave(disk_size: int) -> int:
-    """A twentieth of the disk, between 16 MiB and 1 GiB, but never more than a quarter of it."""
-    return min(max(disk_size // 20, 16 << 20), 1 << 30, disk_size // 4)
 
 
 class ArchiveWriter:
@@ -75,8 +77,13 @@ class ArchiveWriter:
         self._last_stamp = (0, 0)
         self._in_doubt: JournalEntry | None = None
         """A commit that failed. If only its fsync did, recovery may yet bring it back."""
+        self.receipts: Receipts | None = None
+        """It is replaced and never changed, so that another thread may read it."""
+        self._has_appended = False
 
-    def write(self, batches: Sequence[Heard], clock: ClockReading, limits: Limits) -> Usage:
+    def write(
+        self, batches: Sequence[Heard | Relayed], clock: ClockReading, limits: Limits
+    ) -> Usage:
         """Store the receptions, of which there may be none, and do any upkeep that is due."""
         with self._abandoning_on_error():
             now = self._prepare(clock, limits)
@@ -84,8 +91,10 @@ class ArchiveWriter:
             if not self._has_room():
                 self._do_upkeep(now, limits)
                 if not self._has_room():
+                    if self._folder.unreadable:  # A full disk may be why, so look again next time.
+                        self.abandon()
                     raise DiskFull
-            self._append([batch for batch in batches if batch[1]], now, clock)
+            self._append(batches, now, clock)
         try:
             with self._abandoning_on_error():
                 self._do_upkeep(now, limits)
@@ -149,6 +158,8 @@ class ArchiveWriter:
         folder.scan()
         if self._in_doubt and self._in_doubt.path in folder.unreadable:
             raise folder.unreadable[self._in_doubt.path]
+        if not self._has_appended:
+            self.receipts = read_receipts([info.path for info in folder.files])
         newest = folder.newest
         if not (known and newest and (known.path, known.began) == (newest.path, newest.began)):
             self._ages = AgeCounter(folder.last_seen(), clock)
@@ -163,19 +174,21 @@ class ArchiveWriter:
         self._scanned_at = clock.monotonic
         return now
 
-    def _append(self, batches: Sequence[Heard], now: Age, clock: ClockReading) -> None:
-        if not batches:
+    def _append(self, batches: Sequence[Heard | Relayed], now: Age, clock: ClockReading) -> None:
+        if not any(batch[1] for batch in batches):
             return
         file = self._open or self._open_file(self._folder.add_file(self._timebase(clock), now))
         rows = self._rows(batches, file.info.timebase)
-        self._in_doubt = file.next_entry(rows)
+        added = [batch.receipt for batch in batches if isinstance(batch, Relayed)]
+        receipts = with_receipts(self.receipts or {}, added)
+        self._in_doubt, self._has_appended = file.next_entry(rows), True
         with database.reporting_damage(file.info.path):
-            file.append(self._in_doubt, rows, now)
-        self._in_doubt = None
+            file.append(self._in_doubt, rows, now, receipts, added)
+        self._in_doubt, self.receipts = None, receipts
 
     def _open_file(self, info: FileInfo) -> OpenFile:
         with database.reporting_damage(info.path):
-            self._open = OpenFile(info, self._in_doubt)
+            self._open = OpenFile(info, self._in_doubt, self.receipts)
         self._folder.note_open(info)
         return self._open
 
@@ -245,10 +258,10 @@ class ArchiveWriter:
             len(self._folder.later_version),
         )
 
-    def _rows(self, batches: Sequence[Heard], timebase: Timebase) -> list[Row]:
+    def _rows(self, batches: Sequence[Heard | Relayed], timebase: Timebase) -> list[Row]:
         rows: list[Row] = []
         last_time, next_rank = self._last_stamp
-        for heard, receptions in batches:
+        for heard, receptions in _by_time_heard(batches):
             time = round(1000 * heard) + timebase.offset
             first = next_rank if time == last_time else 0
             ranked = enumerate(receptions, first)
@@ -256,6 +269,14 @@ class ArchiveWriter:
             last_time, next_rank = time, first + len(receptions)
         self._last_stamp = last_time, next_rank
         return rows
+
+
+def _by_time_heard(batches: Sequence[Heard | Relayed]) -> Iterator[Heard]:
+    for batch in batches:
+        if isinstance(batch, Relayed):
+            yield from zip(batch.times, zip(batch.receptions), strict=True)
+        else:
+            yield batch
 
 
 def _longest_file(limits: Limits) -> float:

@@ -39,7 +39,8 @@ def pack(rows: Sequence[Row], level: int) -> bytes:
     times, ranks, senders, texts = zip(*rows, strict=True)
     numbers = {sender: number for number, sender in enumerate(dict.fromkeys(senders))}
     steps = list(map(sub, times, (0, *times)))
-    columns = [list(numbers), steps, ranks, list(map(numbers.__getitem__, senders)), texts]
+    names = [sender if sender.is_time_uncertain else sender[:2] for sender in numbers]
+    columns = [names, steps, ranks, list(map(numbers.__getitem__, senders)), texts]
     return zlib.compress(_to_json(columns).encode(), level)
 
 
@@ -51,6 +52,7 @@ def unpack(block: bytes, shift: int = 0) -> list[Row]:
         _require_types({int}, steps, ranks)
         _require_types({str}, texts, [sender.source for sender in senders])
         _require_types({str, NoneType}, [sender.origin for sender in senders])
+        _require_types({bool}, [sender.is_time_uncertain for sender in senders])
         if sum(map(abs, steps)) > TIME_LIMIT:
             raise ValueError("a time is out of range")
         steps[0] += shift

@@ -12,11 +12,11 @@ class InUse(Exception):
 
 
 class StateDir:
-    """One mixer's hold on its `state_dir`."""
+    """One process's hold on its `state_dir`, or on one spool in it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, lock_name: str = "lock") -> None:
         self.path = path
-        self._lock_path = path / "lock"
+        self._lock_path = path / lock_name
         self._lock: IO[bytes] | None = None
         self._acquiring = threading.Lock()
         self.times_acquired = 0

@@ -16,10 +16,10 @@ from dataclasses import dataclass
 from aismixer.backoff import backoff
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
+from aismixer.health.ping_status import PingStatus
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.backlog import Backlog, Held
 from aismixer.udpsec.handshake import Secrets, TrafficKeys
-from aismixer.udpsec.ping_status import PingStatus
 from aismixer.udpsec.timing import Timing
 from aismixer.udpsec.unconfirmed import Unconfirmed
 from aismixer.udpsec.wire import Body, ClientHello, Refused, ServerHello

@@ -11,6 +11,15 @@ from aismixer.health.condition import State
 from aismixer.health.report import Counts, Report, Row, SourceRow
 from aismixer.health.verdict import Verdict
 
+_UPLINK_GAUGES = {
+    "lag": ("lag_seconds", "The age of the oldest message in its latest live batch."),
+    "spooled": ("spooled", "Messages that the station holds, and the hub has not acknowledged."),
+    "backlog": ("backlog", "Messages that are still to be sent late."),
+    "time_left": ("backlog_seconds", "An estimate of the time that the backlog will take."),
+    "bytes_today": ("used_today_bytes", "The uplink's traffic in this day, in UTC."),
+    "bytes_this_month": ("used_this_month_bytes", "The uplink's traffic in this month, in UTC."),
+}
+
 
 def render(report: Report) -> bytes:
     registry = CollectorRegistry()
@@ -58,6 +67,9 @@ class _ReportCollector(Collector):
             self._gauge(f"{kind}_state", "Its state.", 1, state=row.state, **labels)
             if row.kind not in ("feeder", "station"):
                 self._gauge(f"{kind}_queued", "Frames or messages waiting.", row.queued, **labels)
+            for field, (name, text) in _UPLINK_GAUGES.items() if row.uplink else ():
+                if (figure := getattr(row.uplink, field)) is not None:
+                    self._gauge(f"{kind}_{name}", text, figure, **labels)
         for name, value in row.totals.items():
             self._counter(f"{kind}_{name}", f"For each {kind}: {name}.", value, **labels)
         for reason, value in row.drops.items():

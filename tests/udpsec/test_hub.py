@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives.asymmetric import utils
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from aismixer.health.ping_status import parse_ping_status
 from aismixer.udpsec import handshake
 from aismixer.udpsec.hub import Hub
-from aismixer.udpsec.ping_status import parse_ping_status
 from aismixer.udpsec.state import SecureLimits, SecureState
 from aismixer.udpsec.wire import Refused
 from tests.support.plain_udpsec import N, PlainStation, seal, unseal

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from aismixer.health.condition import InputStatus
-from aismixer.udpsec.ping_status import encode_ping_status, parse_ping_status
+from aismixer.health.ping_status import encode_ping_status, parse_ping_status
 
 
 @pytest.mark.parametrize("reason", ["", "x" * 500, "ж" * 100], ids=["none", "long", "cyrillic"])

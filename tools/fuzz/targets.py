@@ -34,7 +34,7 @@ from aismixer.runtime.service import Service
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.backlog import stamped
 from aismixer.udpsec.hub import Hub
-from aismixer.udpsec.ping_status import parse_ping_status
+from aismixer.health.ping_status import parse_ping_status
 from aismixer.udpsec.station import Station
 from aismixer.udpsec.timing import Timing
 

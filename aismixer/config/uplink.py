@@ -1,0 +1,128 @@
+"""The keys of a forwarder with `type: uplink`. A feeder's settings can be translated into these."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import quote
+
+from aismixer.config import values
+from aismixer.config.document import Node
+from aismixer.config.endpoints import Dialling
+from aismixer.config.faults import Fault, Faults
+from aismixer.config.forwarders import HubForwarder
+from aismixer.config.secrets import PublicKey
+from aismixer.config.section import DERIVED, Section
+from aismixer.config.values import Host, IpAddress, Port
+
+MAX_HUBS = 8
+SPOOL_FOLDER = "spool"
+_LONGEST_LIVE_BATCH = 9
+"""With a longer one, some messages are late by the time they reach the hub."""
+
+BatchTime = Annotated[float, values.duration(0, 300)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpoolSettings(Section):
+    """An uplink's `spool`."""
+
+    max_size: Annotated[int, values.size(10**6, 10**15)] = 10**9
+
+
+@dataclass(frozen=True, kw_only=True)
+class HubEntry(Section):
+    """One entry of an uplink's `host`. What it leaves out is taken from the forwarder."""
+
+    host: Host
+    port: Port | None = None
+    remote_public_key: PublicKey | None = None
+
+
+def _hub_entries(node: Node) -> tuple[HubEntry, ...]:
+    items = node.items()
+    if not 0 < len(items) <= MAX_HUBS:
+        node.refuse(f"{node.name} must name 1 to {MAX_HUBS} hubs; change its list")
+    return tuple(
+        HubEntry.read(item) if isinstance(item.value, dict) else HubEntry(host=values.host(item))
+        for item in items
+    )
+
+
+Hubs = Annotated[tuple[HubEntry, ...], _hub_entries]
+DEFAULT_BATCH, DEFAULT_SPOOL = 1.0, SpoolSettings()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hub(Dialling):
+    """One of the hubs that an uplink may connect to."""
+
+    kind = "uplink"
+    role = "forwarder"
+    protocol = "tcp"
+
+    key: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class UplinkForwarder(HubForwarder):
+    """A forwarder with `type: uplink`. The loader fills in `state_dir`."""
+
+    kind = "uplink"
+
+    host: Hubs
+    port: Port | None = None
+    remote_public_key: PublicKey | None = None
+    source_ip: IpAddress | None = None
+    max_age: Annotated[float, values.duration(0.01, 31_536_000)] | None = None
+    batch: BatchTime = DEFAULT_BATCH
+    spool: SpoolSettings = DEFAULT_SPOOL
+    state_dir: Path = field(default=Path(), metadata=DERIVED)
+
+    @property
+    def remotes(self) -> Sequence[Hub]:
+        """In order of preference."""
+        return [
+            Hub(
+                node=entry.node or self.node,
+                id=self.id,
+                host=entry.host,
+                port=entry.port or self.port or 0,
+                source_ip=self.source_ip,
+                key=entry.remote_public_key or self.remote_public_key or b"",
+            )
+            for entry in self.host
+        ]
+
+    @property
+    def address(self) -> str:
+        return self.remotes[0].address
+
+    @property
+    def spool_file(self) -> Path:
+        """It goes by the id alone, so that a backlog follows a change of address or of key."""
+        name = quote(self.id or self.kind, safe="")[:200].replace(".", "%2E")
+        return self.state_dir / SPOOL_FOLDER / f"{name}.sqlite"
+
+    def with_state_dir(self, state_dir: Path) -> Self:
+        return replace(self, state_dir=state_dir)
+
+    def check(self, faults: Faults) -> None:
+        super().check(faults)
+        hubs = self.remotes
+        for key, is_given in (
+            ("port", all(hub.port for hub in hubs)),
+            ("remote_public_key", all(hub.key for hub in hubs)),
+        ):
+            if not is_given:
+                faults.add(self.place(key), f"this uplink needs '{key}'; give it a value")
+        for hub in hubs:
+            hub.check(faults)
+
+    def warnings(self) -> Iterator[Fault]:
+        if self.batch > _LONGEST_LIVE_BATCH:
+            late = "with this batch, the hub's live destinations get only the last 10 s of each"
+            yield Fault(self.place("batch"), f"{late}; use {_LONGEST_LIVE_BATCH} or less for those")
+        if self.max_age:
+            lost = f"what waits for over {self.max_age:g} s in an outage is dropped"
+            yield Fault(self.place("max_age"), f"{lost}; remove max_age to deliver it all")

@@ -1,0 +1,37 @@
+"""Tells new late messages from copies, by when they were heard and not by when they came.
+
+It only reads the live table, so a late message can never hold back a live one.
+"""
+
+from collections import OrderedDict
+from collections.abc import Hashable
+
+from aismixer.core.deduplicator import Deduplicator, MessageKey
+
+MAX_ENTRIES = 50_000
+
+
+class LateDeduplicator:
+    """Call `turn_to` for each message. A copy whose twin has been forgotten counts as new."""
+
+    def __init__(self, live: Deduplicator) -> None:
+        self._live = live
+        self._heard: OrderedDict[int, float] = OrderedDict()
+        self._time, self._is_recent = 0.0, False
+
+    def turn_to(self, heard: float) -> None:
+        self._time, self._is_recent = heard, self._live.could_remember(heard)
+
+    def is_unique(self, key: MessageKey, scope: Hashable = None) -> bool:
+        if self.has_seen(key, scope):
+            return False
+        self._heard[hash((key, scope))] = self._time
+        if len(self._heard) > MAX_ENTRIES:
+            self._heard.popitem(last=False)
+        return True
+
+    def has_seen(self, key: MessageKey, scope: Hashable = None) -> bool:
+        twin = self._heard.get(hash((key, scope)))
+        if twin is not None and abs(twin - self._time) < self._live.ttl:
+            return True
+        return self._is_recent and self._live.has_seen(key, scope)

@@ -1,0 +1,174 @@
+"""Takes what a station holds to its spool, and brings the backlog back, in threads.
+
+The relay only adds to the holding, which is in memory. While the disk fails, messages stay there.
+"""
+
+import asyncio
+import math
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from secrets import randbits
+from typing import TypeVar
+
+from aismixer.clock import Clock, Instant
+from aismixer.config.uplink import UplinkForwarder
+from aismixer.health import reasons
+from aismixer.health.condition import Reason
+from aismixer.health.counters import Counters
+from aismixer.health.drops import Drop
+from aismixer.net.threads import in_thread
+from aismixer.storage.faults import StorageFault
+from aismixer.storage.spool import Spool
+from aismixer.storage.timekeeping import ClockReading
+from aismixer.system import time_sync
+from aismixer.uplink.data_use import DataUse, day_of
+from aismixer.uplink.frames import Welcome
+from aismixer.uplink.holding import SAVED_AT_ONCE, Holding
+from aismixer.uplink.records import Batch
+from aismixer.uplink.spans import STREAM_BITS, Spans
+from aismixer.uplink.timing import milliseconds
+from aismixer.uplink.wall_clock import WallClock
+
+WRITE_INTERVAL = 4.0
+"""A power cut may cost 5 s of messages, which leaves a second for the write itself."""
+IDLE_WRITE_INTERVAL = 600.0
+"""With no messages, only the count of bytes changes."""
+SLOW_AFTER = 5.0
+HAND_OVER_TIME = 8.0
+"""At a reload, the forwarder that we replace may keep the spool's lock for this long."""
+_HAND_OVER_POLL = 0.25
+
+T = TypeVar("T")
+
+
+class Spooler:
+    """One uplink's holding, with the spool behind it."""
+
+    def __init__(
+        self, settings: Callable[[], UplinkForwarder], clock: Clock, counters: Counters
+    ) -> None:
+        self.holding = Holding(randbits(STREAM_BITS), randbits(STREAM_BITS), counters)
+        self._settings, self._clock, self._counters = settings, clock, counters
+        self._spool = Spool(settings().spool_file)
+        self._in_use, self._wake = asyncio.Lock(), asyncio.Event()
+        self._fault: Reason | None = None
+        self._busy_since: float | None = None
+        self._began_at, self._written_at = clock.monotonic(), -math.inf
+        self._wall_clock = WallClock(time_sync.boot_id(), 0, is_certain=False)
+        self._stored_use = self._new_use = DataUse()
+
+    @property
+    def data_use(self) -> DataUse:
+        return self._stored_use.after(self._new_use.on(self._today), self._wall_clock.is_certain)
+
+    def count_bytes(self, count: int) -> None:
+        self._counters.totals["bytes"] += count
+        self._new_use = self._new_use.on(self._today).plus(count)
+
+    def fault(self, now: float) -> Reason | None:
+        """Why messages are held only in memory, if they are."""
+        if self._busy_since is not None and now - self._busy_since >= SLOW_AFTER:
+            return reasons.disk_slow(str(self._settings().state_dir))
+        return None if self._is_awaiting_hand_over(now) else self._fault
+
+    def learn_time(self, welcome: Welcome, now: float) -> None:
+        if welcome.is_time_certain and not self._wall_clock.is_certain:
+            offset = welcome.unix_time - milliseconds(now)
+            self._wall_clock = self._wall_clock._replace(offset=offset, is_certain=True)
+            self._written_at = -math.inf
+
+    def hurry(self) -> None:
+        """Write now, and not at the end of the interval."""
+        if self._fault is None:
+            self._wake.set()
+
+    async def run(self) -> None:
+        while True:
+            began = self._clock.monotonic()
+            self._wake.clear()
+            async with self._in_use:
+                await self._write_if_due(began)
+            if self._fault or self.holding.unsaved < SAVED_AT_ONCE:
+                interval = _HAND_OVER_POLL if self._is_awaiting_hand_over(began) else WRITE_INTERVAL
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(began + interval - self._clock.monotonic()):
+                        await self._wake.wait()
+
+    async def oldest(self, skip: Callable[[], Spans], limit: int) -> Batch | None:
+        """The next batch of the backlog. It is one from memory if the disk has none to give."""
+        if self.holding.on_disk:
+            async with self._in_use:
+                skipped, clock = skip(), self._wall_clock
+                with suppress(StorageFault):
+                    if batch := await self._on_disk(
+                        lambda: self._spool.oldest(skipped, limit, clock)
+                    ):
+                        return batch
+                self._written_at = -math.inf  # Messages may have gone, and a write counts them.
+        return self.holding.unsaved_backlog(skip(), limit)
+
+    async def finish(self) -> None:
+        await self._in_use.acquire()  # It is never released, so `run` writes nothing after this.
+        await self._write()
+        while self._fault is None and self.holding.unsaved:
+            await self._write()
+        await in_thread(self._spool.close)
+
+    def close(self) -> None:
+        threading.Thread(target=self._spool.close, daemon=True).start()
+
+    @property
+    def _today(self) -> int:
+        clock = self._wall_clock
+        if clock.is_certain:
+            return day_of(self._clock.monotonic() + clock.offset / 1000)
+        return day_of(self._clock.time())
+
+    def _is_awaiting_hand_over(self, now: float) -> bool:
+        is_in_use = self._fault is not None and self._fault.code == reasons.IN_USE
+        return is_in_use and now - self._began_at < HAND_OVER_TIME
+
+    async def _write_if_due(self, now: float) -> None:
+        is_old = now - self._written_at >= IDLE_WRITE_INTERVAL
+        if is_old or self._fault or self.holding.has_changes or self._has_learned_the_time():
+            await self._write()
+
+    def _has_learned_the_time(self) -> bool:
+        before = self._wall_clock
+        self._read_clock()
+        return self._wall_clock.is_certain and not before.is_certain
+
+    def _read_clock(self) -> None:
+        # In the other order, a time read just before the clock is set would count as certain.
+        is_synchronised = bool(time_sync.is_synchronised())
+        now = ClockReading(*Instant.now(self._clock), time_sync.boot_id(), is_synchronised)
+        reading = WallClock(now.boot_id, now.offset, now.is_certain)
+        self._wall_clock = self._wall_clock.updated(reading)
+
+    async def _write(self) -> None:
+        self._read_clock()
+        settings, clock = self._settings(), self._wall_clock
+        changes, used = self.holding.changes(), self._new_use.on(self._today)
+        try:
+            written = await self._on_disk(
+                lambda: self._spool.write(changes, used, clock, settings.spool.max_size)
+            )
+        except StorageFault as fault:
+            self._fault = fault.reason
+            return
+        self._fault = None if written.had_room else reasons.disk_full(str(settings.state_dir))
+        self.holding.saved(
+            changes if written.had_room else changes._replace(batches=[]), written.held
+        )
+        self._counters.drop(Drop.SPOOL_FULL, written.dropped)
+        self._counters.drop(Drop.SPOOL_DAMAGED, written.unreadable)
+        self._written_at, self._stored_use = self._clock.monotonic(), written.data_use
+        self._new_use = self._new_use.less(used)
+
+    async def _on_disk(self, call: Callable[[], T]) -> T:
+        self._busy_since = self._clock.monotonic()
+        try:
+            return await in_thread(call)
+        finally:
+            self._busy_since = None

@@ -1,0 +1,56 @@
+"""The connections to an uplink port that have not proved a key yet.
+
+They have a table of their own, so no number of them can displace a station that is connected. When
+it is full, the address that has the most of them loses its oldest, and the addresses from which
+stations have connected give way last.
+"""
+
+from collections.abc import Callable
+from ipaddress import ip_network
+from typing import Generic, TypeVar
+
+MAX_STRANGERS = 512
+MAX_FAMILIAR = 4096
+MAX_SPARED = 64
+"""A familiar address with more than this many connections is treated like any other."""
+
+C = TypeVar("C")
+
+
+class Strangers(Generic[C]):
+    """The table calls `disconnect` for each connection that it puts out."""
+
+    def __init__(self, disconnect: Callable[[C], object]) -> None:
+        self._disconnect = disconnect
+        self._by_site: dict[str, list[C]] = {}
+        self._sites: dict[C, str] = {}
+        self._familiar: dict[str, None] = {}
+
+    def add(self, connection: C, ip: str) -> None:
+        if len(self._sites) >= MAX_STRANGERS:
+            leaving = self._by_site[max(self._by_site, key=self._claim_to_leave)][0]
+            self.remove(leaving)
+            self._disconnect(leaving)
+        site = self._sites[connection] = _site_of(ip)
+        self._by_site.setdefault(site, []).append(connection)
+
+    def remove(self, connection: C, *, is_station: bool = False) -> None:
+        site = self._sites.pop(connection, None)
+        if site is None:
+            return
+        self._by_site[site].remove(connection)
+        if not self._by_site[site]:
+            del self._by_site[site]
+        if is_station:
+            self._familiar[site] = self._familiar.pop(site, None)
+            if len(self._familiar) > MAX_FAMILIAR:
+                del self._familiar[next(iter(self._familiar))]
+
+    def _claim_to_leave(self, site: str) -> tuple[bool, int]:
+        count = len(self._by_site[site])
+        return site not in self._familiar or count > MAX_SPARED, count
+
+
+def _site_of(ip: str) -> str:
+    """With IPv6, one subscriber has a whole network of addresses."""
+    return str(ip_network(f"{ip}/64", strict=False)) if ":" in ip else ip

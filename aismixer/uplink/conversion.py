@@ -1,0 +1,102 @@
+"""Turns a station's message into a record, and the record into a message of the hub."""
+
+from hashlib import sha256
+from typing import NamedTuple
+
+from aismixer.clock import Instant
+from aismixer.core.message import LATE_AFTER, Kind, Message, RecordedTime
+from aismixer.core.plan import ProcessorOptions
+from aismixer.health.drops import Drop
+from aismixer.nmea.scanner import parse_fragment
+from aismixer.nmea.sentence import OTHER_SENTENCE, SENTENCE, as_vdm, checksum_is_right
+from aismixer.nmea.tag_writer import cached_label, random_group_id
+from aismixer.uplink.records import MAX_HOPS, MAX_WEIGHT, NODE_ID_SIZE, Record
+from aismixer.uplink.timing import milliseconds
+
+_KINDS = {"VDM": Kind.AIS, "VDO": Kind.OWN_SHIP}
+
+
+def node_id(public_key: bytes) -> bytes:
+    """The name by which a mixer appears in the path of a message."""
+    return sha256(public_key).digest()[:NODE_ID_SIZE]
+
+
+def record_of(message: Message, *, with_tags: bool, own_ship_as_vdm: bool) -> Record:
+    sentences = message.sentences
+    if own_ship_as_vdm and message.kind is Kind.OWN_SHIP:
+        sentences = tuple(map(as_vdm, sentences))
+    # A time that our own clock gave is left out, since the hub knows better.
+    has_own_time = with_tags and message.timestamp != max(0, int(message.heard.unix))
+    return Record(
+        milliseconds(message.heard.monotonic),
+        sentences,
+        message.timestamp if has_own_time else None,
+        message.origin,
+        message.path,
+        message.is_time_uncertain,
+    )
+
+
+class Hop(NamedTuple):
+    """One station's link to this hub."""
+
+    station: str
+    station_node: bytes
+    own_node: bytes
+    alias: str | None = None
+    """The label that the hub's config gives to all that comes this way."""
+
+    @property
+    def source(self) -> str:
+        return f"udpsec:{self.station}"
+
+    def message_of(
+        self, record: Record, offset: float, now: Instant, options: ProcessorOptions
+    ) -> Message | Drop:
+        """The message, or the reason why there is none. `offset` is that of its `Arrival`."""
+        if record.path and self._is_looping(record.path):
+            return Drop.LOOP
+        kind = _kind_of(record, options)
+        if isinstance(kind, Drop):
+            return kind
+        age = max(0.0, now.monotonic - offset - record.heard / 1000)
+        heard, origin = Instant(now.monotonic - age, now.unix - age), record.origin or self.station
+        is_single, timestamp = len(record.sentences) == 1, record.timestamp
+        if timestamp is None or not options.c_preserve_ingress_c:
+            timestamp = max(0, int(heard.unix))
+        needs_group = not is_single or options.g_always_tag_single
+        return Message(
+            record.sentences,
+            kind,
+            self.source,
+            origin,
+            heard,
+            age > LATE_AFTER or record.is_time_uncertain,
+            timestamp,
+            cached_label(options.station_id or self.alias or origin),
+            random_group_id(options.g_id_digits) if needs_group else None,
+            RecordedTime(milliseconds(heard.unix), False) if record.is_time_uncertain else None,
+            record.path + self.station_node,
+        )
+
+    def _is_looping(self, path: bytes) -> bool:
+        """The path leaves out the sender, which may be a feeder that has our own key."""
+        nodes = [path[at : at + NODE_ID_SIZE] for at in range(0, len(path), NODE_ID_SIZE)]
+        return self.own_node in nodes or len(nodes) >= MAX_HOPS
+
+
+def _kind_of(record: Record, options: ProcessorOptions) -> Kind | Drop:
+    """A station is trusted no further than a receiver is, so its sentences are checked."""
+    if record.weight > MAX_WEIGHT:
+        return Drop.TOO_LONG
+    sentences, total = record.sentences, len(record.sentences)
+    if total == 1 and OTHER_SENTENCE.fullmatch(sentences[0].encode()):
+        return Kind.OTHER
+    for ordinal, text in enumerate(sentences, 1):
+        data = text.encode()
+        fragment = parse_fragment(text) if SENTENCE.fullmatch(data) else None
+        if fragment is None or fragment[:2] != (total, ordinal):
+            return Drop.MALFORMED
+        if options.verify_checksums and not checksum_is_right(data):
+            return Drop.BAD_CHECKSUM
+    return _KINDS[sentences[0][3:6]]

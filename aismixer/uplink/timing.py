@@ -1,0 +1,18 @@
+"""The times, in seconds, on which the two ends of an uplink rely in each other."""
+
+ACK_INTERVAL = 3.5
+"""The least time between two acknowledgements. Each costs about as much as five messages."""
+ANSWER_WITHIN = 4.5
+"""A hub answers a frame within this time and one of its ticks, even with nothing to acknowledge."""
+HUB_SILENT_AFTER = 10.0
+
+BUSY_PING_INTERVAL = 10
+IDLE_PING_INTERVAL = 30
+BUSY_FOR = 60.0
+"""A station is busy for so long after its last batch."""
+STATION_OVERDUE_AFTER = 15.0
+"""How long a hub waits beyond the time by which the station had promised its next frame."""
+
+
+def milliseconds(seconds: float) -> int:
+    return round(1000 * seconds)
