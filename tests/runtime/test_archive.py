@@ -14,6 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from aismixer.config.load import load
+from aismixer.core.engine import Sender
 from aismixer.health.drops import Drop
 from aismixer.operations import NoHistory
 from aismixer.runtime import components, recorder
@@ -79,7 +80,7 @@ def test_every_reception_is_recorded_whatever_becomes_of_it(mixer, sink, tmp_pat
     times, senders, texts = zip(*rows_in(tmp_path / "state"), strict=True)
     one, two, three = (numbered(n).decode().strip() for n in (1, 2, 3))
     assert texts == (one, one, two, b"\n".join(parts).decode(), three)
-    assert set(senders) == {("udp:roof", None)}
+    assert set(senders) == {Sender("udp:roof", None)}
     assert 1000 * before - 2 <= times[0] <= times[-1] <= 1000 * after + 2
     assert [number_of(line) for line in out.wait(2)] == [1, 2]
 
@@ -96,7 +97,8 @@ def test_a_hub_records_and_counts_what_each_station_sent(write, start, sink, sen
     sender().sendto(numbered(1), ("127.0.0.1", feed))
     out.wait(1)
     assert hub.stop() == 0
-    assert [row[1] for row in rows_in(tmp_path / "hub/state")] == [("udpsec:pier_4", "pier_4")]
+    senders = [row[1] for row in rows_in(tmp_path / "hub/state")]
+    assert senders == [Sender("udpsec:pier_4", "pier_4")]
 
     start("run", "--config", config)
     client = MixerProcess(write, start, sender)

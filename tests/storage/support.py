@@ -14,7 +14,8 @@ from aismixer.core.engine import Sender
 from aismixer.storage import archive_file
 from aismixer.storage.archive_reader import ArchiveReader, Query
 from aismixer.storage.archive_writer import Limits
-from aismixer.storage.store import StorageFault, Store
+from aismixer.storage.faults import StorageFault
+from aismixer.storage.store import Store
 from aismixer.storage.timekeeping import ClockReading
 from tests.support.ais import sentence
 from tests.support.process import environment

@@ -12,7 +12,7 @@ import pytest
 
 from aismixer.storage import archive_file, archive_writer, database
 from aismixer.storage.archive_writer import Limits
-from aismixer.storage.store import StorageFault
+from aismixer.storage.faults import StorageFault
 from tests.storage.support import (
     DAY,
     START,

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from aismixer.storage import archive_file
-from aismixer.storage.store import StorageFault
+from aismixer.storage.faults import StorageFault
 from tests.storage.support import (
     DAY,
     Mixer,

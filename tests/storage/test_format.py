@@ -34,7 +34,9 @@ def read_as_the_page_says(folder, mmsi=None):
                 time = shift
                 for step, rank, sender, text in zip(*columns, strict=True):
                     time += step
-                    found.append((time, rank, tuple(senders[sender]), text, bool(is_certain)))
+                    source, origin, is_uncertain = [*senders[sender], False][:3]
+                    is_right = bool(is_certain) and not is_uncertain
+                    found.append((time, rank, (source, origin, is_uncertain), text, is_right))
     return sorted(found, key=lambda reception: reception[:2])
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from aismixer.health.history import Availability, HourlyCount, StoredOutage
 from aismixer.storage import history_file
-from aismixer.storage.store import StorageFault
+from aismixer.storage.faults import StorageFault
 from tests.storage.support import DAY, HOUR, START, YEAR, damage_at_random, execute
 
 NOW = int(START)

@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from aismixer.storage import archive_file
-from aismixer.storage.archive_writer import Limits, room_to_leave
+from aismixer.storage.archive_writer import Limits
+from aismixer.storage.faults import room_to_leave
 from tests.storage.support import DAY, HOUR, Mixer, on_small_disk
 
 MB = 10**6

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from aismixer.storage.store import StorageFault
+from aismixer.storage.faults import StorageFault
 from tests.storage.support import DAY, START, Mixer, as_ordinary_user, numbers, read
 
 
