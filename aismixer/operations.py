@@ -9,7 +9,7 @@ from aismixer.ais.geography import Position
 from aismixer.ais.vessels import LastPosition
 from aismixer.config.routing import Routing
 from aismixer.health.report import Report, RoutingStatus
-from aismixer.health.verdict import Assessment
+from aismixer.health.verdict import Assessment, Subject
 
 if TYPE_CHECKING:
     from aismixer.health.history import History
@@ -41,6 +41,9 @@ class Operations(Protocol):
 
     def assess(self) -> Assessment:
         """The verdict as of now. This costs far less than the whole report."""
+
+    def subjects(self) -> list[Subject]:
+        """Everything that has a condition, as of the last tick. Likely root causes come first."""
 
     def report(self) -> Report: ...
 

@@ -8,6 +8,7 @@ from aismixer.config.faults import Faults, Place
 _EXTRAS = {
     "web": {"aiohttp": "python3-aiohttp", "prometheus_client": "python3-prometheus-client"},
     "mqtt": {"paho": "python3-paho-mqtt"},
+    "alerts": {"apprise": "apprise"},
     "http": {"aiohttp": "python3-aiohttp"},
 }
 

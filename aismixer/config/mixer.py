@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from aismixer.config.alerts import AlertSettings
 from aismixer.config.control import Control
 from aismixer.config.document import Node
 from aismixer.config.endpoints import Endpoint, InputSettings, Listener
@@ -70,9 +71,11 @@ class Config(Section):
     routing: Routing | None = None
     control: Control = _CONTROL
     position: Antenna | None = None
+    source_positions: Mapping[str, Antenna] | None = None
     http: HttpSettings | None = None
     state_dir: Path | None = None
     archive: ArchiveSettings | None = None
+    alerts: AlertSettings | None = None
     feeder: FeederSection | None = None
 
     @classmethod
@@ -84,8 +87,8 @@ class Config(Section):
         inputs = tuple(entry for key in input_lists() for entry in found.pop(key, ()))
         state_dir = found.get("state_dir") or default_state_dir(node.folder)
         found["state_dir"] = state_dir = state_dir.absolute()
-        if found.get("archive"):
-            found["archive"] = replace(found["archive"], state_dir=state_dir)
+        for key in filter(found.get, ("archive", "alerts")):
+            found[key] = replace(found[key], state_dir=state_dir)
         forwarders = found.get("forwarders", ())
         found["forwarders"] = tuple(each.with_state_dir(state_dir) for each in forwarders)
         return cls(node=node, inputs=inputs, **found)
@@ -93,6 +96,9 @@ class Config(Section):
     def check(self, faults: Faults) -> None:
         if self.gives("archive") and not self.archive:  # It could be meant as on, or as off.
             faults.add(self.place("archive"), f"archive has no value; {ON_OR_OFF}")
+        if self.gives("alerts") and not self.alerts:
+            fix = "write 'alerts: {}' to use the defaults, or remove the line to send none"
+            faults.add(self.place("alerts"), f"alerts has no value; {fix}")
         for forwarder in self.forwarders:
             if forwarder.filter and forwarder.filter.within_nm and not self.position:
                 fix = "add a line such as 'position: {lat: 54.3, lon: 10.1}' at the top level"
@@ -129,7 +135,11 @@ class Config(Section):
 
     @property
     def endpoints(self) -> Sequence[Endpoint]:
-        return [*self.inputs, *self.forwarders, *filter(None, [self.http, self.archive])]
+        return [
+            *self.inputs,
+            *self.forwarders,
+            *filter(None, [self.http, self.archive, self.alerts]),
+        ]
 
     @property
     def listeners(self) -> list[Listener]:

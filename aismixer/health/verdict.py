@@ -21,6 +21,9 @@ class Subject(NamedTuple):
 
     title: str
     condition: Condition
+    since: float = 0.0
+    """When it came into its state, on the monotonic clock."""
+    address: str = ""
 
 
 class Traffic(NamedTuple):
@@ -46,10 +49,12 @@ def assess(subjects: Sequence[Subject], traffic: Traffic, reload_was_refused: bo
     """Judge a service. The summary names the first of the `subjects` that is in trouble."""
     problems = [
         f"{title} is down: {condition.reason.text}"
-        for title, condition in subjects
+        for title, condition, *_ in subjects
         if condition.state is State.DOWN
     ]
-    losses = [f"{title}: {condition.loss.text}" for title, condition in subjects if condition.loss]
+    losses = [
+        f"{title}: {condition.loss.text}" for title, condition, *_ in subjects if condition.loss
+    ]
     if problems:
         more = f" (and {len(problems) - 1} more down)" if problems[1:] else ""
         return Assessment(Verdict.FAULT, problems[0] + more, problems, losses)

@@ -68,19 +68,18 @@ class HealthMonitor:
                 watched.append(source)
         return watched
 
+    def subjects(self) -> list[Subject]:
+        """The nearer to the antenna something is, the likelier it is to be the root cause."""
+        components, context = self._components, self._context
+        return [
+            *(_subject(name, each.status) for name, each in context.feeders.items()),
+            *map(_subject_of_component, components.inputs),
+            *(_subject(each.title, each.status, each.address) for each in context.known_stations()),
+            *map(_subject_of_component, [*components.destinations, *components.services]),
+        ]
+
     def assess(self, now: float, reload_was_refused: bool) -> Assessment:
         inputs, destinations = self._components.inputs, self._components.destinations
-        # The nearer to the antenna something is, the likelier it is to be the root cause.
-        subjects = [
-            *(Subject(name, each.status.condition) for name, each in self._context.feeders.items()),
-            *(Subject(each.title, each.status.condition) for each in inputs),
-            *(
-                Subject(each.title, each.status.condition)
-                for each in self._context.known_stations()
-            ),
-            *(Subject(each.title, each.status.condition) for each in destinations),
-            *(Subject(each.title, each.status.condition) for each in self._components.services),
-        ]
         is_hearing = any(each.meter.is_active(now) for each in inputs)
         traffic = Traffic(
             sum(each.meter.per_minute(now) for each in inputs) if is_hearing else None,
@@ -88,7 +87,7 @@ class HealthMonitor:
             sum(each.meter.is_active(now) for each in destinations),
             len(destinations),
         )
-        return assess(subjects, traffic, reload_was_refused)
+        return assess(self.subjects(), traffic, reload_was_refused)
 
     def input_statuses(self) -> list[InputStatus]:
         """How our inputs and feeders are, in the form in which another process is told."""
@@ -136,6 +135,14 @@ class HealthMonitor:
             )
             for station in self._context.known_stations()
         ]
+
+
+def _subject(title: str, status: Status, address: str = "") -> Subject:
+    return Subject(title, status.condition, status.since, address)
+
+
+def _subject_of_component(component: Component[Any]) -> Subject:
+    return _subject(component.title, component.status, component.settings.address)
 
 
 def _age(then: float | None, now: float) -> float | None:

@@ -20,7 +20,7 @@ from aismixer.config.routing import Routing
 from aismixer.core.engine import Engine
 from aismixer.core.python_engine import PythonEngine
 from aismixer.health.report import Report, RoutingStatus
-from aismixer.health.verdict import Assessment
+from aismixer.health.verdict import Assessment, Subject
 from aismixer.ingress.fan_in import BATCH_FRAMES, QUEUE_BATCHES, FanIn
 from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import BindError
@@ -121,6 +121,9 @@ class Service(Operations):
         now = self.clock.monotonic()
         self.health.refresh(now)
         return self.health.assess(now, self._reload_error is not None)
+
+    def subjects(self) -> list[Subject]:
+        return self.health.subjects()
 
     def report(self) -> Report:
         verdict, summary, problems, losses = self.assess()

@@ -1,0 +1,1 @@
+"""What the receivers hear, as a picture: vessels, their tracks, and coverage. No I/O."""
