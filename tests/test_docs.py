@@ -8,8 +8,9 @@ import pytest
 from aismixer.config.control import UnixControl
 from aismixer.config.filters import Area, Filter
 from aismixer.config.mixer import Config, Dedup, Limits
-from aismixer.health import reasons
+from aismixer.config.uplink import HubEntry, SpoolSettings
 from aismixer.transports import transports_for
+from tests.support.reasons import REASON_FILES, REASON_MODULES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("hw/*.md")]
@@ -28,6 +29,7 @@ def forwarder_settings():
             "configuration",
             lambda: [Config, Dedup, Limits, UnixControl, *forwarder_settings()],
         ),
+        ("configuration", lambda: [HubEntry, SpoolSettings]),
         ("filters", lambda: [Filter, Area]),
     ],
 )
@@ -37,7 +39,11 @@ def test_every_key_is_in_the_reference(page, sections):
 
 
 def test_the_reference_lists_exactly_the_health_codes():
-    made = re.findall(r'Reason\(\s*"(\w+)"', Path(reasons.__file__).read_text())
+    made = [
+        code.strip('"') if code.startswith('"') else getattr(module, code)
+        for path, module in zip(REASON_FILES, REASON_MODULES, strict=True)
+        for code in re.findall(r'Reason\(\s*("\w+"|[A-Z_]+\b)', path.read_text())
+    ]
     rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/health-codes.md").read_text(), re.MULTILINE)
     assert set(re.findall(r"\w+", " ".join(rows))) == set(made)
 

@@ -1,6 +1,6 @@
 import inspect
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import product
 
@@ -9,6 +9,7 @@ import pytest
 from aismixer.health import reasons
 from aismixer.health.condition import InputStatus, Reason, State
 from aismixer.health.drops import Drop
+from tests.support.reasons import REASON_MODULES
 
 SAMPLES = {
     str: ["text"],
@@ -16,6 +17,7 @@ SAMPLES = {
     int: [0, 2],
     int | None: [9600, None],
     float: [1.5],
+    float | None: [1.5, None],
     bool: [True, False],
     bool | None: [True, False, None],
     Drop: list(Drop),
@@ -40,7 +42,9 @@ NEVER_DOWN = {
     "STATION_HEARS_NO_SHIPS",
     "WORKING",
     "archive_holds",
+    "backfilling",
     "clients_connected",
+    "connected_to",
     "connecting",
     "host_moved",
     "nothing_to_send",
@@ -54,17 +58,22 @@ NEVER_DOWN = {
 
 
 def every_reason():
-    """For each public name in the module, the reasons that it can give."""
-    for name, value in vars(reasons).items():
-        if isinstance(value, Reason):
-            yield name, [value]
-        elif inspect.isfunction(value) and inspect.getmodule(value) is reasons and name[0] != "_":
-            parameters = inspect.signature(value).parameters.values()
-            choices = [SAMPLES[parameter.annotation] for parameter in parameters]
-            yield name, [value(*arguments) for arguments in product(*choices)]
+    """For each public name in the modules, the reasons that it can give."""
+    found = defaultdict(list)
+    for module in REASON_MODULES:
+        for name, value in vars(module).items():
+            if isinstance(value, Reason):
+                found[name].append(value)
+            elif (
+                inspect.isfunction(value) and inspect.getmodule(value) is module and name[0] != "_"
+            ):
+                parameters = inspect.signature(value).parameters.values()
+                choices = [SAMPLES[parameter.annotation] for parameter in parameters]
+                found[name] += [value(*arguments) for arguments in product(*choices)]
+    return dict(found)
 
 
-REASONS = dict(every_reason())
+REASONS = every_reason()
 
 
 @pytest.mark.parametrize("name", sorted(REASONS.keys() - NEVER_DOWN))
