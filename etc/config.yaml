@@ -24,16 +24,18 @@ forwarders:
   # - {id: marinetraffic, host: marinetraffic.example.net, port: 5321, tags: false}
   # A chart plotter, such as OpenCPN. It gets the receiver's GPS too, if there is any.
   # - {id: plotter, host: 192.0.2.20, port: 10110, tags: false, pass_through: ["*"]}
-  # Your own hub, encrypted. `sudo aismixer keys show`, run on the hub, prints its key.
+  # Your own hub, encrypted. What is heard during an outage is kept, and delivered afterwards.
+  # `sudo aismixer keys show`, run on the hub, prints its key.
   # - id: hub
-  #   type: udpsec
+  #   type: uplink
   #   host: hub.example.net
   #   port: 19999
   #   station_id: pier_4
   #   remote_public_key: HUB_KEY
 
-# To be a hub. Let each station in with: sudo aismixer keys authorize NAME KEY
-# sec_inputs:
+# To be a hub, on a TCP port. Let each station in with: sudo aismixer keys authorize NAME KEY
+# Turn on the archive too, since that is where stations' late messages go.
+# uplink_inputs:
 #   - {listen_ip: 0.0.0.0, listen_port: 19999}
 
 # A dAISy or em-trak on USB needs no setting. Name any other serial receiver here.

@@ -6,7 +6,7 @@ from pathlib import Path
 from aismixer.config import feeder_config
 from aismixer.config.advice import recommend
 from aismixer.config.document import read_document
-from aismixer.config.load import load, load_feeder
+from aismixer.config.load import Setup, load, load_feeder
 from aismixer.text import counted, printable
 
 
@@ -14,8 +14,7 @@ def run(args: argparse.Namespace) -> int:
     if feeder_config.is_feeder_file(read_document(args.config)):
         return _check_feeder(args.config)
     setup = load(args.config)
-    for place, message in setup.warnings:
-        print(printable(f"{place}: warning: {message}"))
+    _show_warnings(setup)
     config = setup.config
     for place, message in recommend(config):
         print(printable(f"{place.file}: tip: {message}"))
@@ -26,7 +25,16 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_feeder(path: Path) -> int:
-    config = load_feeder(feeder_config.read_section(path)).config
+    setup = load_feeder(feeder_config.read_section(path))
+    _show_warnings(setup)
+    config = setup.config
     source = config.inputs[0].address if config.inputs else "a DEVICE"
-    print(f"{path}: ok (a feeder from {source} to {config.forwarders[0].name})")
+    [output] = config.forwarders
+    target = f"{output.kind}:{output.address}"
+    print(f"{path}: ok (a feeder from {source} to {target})")
     return 0
+
+
+def _show_warnings(setup: Setup) -> None:
+    for place, message in setup.warnings:
+        print(printable(f"{place}: warning: {message}"))

@@ -1,5 +1,6 @@
 """Warnings about a config that is valid, but probably not what was meant."""
 
+import math
 from collections.abc import Collection, Iterator
 from ipaddress import ip_address
 from itertools import islice
@@ -10,6 +11,7 @@ from aismixer.config.endpoints import InputSettings, Listening, is_multicast
 from aismixer.config.faults import MAX_FAULTS, Fault, quoted, suggest
 from aismixer.config.mixer import Config
 from aismixer.config.secrets import may_exist
+from aismixer.core.message import LATE_AFTER
 from aismixer.routing import RoutingTable
 
 
@@ -32,6 +34,15 @@ def recommend(config: Config) -> Iterator[Fault]:
     if config.gives("serial_inputs") and service_account(Path(config.place().file)):
         risk = "aismixer.service may not open serial ports, so serial_inputs will be down there"
         yield Fault(config.place(), f"{risk}; name each port as a feeder's input.port instead")
+    if _discards_backlogs(config):
+        risk = "what stations deliver late, after an outage, is kept nowhere and sent nowhere"
+        yield Fault(config.place(), f"{risk}; add the line 'archive: {{}}' to record it")
+
+
+def _discards_backlogs(config: Config) -> bool:
+    takes_late = any((each.max_age or math.inf) > LATE_AFTER for each in config.forwarders)
+    has_uplinks = any(each.kind == "uplink" for each in config.inputs)
+    return has_uplinks and not (config.archive or takes_late)
 
 
 def _about_files(config: Config, stations: Collection[str]) -> Iterator[Fault]:
@@ -44,8 +55,8 @@ def _about_files(config: Config, stations: Collection[str]) -> Iterator[Fault]:
     if config.is_hub and not stations:
         fix = "add one with `aismixer keys authorize NAME KEY`"
         message = f"{config.authorized_keys_file} lists no station; {fix}"
-        key = "sec_inputs" if config.gives("sec_inputs") else "uplink_inputs"
-        yield Fault(config.place(key), message)
+        kinds = {each.kind for each in config.inputs}
+        yield Fault(config.place("sec_inputs" if "udpsec" in kinds else "uplink_inputs"), message)
 
 
 def _about_inputs_and_forwarders(config: Config) -> Iterator[Fault]:

@@ -28,11 +28,20 @@ def check_ids(endpoints: Sequence[Endpoint], faults: Faults) -> None:
             faults.add(endpoint.place("id"), message)
 
 
-def check_spools(forwarders: Sequence[ForwarderSettings], faults: Faults) -> None:
+def check_spools(
+    forwarders: Sequence[ForwarderSettings],
+    feeders_outputs: Sequence[ForwarderSettings],
+    faults: Faults,
+) -> None:
+    """Two forwarders with the same id are left to `check_ids`."""
+    of_feeders = {each.spool_file: each for each in feeders_outputs if each.spool_file}
     first: dict[Path, ForwarderSettings] = {}
     for each in forwarders:
         other = first.setdefault(each.spool_file, each) if each.spool_file else each
-        if other is not each and not (each.id and each.id == other.id):
+        if feeder := each.spool_file and of_feeders.get(each.spool_file):
+            message = f"this uplink would share a spool with a feeder's ({feeder.place()})"
+            faults.add(each.place("id"), f"{message}; give it another id")
+        elif other is not each and not (each.id and each.id == other.id):
             message = f"this uplink would share a spool with that on line {other.place().line}"
             faults.add(each.place(), f"{message}; give it an id of its own")
 

@@ -2,24 +2,19 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 from aismixer.config import values
 from aismixer.config.document import Node
-from aismixer.config.faults import Faults
+from aismixer.config.faults import ConfigError, Fault, Faults
 from aismixer.config.inputs import SerialSettings
-from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
+from aismixer.config.secrets import DEFAULT_PRIVATE_KEY, public_key
 from aismixer.config.section import DERIVED, Section
-from aismixer.config.uplink import (
-    DEFAULT_BATCH,
-    DEFAULT_SPOOL,
-    BatchTime,
-    HubEntry,
-    Hubs,
-    SpoolSettings,
-)
 from aismixer.config.values import Host, IpAddress, Network, Port, Seconds, StationName
 from aismixer.udpsec.timing import Timing
+
+if TYPE_CHECKING:
+    from aismixer.config.uplink import UplinkOutput
 
 DEFAULT_NAME = "feeder"
 _TIMING = Timing()
@@ -27,7 +22,7 @@ _TIMING = Timing()
 
 @dataclass(frozen=True, kw_only=True)
 class Output(Section):
-    """A feeder's `output`."""
+    """A feeder's `output`. An uplink has further keys, so it is read by a class of its own."""
 
     type: Literal["udp", "udpsec", "uplink"] = "udp"
     host: Host = "127.0.0.1"
@@ -35,22 +30,13 @@ class Output(Section):
     source_ip: IpAddress | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class UplinkOutput(Section):
-    """A feeder's `output` with `type: uplink`."""
-
-    type: Literal["uplink"] = "uplink"
-    host: Hubs = (HubEntry(host="127.0.0.1"),)
-    port: Port = 17778
-    source_ip: IpAddress | None = None
-    batch: BatchTime = DEFAULT_BATCH
-    spool: SpoolSettings = DEFAULT_SPOOL
-
-
-def _output(node: Node) -> Output | UplinkOutput:
+def _output(node: Node) -> "Output | UplinkOutput":
     kind = node.entries().get("type")
-    is_uplink = kind is not None and str(kind.value).strip().lower() == "uplink"
-    return UplinkOutput.read(node) if is_uplink else Output.read(node)
+    if kind is None or str(kind.value).strip().lower() != "uplink":
+        return Output.read(node)
+    from aismixer.config.uplink import UplinkOutput
+
+    return UplinkOutput.read(node)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +50,7 @@ class FeederSection(Section):
     listen_port: Port | None = None
     allow_from: tuple[Network, ...] | None = None
 
-    output: Annotated[Output | UplinkOutput, _output] | None = None
+    output: Annotated["Output | UplinkOutput", _output] | None = None
     state_dir: Path | None = None
     remote_host: Host | None = None
     remote_port: Port = 19999
@@ -83,7 +69,8 @@ class FeederSection(Section):
         _TIMING.session_refresh_interval
     )
     reconnect_delay: Seconds = _TIMING.reconnect_delay
-    max_age: Seconds = _TIMING.max_age
+    max_age: Seconds | None = None
+    """The default depends on the type of the output."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"] = "INFO"
 
     def check(self, faults: Faults) -> None:
@@ -94,10 +81,11 @@ class FeederSection(Section):
 
     @property
     def timing(self) -> Timing:
-        return Timing(*(getattr(self, key) for key in Timing._fields))
+        given = Timing(*(getattr(self, key) for key in Timing._fields))
+        return given._replace(max_age=self.max_age or _TIMING.max_age)
 
     @property
-    def destination(self) -> Output | UplinkOutput:
+    def destination(self) -> "Output | UplinkOutput":
         if self.output is None and self.remote_host:
             return Output(
                 type="udpsec",
@@ -106,3 +94,15 @@ class FeederSection(Section):
                 source_ip=self.source_ip,
             )
         return self.output or Output(source_ip=self.source_ip)
+
+    def required_station_id(self) -> str:
+        return self.station_id or self._refuse_without("station_id")
+
+    def required_hub_key(self) -> bytes:
+        node = self.remote_public_key or self.aismixer_public_key
+        return public_key(node or self._refuse_without("remote_public_key"))
+
+    def _refuse_without(self, key: str) -> NoReturn:
+        output = "an uplink" if self.destination.type == "uplink" else "a udpsec"
+        place = self.place("output" if self.output else "remote_host")
+        raise ConfigError(Fault(place, f"{output} output needs '{key}' beside it; add that"))

@@ -7,14 +7,12 @@ from pathlib import Path
 from aismixer.config import values
 from aismixer.config.document import Node, read_document
 from aismixer.config.endpoints import InputSettings
-from aismixer.config.faults import ConfigError, Fault, Faults, quoted, suggest
-from aismixer.config.feeder import DEFAULT_NAME, FeederSection, UplinkOutput
+from aismixer.config.faults import ConfigError, Faults, quoted, suggest
+from aismixer.config.feeder import DEFAULT_NAME, FeederSection, Output
 from aismixer.config.forwarders import ForwarderSettings, UdpForwarder, UdpsecForwarder
 from aismixer.config.inputs import FeederUdpSettings, SerialSettings
 from aismixer.config.mixer import Config
-from aismixer.config.secrets import may_exist, public_key
-from aismixer.config.storage import default_state_dir
-from aismixer.config.uplink import HubEntry, UplinkForwarder
+from aismixer.config.secrets import may_exist
 
 _FOLDER = "feeders"
 
@@ -72,16 +70,13 @@ def as_config(
     """The config that a feeder runs on. It has no input if the settings give it none."""
     source = input_of(section, name, device)
     forwarder = replace(_forwarder_of(section, name, to), pass_through=section.pass_through)
-    is_uplink = isinstance(forwarder, UplinkForwarder)
-    if section.gives("max_age") or not is_uplink:
-        forwarder = replace(forwarder, max_age=section.max_age)
     return Config(
         node=section.node,
         debug=section.log_level == "DEBUG",
         inputs=(source,) if source else (),
         forwarders=(forwarder,),
         private_key_file=section.station_private_key,
-        assembly="guarded" if is_uplink else "contract",
+        assembly="guarded" if forwarder.kind == "uplink" else "contract",
     )
 
 
@@ -105,52 +100,23 @@ def _forwarder_of(
 ) -> ForwarderSettings:
     output = section.destination
     node = output.node or section.node
-    if isinstance(output, UplinkOutput):
-        return _uplink_of(section, output, name, to)
+    if not isinstance(output, Output):
+        from aismixer.config.feeder_uplink import uplink_of
+
+        return uplink_of(section, output, name, to)
     host, port = to or (output.host, output.port)
+    max_age = section.timing.max_age
     if output.type == "udp":
-        return UdpForwarder(node=node, host=host, port=port, source_ip=output.source_ip)
-    station_id, hub_key = _identities(section, output.type)
+        return UdpForwarder(
+            node=node, host=host, port=port, source_ip=output.source_ip, max_age=max_age
+        )
     return UdpsecForwarder(
         node=node,
         host=host,
         port=port,
         source_ip=output.source_ip,
-        station_id=station_id,
-        remote_public_key=hub_key,
+        max_age=max_age,
+        station_id=section.required_station_id(),
+        remote_public_key=section.required_hub_key(),
         timing=section.timing,
     )
-
-
-def _uplink_of(
-    section: FeederSection, output: UplinkOutput, name: str, to: tuple[str, int] | None
-) -> UplinkForwarder:
-    station_id, hub_key = _identities(section, output.type)
-    folder = section.node.folder if section.node else Path()
-    forwarder = UplinkForwarder(
-        node=output.node,
-        id=name if name == DEFAULT_NAME else f"{DEFAULT_NAME}-{name}",
-        host=(HubEntry(host=to[0], port=to[1]),) if to else output.host,
-        port=output.port,
-        source_ip=output.source_ip,
-        station_id=station_id,
-        remote_public_key=hub_key,
-        batch=output.batch,
-        spool=output.spool,
-        state_dir=(section.state_dir or default_state_dir(folder)).absolute(),
-    )
-    faults = Faults()
-    forwarder.check(faults)
-    faults.raise_any()
-    return forwarder
-
-
-def _identities(section: FeederSection, kind: str) -> tuple[str, bytes]:
-    """This station's name, and its hub's key."""
-    hub_key = section.remote_public_key or section.aismixer_public_key
-    if not section.station_id or not hub_key:
-        missing = "remote_public_key" if section.station_id else "station_id"
-        place = section.place("output" if section.output else "remote_host")
-        output = "an uplink" if kind == "uplink" else f"a {kind}"
-        raise ConfigError(Fault(place, f"{output} output needs '{missing}' beside it; add that"))
-    return section.station_id, public_key(hub_key)

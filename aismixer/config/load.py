@@ -63,7 +63,6 @@ def load(path: Path) -> Setup:
     with faults.collecting():
         check_ids(config.inputs, faults)
         check_ids(config.forwarders, faults)
-        check_spools(config.forwarders, faults)
     with faults.collecting():
         table = config.routing.compile(config.forwarders) if config.routing else None
         setup = replace(setup, table=table)
@@ -74,14 +73,14 @@ def load(path: Path) -> Setup:
     feeders = _feeders(config, path, faults)
     feeders_inputs = [each for feeder in feeders.values() for each in feeder.config.inputs]
     check_serial_devices(config.inputs, feeders_inputs, faults)
-    setup = _finish(replace(setup, feeders=feeders), faults)
-    return replace(setup, warnings=advise(config, setup.table, setup.stations))
+    feeders_outputs = [each for feeder in feeders.values() for each in feeder.config.forwarders]
+    check_spools(config.forwarders, feeders_outputs, faults)
+    return _with_warnings(_finish(replace(setup, feeders=feeders), faults))
 
 
 def with_present_stations(setup: Setup) -> Setup:
     """The same setup, with its authorized_keys file read again. Raises ConfigError."""
-    stations = _stations(setup.config)
-    return replace(setup, stations=stations, warnings=advise(setup.config, setup.table, stations))
+    return _with_warnings(replace(setup, stations=_stations(setup.config)))
 
 
 def load_feeder(
@@ -93,7 +92,9 @@ def load_feeder(
     """A feeder's setup. `device` and `to` come from the command line, and override the section."""
     config = feeder_config.as_config(section, name, device, to)
     files = {section.place().file: section.file_is_empty}
-    return _finish(Setup(config, files=files, log_level=section.log_level), Faults())
+    warnings = list(config.forwarders[0].warnings())
+    setup = Setup(config, warnings=warnings, files=files, log_level=section.log_level)
+    return _finish(setup, Faults())
 
 
 def _finish(setup: Setup, faults: Faults) -> Setup:
@@ -104,6 +105,12 @@ def _finish(setup: Setup, faults: Faults) -> Setup:
     check_loops(setup.config.endpoints, setup.listeners, faults)
     faults.raise_any()
     return setup
+
+
+def _with_warnings(setup: Setup) -> Setup:
+    about_feeders = [each for feeder in setup.feeders.values() for each in feeder.warnings]
+    about_mixer = advise(setup.config, setup.table, setup.stations)
+    return replace(setup, warnings=[*about_mixer, *about_feeders])
 
 
 def _with_aliases(setup: Setup) -> Setup:

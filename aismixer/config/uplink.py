@@ -1,9 +1,11 @@
-"""The keys of a forwarder with `type: uplink`. A feeder's settings can be translated into these."""
+"""The keys of a forwarder, or of a feeder's output, with `type: uplink`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import quote
 
 from aismixer.config import values
@@ -17,6 +19,8 @@ from aismixer.config.values import Host, IpAddress, Port
 
 MAX_HUBS = 8
 SPOOL_FOLDER = "spool"
+_LONGEST_NAME = 200
+"""A file's name may have 255 bytes, and SQLite adds to ours."""
 _LONGEST_LIVE_BATCH = 9
 """With a longer one, some messages are late by the time they reach the hub."""
 
@@ -28,6 +32,12 @@ class SpoolSettings(Section):
     """An uplink's `spool`."""
 
     max_size: Annotated[int, values.size(10**6, 10**15)] = 10**9
+
+    @classmethod
+    def read(cls, node: Node) -> Self:
+        if isinstance(node.value, str) and ":" not in node.value:
+            node.expected("a section; write it like 'spool: {max_size: 1GB}'")
+        return super().read(node)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,14 +53,20 @@ def _hub_entries(node: Node) -> tuple[HubEntry, ...]:
     items = node.items()
     if not 0 < len(items) <= MAX_HUBS:
         node.refuse(f"{node.name} must name 1 to {MAX_HUBS} hubs; change its list")
-    return tuple(
-        HubEntry.read(item) if isinstance(item.value, dict) else HubEntry(host=values.host(item))
-        for item in items
-    )
+    return tuple(_hub_entry(item) for item in items)
+
+
+def _hub_entry(node: Node) -> HubEntry:
+    if isinstance(node.value, dict):
+        return HubEntry.read(replace(node, name=f"this entry of {node.name}"))
+    if with_port := re.fullmatch(r"([\w.-]+):(\d+)", str(node.value)):
+        entry = f"{{host: {with_port[1]}, port: {with_port[2]}}}"
+        node.refuse(f"a host has no port in it; use the key 'port', or in a list write {entry}")
+    return HubEntry(host=values.host(node))
 
 
 Hubs = Annotated[tuple[HubEntry, ...], _hub_entries]
-DEFAULT_BATCH, DEFAULT_SPOOL = 1.0, SpoolSettings()
+_DEFAULT_BATCH, _DEFAULT_SPOOL = 1.0, SpoolSettings()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +91,8 @@ class UplinkForwarder(HubForwarder):
     remote_public_key: PublicKey | None = None
     source_ip: IpAddress | None = None
     max_age: Annotated[float, values.duration(0.01, 31_536_000)] | None = None
-    batch: BatchTime = DEFAULT_BATCH
-    spool: SpoolSettings = DEFAULT_SPOOL
+    batch: BatchTime = _DEFAULT_BATCH
+    spool: SpoolSettings = _DEFAULT_SPOOL
     state_dir: Path = field(default=Path(), metadata=DERIVED)
 
     @property
@@ -101,8 +117,15 @@ class UplinkForwarder(HubForwarder):
     @property
     def spool_file(self) -> Path:
         """It goes by the id alone, so that a backlog follows a change of address or of key."""
-        name = quote(self.id or self.kind, safe="")[:200].replace(".", "%2E")
+        name = quote(self.id or self.kind, safe="", errors="surrogateescape").replace(".", "%2E")
+        if len(name) > _LONGEST_NAME:
+            name = f"{name[: _LONGEST_NAME - 17]}+{sha256(name.encode()).hexdigest()[:16]}"
         return self.state_dir / SPOOL_FOLDER / f"{name}.sqlite"
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """A new id means another spool, at a reload as at a restart."""
+        return *super().identity, self.spool_file
 
     def with_state_dir(self, state_dir: Path) -> Self:
         return replace(self, state_dir=state_dir)
@@ -116,13 +139,28 @@ class UplinkForwarder(HubForwarder):
         ):
             if not is_given:
                 faults.add(self.place(key), f"this uplink needs '{key}'; give it a value")
+        about_hubs = Faults()
         for hub in hubs:
-            hub.check(faults)
+            hub.check(about_hubs)
+        faults.extend(dict.fromkeys(about_hubs))
 
     def warnings(self) -> Iterator[Fault]:
         if self.batch > _LONGEST_LIVE_BATCH:
-            late = "with this batch, the hub's live destinations get only the last 10 s of each"
-            yield Fault(self.place("batch"), f"{late}; use {_LONGEST_LIVE_BATCH} or less for those")
+            late = "with this batch, some messages reach the hub too late for its live destinations"
+            fix = f"if it has any, use {_LONGEST_LIVE_BATCH} or less"
+            yield Fault(self.place("batch"), f"{late}; {fix}")
         if self.max_age:
             lost = f"what waits for over {self.max_age:g} s in an outage is dropped"
             yield Fault(self.place("max_age"), f"{lost}; remove max_age to deliver it all")
+
+
+@dataclass(frozen=True, kw_only=True)
+class UplinkOutput(Section):
+    """A feeder's `output` with `type: uplink`. Its `host` and `port` default as any output's do."""
+
+    type: Literal["uplink"] = "uplink"
+    host: Hubs = (HubEntry(host="127.0.0.1"),)
+    port: Port = 17778
+    source_ip: IpAddress | None = None
+    batch: BatchTime = _DEFAULT_BATCH
+    spool: SpoolSettings = _DEFAULT_SPOOL

@@ -36,3 +36,4 @@ def test_a_plain_relay_imports_no_optional_feature(write):
     imported = subprocess.check_output(argv, text=True, env=environment(), timeout=PATIENCE).split()
     assert "aismixer.ingress.udp" in imported
     assert OPTIONAL.intersection(imported) == set()
+    assert [name for name in imported if "uplink" in name or "spool" in name] == []
