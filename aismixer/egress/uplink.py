@@ -4,14 +4,15 @@ import asyncio
 import logging
 import math
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import groupby
+from contextlib import closing, suppress
+from functools import reduce
 
 from aismixer import __version__
 from aismixer.clock import Clock
 from aismixer.config.uplink import UplinkForwarder
 from aismixer.core.message import Message
 from aismixer.egress.destination import Destination
+from aismixer.egress.uplink_backlog import BacklogSender
 from aismixer.egress.uplink_dialler import HubDialler
 from aismixer.egress.uplink_line import Line, LineFailed
 from aismixer.egress.uplink_spooler import Spooler
@@ -24,9 +25,8 @@ from aismixer.uplink.conversion import record_of
 from aismixer.uplink.frames import Status
 from aismixer.uplink.holding import SAVED_AT_ONCE
 from aismixer.uplink.progress import Progress
-from aismixer.uplink.records import MAX_WEIGHT, Batch
+from aismixer.uplink.records import MAX_WEIGHT
 from aismixer.uplink.station import StationSession
-from aismixer.uplink.timing import milliseconds
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +34,6 @@ GRACE = 3.0
 """How long we may be without a hub before that is a fault."""
 SETTLE_TIME = 2.0
 """How long a hub that we are leaving has to acknowledge what it has been sent."""
-SHORTEST_CONNECTION = 1.0
-"""A hub that keeps taking us and hanging up is not dialled more often than this."""
 
 
 class UplinkDestination(Destination[UplinkForwarder]):
@@ -53,16 +51,23 @@ class UplinkDestination(Destination[UplinkForwarder]):
         self._is_leaving = False
         self._inputs: list[InputStatus] = []
         self._progress = Progress()
-        self._backlog_is_wanted = asyncio.Event()
+        self._backlog_sender = BacklogSender(
+            self._spooler, lambda: self._line, settings.max_age, clock, self.counters
+        )
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._spooler.run())
             tasks.create_task(self._dialler.resolve_names())
-            tasks.create_task(self._send_backlog_forever())
-            line = await self._dialler.first_to_answer()
-            while True:
-                line = await self._use(line) or await self._dialler.first_to_answer()
+            tasks.create_task(self._backlog_sender.run())
+            with closing(self._dialler):
+                line = await self._dialler.first_to_answer()
+                while not self._is_leaving:
+                    line = await self._use(line) or await self._dialler.first_to_answer()
+
+    def reconfigured(self) -> None:
+        super().reconfigured()
+        self._update_session()
 
     def send(self, message: Message) -> None:
         form = self.form
@@ -81,8 +86,8 @@ class UplinkDestination(Destination[UplinkForwarder]):
         self._update_session()
 
     def tick(self, now: float) -> None:
-        self._progress.note(self._backlog, now)
         if self._line:
+            self._progress.note(self._line.session.backlog, now)
             self._line.tick()
         else:
             self._holding.forget_recent(now, self.settings.batch)
@@ -109,8 +114,7 @@ class UplinkDestination(Destination[UplinkForwarder]):
             self._line.stream.wake()
 
     def is_flushing(self) -> bool:
-        session = self._line.session if self._line else None
-        return session is not None and session.hub_is_keeping and session.in_flight > 0
+        return self._line is not None and self._line.session.in_flight > 0
 
     async def finish(self) -> None:
         self._hang_up()
@@ -127,21 +131,15 @@ class UplinkDestination(Destination[UplinkForwarder]):
         self._spooler.close()
 
     def assess(self, now: float) -> Condition:
-        dialler, line = self._dialler, self._line
-        if line:
-            first = dialler.hubs[0]
-            link = uplink_reasons.connected_to(line.hub.address)
-            if line.hub != first:
-                link = uplink_reasons.on_fallback_hub(line.hub.address, dialler.problem_of(first))
-            if (share := self._progress.share_done) is not None:
-                backlog, time_left = self._progress.backlog, self._progress.time_left(now)
-                remark = uplink_reasons.backfilling(backlog, share, time_left)
-                return Condition(State.SENDING, link.with_remark(remark))
-            return self.working(now, link)
-        problem = next(filter(None, map(dialler.problem_of, dialler.hubs)), None)
-        has_connected = self.status.condition.state is not State.STARTING
-        if problem is None or (has_connected and now - self._lost_at < GRACE):
+        if self._line and not self._dialler.doubts(self._line):
+            return self._while_connected(self._line, now)
+        problems = [self._dialler.problem_of(hub) for hub in self._dialler.hubs]
+        # At the start there is no reason to wait, once every hub has been tried.
+        is_settled = self.status.condition.state is State.STARTING and all(problems)
+        is_in_grace = now - self._lost_at < GRACE and not is_settled
+        if is_in_grace or not any(problems):
             return self.status.condition._replace(loss=None)
+        problem = reduce(reasons.joined, dict.fromkeys(filter(None, problems)))
         reason = uplink_reasons.while_holding(problem, len(self._holding))
         return Condition(State.DOWN, reason, since=self._answered_at)
 
@@ -152,21 +150,28 @@ class UplinkDestination(Destination[UplinkForwarder]):
         return uplink_reasons.HUB_NOT_KEEPING if is_not_keeping else None
 
     def uplink_figures(self) -> UplinkFigures:
-        now, used = self.clock.monotonic(), self._spooler.data_use
-        self._progress.note(self._backlog, now)
+        now, line, used = self.clock.monotonic(), self._line, self._spooler.data_use
+        if line:  # The time spent without a hub would spoil the estimate.
+            self._progress.note(line.session.backlog, now)
         return UplinkFigures(
-            hub=self._line.hub.address if self._line else None,
+            hub=line.hub.address if line else None,
             spooled=len(self._holding),
-            backlog=self._progress.backlog,
-            progress=self._progress.share_done,
-            time_left=self._progress.time_left(now),
+            backlog=line.session.backlog if line else len(self._holding),
+            progress=self._progress.share_done if line else None,
+            time_left=self._progress.time_left(now) if line else None,
             bytes_today=used.today,
             bytes_this_month=used.this_month,
         )
 
-    @property
-    def _backlog(self) -> int:
-        return self._line.session.backlog if self._line else len(self._holding)
+    def _while_connected(self, line: Line, now: float) -> Condition:
+        first, link = self._dialler.hubs[0], uplink_reasons.connected_to(line.hub.address)
+        if line.hub != first:
+            link = uplink_reasons.on_fallback_hub(line.hub.address, self._dialler.problem_of(first))
+        if (share := self._progress.share_done) is None:
+            return self.working(now, link)
+        backlog, time_left = self._progress.backlog, self._progress.time_left(now)
+        remark = uplink_reasons.backfilling(backlog, share, time_left)
+        return Condition(State.SENDING, link.with_remark(remark))
 
     def _spool_trouble(self, now: float) -> Reason | None:
         lost, fault = self.recent_drops.lost(), self._spooler.fault(now)
@@ -181,19 +186,18 @@ class UplinkDestination(Destination[UplinkForwarder]):
         if self._line:
             session, trouble = self._line.session, self._spool_trouble(self.clock.monotonic())
             code = trouble.code if trouble else ""
-            session.batch_time = self.settings.batch
+            session.batch_time = min(self.settings.batch, self.settings.max_age or math.inf)
             session.status = Status(self._inputs, code, 0, 0, *self._spooler.data_use)
 
     async def _use(self, line: Line) -> Line | None:
         """Send by this line until it fails, or until there is a better one, which is returned."""
-        began, session = self.clock.monotonic(), line.session
+        session = line.session
         assert session.welcome, "a line is used only once the hub has welcomed us"
         self._line = line
         self._spooler.learn_time(session.welcome, session.heard_at)
         self._update_session()
-        session.start(began)
-        if self._is_leaving:
-            session.leave(began)
+        self._backlog_sender.drop_expired_recent()
+        session.start(self.clock.monotonic())
         log.debug("%s is connected to %s", self.title, line.hub.address)
         async with asyncio.TaskGroup() as tasks:
             better = tasks.create_task(self._dialler.better_than(line.hub))
@@ -201,21 +205,20 @@ class UplinkDestination(Destination[UplinkForwarder]):
             try:
                 await self._exchange_until(line, better)
             except LineFailed as failure:
-                self._dialler.problems[line.hub] = failure.reason
+                self._dialler.note_ended(line, failure.reason)
             finally:
                 self._hang_up()
                 better.cancel()
-        if not better.cancelled():
-            log.info("%s returns to %s", self.title, better.result().hub.address)
-            return better.result()
-        await asyncio.sleep(began + SHORTEST_CONNECTION - self.clock.monotonic())
-        return None
+        if better.cancelled():
+            return None
+        log.info("%s returns to %s", self.title, better.result().hub.address)
+        return better.result()
 
     async def _exchange_until(self, line: Line, better: asyncio.Task[Line]) -> None:
         while not better.done():
             await line.exchange()
             if line.session.wants_backlog:
-                self._backlog_is_wanted.set()
+                self._backlog_sender.wake()
         # What is still unacknowledged after this goes to both hubs.
         line.session.leave(self.clock.monotonic())
         with suppress(TimeoutError):
@@ -225,35 +228,10 @@ class UplinkDestination(Destination[UplinkForwarder]):
 
     def _hang_up(self) -> None:
         if line := self._line:
-            self._line, self._lost_at = None, self.clock.monotonic()
-            self._answered_at = line.session.heard_at
+            self._line = None
+            if not self._dialler.doubts(line):
+                self._lost_at, self._answered_at = self.clock.monotonic(), line.session.heard_at
             line.close()
-
-    async def _send_backlog_forever(self) -> None:
-        """This is a task of its own, so that live messages never wait for the disk."""
-        while True:
-            await self._backlog_is_wanted.wait()
-            self._backlog_is_wanted.clear()
-            while (line := self._line) and line.session.wants_backlog:
-                session = line.session
-                batch = await self._spooler.oldest(session.skip, session.backlog_batch_size)
-                if batch and (batch := self._without_expired(batch)) is None:
-                    await asyncio.sleep(0)
-                    continue
-                session.send_backlog(batch, self.clock.monotonic())
-                line.stream.wake()
-
-    def _without_expired(self, batch: Batch) -> Batch | None:
-        """Up to its first message that is too old. If it begins with such, those are dropped."""
-        if not self.settings.max_age:
-            return batch
-        oldest = milliseconds(self.clock.monotonic() - self.settings.max_age)
-        is_expired, alike = next(groupby(batch.records, lambda record: record.heard < oldest))
-        batch = batch._replace(records=list(alike))
-        if not is_expired:
-            return batch
-        self.counters.drop(Drop.TOO_OLD, sum(p.size for p in self._holding.release(batch.span)))
-        return None
 
 
 read_settings = UplinkForwarder.read

@@ -1,6 +1,11 @@
-"""Finds a station a hub: the first in its list that answers, and later a better one."""
+"""Finds a station a hub: the first in its list that answers, and later a better one.
+
+A greeting does not show that a hub works. One that has welcomed us and then failed at once is
+tried after the others, and is returned to more slowly each time that it does so.
+"""
 
 import asyncio
+import math
 import ssl
 from collections.abc import Callable, Sequence
 
@@ -13,7 +18,7 @@ from aismixer.health.condition import Reason
 from aismixer.net.dialler import connect
 from aismixer.net.pinned_tls import station_context
 from aismixer.net.resolver import Resolver
-from aismixer.net.sockets import describe
+from aismixer.net.sockets import Address, describe
 from aismixer.net.tls_stream import TlsStream
 from aismixer.uplink.station import StationSession
 
@@ -21,13 +26,61 @@ HEAD_START = 1.5
 """Each hub is tried this much earlier than the next in the list, and then goes on being tried."""
 RETURN_INTERVAL = 10.0
 """How often a better hub is tried while another is in use."""
-LONGEST_COSTLY_WAIT = 120.0
+MOST_DOUBLINGS = 6
+SHORTEST_CONNECTION = 1.0
+LONGEST_REST = 120.0
 """A handshake costs 3 kB. So the longer a hub has turned us away, the less often we ask."""
-_COSTLY_WAIT_SHARE = 0.05
+_REST_SHARE = 0.05
+DOUBTED_AFTER = 3
+"""After so many false starts in a row, a connection counts only once it has been seen to work."""
+
+
+class _Contact:
+    """One hub of the list, and how our tries to reach it have gone."""
+
+    def __init__(self, hub: Hub, clock: Clock) -> None:
+        self.hub, self.resolver = hub, Resolver(hub, clock)
+        self.failure: Reason | None = None
+        self.false_starts = 0
+        """How many connections in a row have been welcomed, and have ended before they worked."""
+        self.tried_at = self.rests_until = -math.inf
+        self.turned_away_since = math.inf
+        self._resolver_answered = asyncio.Event()
+
+    @property
+    def problem(self) -> Reason | None:
+        return self.failure or (None if self.resolver.current else self.resolver.problem)
+
+    async def resolve_forever(self) -> None:
+        await self.resolver.run(self._resolver_answered.set)
+
+    async def address(self) -> Address:
+        while (address := self.resolver.current) is None:
+            self._resolver_answered.clear()
+            await self._resolver_answered.wait()
+        return address
+
+    def note_unreachable(self, reason: Reason) -> None:
+        self.failure, self.turned_away_since = reason, math.inf
+        self.resolver.rotate()
+
+    def note_turned_away(self, reason: Reason, now: float) -> None:
+        self.failure, self.turned_away_since = reason, min(self.turned_away_since, self.tried_at)
+        rest = min(_REST_SHARE * (now - self.turned_away_since), LONGEST_REST)
+        self.rests_until = self.tried_at + rest
+        self.resolver.rotate()
+
+    def note_ended(self, reason: Reason, has_worked: bool, now: float) -> None:
+        if has_worked:
+            self.failure, self.false_starts, self.turned_away_since = reason, 0, math.inf
+        else:
+            self.false_starts += 1
+            self.note_turned_away(reason, now)
+            self.rests_until = max(self.rests_until, self.tried_at + SHORTEST_CONNECTION)
 
 
 class HubDialler:
-    """Keep `resolve_names` running while it is used."""
+    """Keep `resolve_names` running while it is used, and close it afterwards."""
 
     def __init__(
         self,
@@ -36,38 +89,51 @@ class HubDialler:
         new_session: Callable[[], StationSession],
         count_bytes: Callable[[int], None],
     ) -> None:
-        self.hubs = list(dict.fromkeys(settings.remotes))
-        self.problems: dict[Hub, Reason] = {}
-        """What last went wrong with each hub, until it is next in use."""
+        self._contacts = {hub: _Contact(hub, clock) for hub in settings.remotes}
+        self.hubs = list(self._contacts)
         self._private_key, self._clock = settings.private_key, clock
         self._new_session, self._count_bytes = new_session, count_bytes
-        self._resolvers = {hub: Resolver(hub, clock) for hub in self.hubs}
-        self._answered = {hub: asyncio.Event() for hub in self.hubs}
         self._context: ssl.SSLContext | None = None
+        self._latest: Line | None = None
 
     async def resolve_names(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for hub, resolver in self._resolvers.items():
-                tasks.create_task(resolver.run(self._answered[hub].set))
+            for contact in self._contacts.values():
+                tasks.create_task(contact.resolve_forever())
 
     def problem_of(self, hub: Hub) -> Reason | None:
-        resolver = self._resolvers[hub]
-        return self.problems.get(hub) or (None if resolver.current else resolver.problem)
+        """What last went wrong with this hub, unless it has been back since."""
+        return self._contacts[hub].problem
+
+    def doubts(self, line: Line) -> bool:
+        """Whether this line is likely to end at once, as those before it did."""
+        return self._contacts[line.hub].false_starts >= DOUBTED_AFTER and not line.has_worked
 
     async def first_to_answer(self) -> Line:
-        return await self._race(self.hubs, is_return=False)
+        in_order = sorted(self._contacts.values(), key=lambda contact: contact.false_starts)
+        return await self._race(in_order, is_return=False)
 
     async def better_than(self, hub: Hub) -> Line:
         """A line to a hub that comes before this one and is well. It may never return."""
-        await asyncio.sleep(RETURN_INTERVAL)
-        return await self._race(self.hubs[: self.hubs.index(hub)], is_return=True)
+        better = list(self._contacts.values())[: self.hubs.index(hub)]
+        return await self._race(better, is_return=True)
 
-    async def _race(self, hubs: Sequence[Hub], is_return: bool) -> Line:
+    def note_ended(self, line: Line, reason: Reason) -> None:
+        self._contacts[line.hub].note_ended(reason, line.has_worked, self._clock.monotonic())
+
+    def close(self) -> None:
+        """Closes the line that was found last, which its caller may not have taken up yet."""
+        if self._latest:
+            self._latest.close()
+
+    async def _race(self, contacts: Sequence[_Contact], is_return: bool) -> Line:
         winner: asyncio.Future[Line] = asyncio.Future()
 
-        async def try_one(position: int, hub: Hub) -> None:
-            await asyncio.sleep(position * HEAD_START)
-            line = await self._keep_trying(hub, is_return)
+        async def try_one(position: int, contact: _Contact) -> None:
+            doublings = min(contact.false_starts, MOST_DOUBLINGS)
+            delay = RETURN_INTERVAL * 2**doublings if is_return else 0
+            await asyncio.sleep(delay + position * HEAD_START)
+            line = await self._keep_trying(contact, is_return)
             if winner.done():
                 line.close()
             else:
@@ -75,7 +141,7 @@ class HubDialler:
 
         try:
             async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(try_one(*each)) for each in enumerate(hubs)]
+                tasks = [group.create_task(try_one(*each)) for each in enumerate(contacts)]
                 await winner
                 for task in tasks:
                     task.cancel()
@@ -83,48 +149,42 @@ class HubDialler:
             if winner.done() and not winner.cancelled():
                 winner.result().close()
             raise
-        return winner.result()
+        self._latest = winner.result()
+        return self._latest
 
-    async def _keep_trying(self, hub: Hub, is_return: bool) -> Line:
+    async def _keep_trying(self, contact: _Contact, is_return: bool) -> Line:
         waits, now = backoff(), self._clock.monotonic
-        turned_away_since: float | None = None
         while True:
-            began, wait = now(), RETURN_INTERVAL if is_return else next(waits)
-            if line := await self._connect(hub):
-                if await self._greet(line, must_be_keeping=is_return):
-                    return line
-                turned_away_since = began if turned_away_since is None else turned_away_since
-                costly = _COSTLY_WAIT_SHARE * (now() - turned_away_since)
-                wait = max(wait, min(costly, LONGEST_COSTLY_WAIT))
-            else:
-                turned_away_since = None
-            await asyncio.sleep(max(0.05, wait - (now() - began)))
+            await asyncio.sleep(contact.rests_until - now())
+            address = await contact.address()
+            contact.tried_at = now()
+            line = await self._connect(contact, address)
+            if line and await self._greet(contact, line, must_be_keeping=is_return):
+                return line
+            wait = RETURN_INTERVAL if is_return else next(waits)
+            await asyncio.sleep(max(0.05, contact.tried_at + wait - now()))
 
-    async def _connect(self, hub: Hub) -> Line | None:
-        resolver = self._resolvers[hub]
-        while (address := resolver.current) is None:
-            self._answered[hub].clear()
-            await self._answered[hub].wait()
+    async def _connect(self, contact: _Contact, address: Address) -> Line | None:
         try:
             self._context = self._context or station_context(self._private_key)
-            stream = TlsStream(await connect(address, hub.source_ip), self._context)
+            stream = TlsStream(await connect(address, contact.hub.source_ip), self._context)
         except OSError as error:
-            self.problems[hub] = uplink_reasons.cannot_reach_hub(str(address), describe(error))
-            resolver.rotate()
+            contact.note_unreachable(uplink_reasons.cannot_reach_hub(str(address), describe(error)))
             return None
-        return Line(hub, stream, self._clock, self._count_bytes)
+        return Line(contact.hub, stream, self._clock, self._count_bytes)
 
-    async def _greet(self, line: Line, must_be_keeping: bool) -> bool:
+    async def _greet(self, contact: _Contact, line: Line, must_be_keeping: bool) -> bool:
         try:
             await line.greet(self._new_session)
             if must_be_keeping and not line.session.hub_is_keeping:
-                raise LineFailed(uplink_reasons.HUB_NOT_KEEPING)
-        except BaseException as error:
+                raise LineFailed(uplink_reasons.hub_not_keeping_at(line.hub.address))
+        except LineFailed as failure:
             line.close()
-            if not isinstance(error, LineFailed):
-                raise
-            self.problems[line.hub] = error.reason
-            self._resolvers[line.hub].rotate()
+            contact.note_turned_away(failure.reason, self._clock.monotonic())
             return False
-        self.problems.pop(line.hub, None)
+        except BaseException:
+            line.close()
+            raise
+        if not self.doubts(line):
+            contact.failure = None
         return True

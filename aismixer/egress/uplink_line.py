@@ -1,6 +1,7 @@
 """One connection from a station to a hub: TLS, the check of the hub's key, and the greeting."""
 
 import asyncio
+import math
 import socket
 import ssl
 from collections.abc import Callable
@@ -18,6 +19,8 @@ from aismixer.uplink.packing import ProtocolError
 from aismixer.uplink.station import HubRefuses, HubSilent, StationSession
 
 GREETING_TIME = 8.0
+PROVING_TIME = 3.0
+"""A line works if the hub still answers so long after its welcome."""
 _SEND_BUFFER = 64 << 10
 """A larger one would only hide from us that live messages are not getting through."""
 _ERRORS = (OSError, ProtocolError, HubRefuses, HubSilent)
@@ -41,6 +44,9 @@ class Line:
         self.hub, self.stream = hub, stream
         self._clock, self._count_bytes, self._counted = clock, count_bytes, 0
         self.session: StationSession
+        """It is there once the hub has been greeted."""
+        self._greeted_at = math.inf
+        self.has_worked = False
         tcp.stop_probing(stream.sock)
         stream.sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
 
@@ -56,6 +62,7 @@ class Line:
                     await self._exchange()
         except _ERRORS as error:
             raise LineFailed(self._why_not_greeted(error)) from None
+        self._greeted_at = self.session.heard_at
 
     async def exchange(self) -> None:
         """Send what is due, and wait until something comes or is due. Raises LineFailed."""
@@ -67,25 +74,26 @@ class Line:
             raise LineFailed(uplink_reasons.hub_silent_at(self.hub.address)) from None
         except _ERRORS as error:
             raise LineFailed(reasons.connection_lost(self.hub.address, _words(error))) from None
+        self.has_worked = self.session.heard_at >= self._greeted_at + PROVING_TIME
 
     def tick(self) -> None:
         self._count()
         if has_lost_its_address(self.stream.sock):  # TCP itself would take long to notice this.
             own_ip = self.stream.sock.getsockname()[0]
-            self.stream.close(ConnectionError(f"this machine no longer has the address {own_ip}"))
+            self.close(ConnectionError(f"this machine no longer has the address {own_ip}"))
         self.stream.wake()
 
-    def close(self) -> None:
+    def close(self, error: OSError | None = None) -> None:
         """What the kernel has not sent by now is discarded. The spool still has it."""
         self._count()
         tcp.discard_at_close(self.stream.sock)
-        self.stream.close()
+        self.stream.close(error)
 
     async def _exchange(self) -> None:
         stream, session, now = self.stream, self.session, self._clock.monotonic
         stream.write(session.poll(now(), stream.is_congested))
-        wait = min(session.deadline(stream.is_congested) - now(), GREETING_TIME)
-        session.receive(await stream.read(wait), now())
+        wait = session.deadline(stream.is_congested) - now()
+        session.receive(await stream.read(wait if wait < math.inf else None), now())
 
     def _count(self) -> None:
         total = max(self._counted, tcp.bytes_on_the_wire(self.stream.sock))
@@ -104,5 +112,5 @@ class Line:
 
 def _words(error: Exception) -> str:
     if isinstance(error, ssl.SSLError):
-        return (error.reason or "TLS has failed").lower().replace("_", " ")
+        return error.reason.lower().replace("_", " ") if error.reason else tcp.CLOSED
     return describe(error) if isinstance(error, OSError) else str(error)

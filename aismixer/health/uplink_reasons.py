@@ -54,6 +54,10 @@ def hub_silent_at(address: str) -> Reason:
     return reasons.HUB_SILENT._replace(text=f"the hub at {address} has stopped answering")
 
 
+def hub_not_keeping_at(address: str) -> Reason:
+    return HUB_NOT_KEEPING._replace(text=f"the hub at {address} cannot record for now")
+
+
 def wrong_key_at(address: str) -> Reason:
     return reasons.WRONG_HUB_KEY._replace(text=f"{address} has another key than remote_public_key")
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
@@ -16,6 +16,7 @@ from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.wire import Refused
 
 if TYPE_CHECKING:
+    from aismixer.uplink.frames import Status as Report
     from aismixer.uplink.station_view import StationView
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,18 @@ SILENT_AFTER = 70.0
 """A UDPSEC station is down once it has missed two keepalives at their default interval."""
 RECONNECT_TIME = 10.0
 """A station whose uplink has closed is down unless it is back within this time."""
+MAX_CONNECTIONS = 4
+"""Uplinks under one name. A mixer and its feeders may share a name."""
+
+
+class StationConnection(Protocol):
+    """A station's uplink, to any of the hub's ports."""
+
+    process: int
+    """Tells the processes that share a name from each other."""
+    report: "Report | None"
+
+    def close(self) -> None: ...
 
 
 @dataclass
@@ -39,6 +52,8 @@ class KnownStation:
     """The last refused packet in its name. Anyone can send one, so it only explains a silence."""
     inputs: list[InputStatus] = field(default_factory=list)
     uplink: "StationView | None" = None
+    connections: list[StationConnection] = field(default_factory=list)
+    """Oldest first. One that falls silent is closed, so the station is up while it has any."""
     _silent_at: float = 0.0
     _ip: str = ""
     _move: tuple[float, Reason] | None = None
@@ -47,16 +62,46 @@ class KnownStation:
     def title(self) -> str:
         return f"station {self.source_id}"
 
-    def note_heard(self, now: float, silent_at: float) -> None:
-        """It is down from `silent_at`, unless it is heard again."""
-        self.heard_at, self._silent_at = now, silent_at
+    def note_udpsec_packet(self, now: float) -> None:
+        self.heard_at, self._silent_at = now, now + SILENT_AFTER
+        if not self.connections:
+            self.uplink = None
 
-    def note_gone(self, now: float) -> None:
-        self._silent_at = min(self._silent_at, now + RECONNECT_TIME)
+    def add_connection(self, connection: StationConnection, now: float) -> None:
+        """A process that connects again has given up its last connection, known to us or not."""
+        others = [each for each in self.connections if each.process != connection.process]
+        kept = others[1 - MAX_CONNECTIONS :]
+        for each in self.connections:
+            if each not in kept:
+                each.close()
+        self.connections, self.heard_at, self._silent_at = [*kept, connection], now, now
+
+    def remove_connection(
+        self, connection: StationConnection, overdue_at: float, now: float
+    ) -> None:
+        if connection in self.connections:
+            self.connections.remove(connection)
+            self._silent_at = max(self._silent_at, min(overdue_at, now + RECONNECT_TIME))
+            self.gather_reports(now)
+
+    def gather_reports(self, now: float) -> None:
+        """Put together what its processes have said, so that one cannot hide another's fault."""
+        reports = [each.report for each in self.connections if each.report]
+        if not (reports and self.uplink):
+            return
+        self.inputs = list({each.name: each for r in reports for each in r.inputs}.values())
+        whole = reports[-1]._replace(
+            trouble=next((each.trouble for each in reports if each.trouble), ""),
+            spooled=sum(each.spooled for each in reports),
+            backlog=sum(each.backlog for each in reports),
+            bytes_today=sum(each.bytes_today for each in reports),
+            bytes_this_month=sum(each.bytes_this_month for each in reports),
+        )
+        self.uplink.note_status(whole, now)
 
     def assess(self, now: float, has_traffic: bool) -> Condition:
         moved = self._recent_move(now)
-        if self.heard_at is None or now >= self._silent_at:
+        if not self.connections and (self.heard_at is None or now >= self._silent_at):
             return self._while_silent(now)
         for status in self.inputs:
             if status.state == State.DOWN:

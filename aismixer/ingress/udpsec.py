@@ -13,7 +13,6 @@ from aismixer.health.drops import Drop
 from aismixer.health.ping_status import parse_ping_status
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
 from aismixer.ingress.input import InputContext
-from aismixer.ingress.stations import SILENT_AFTER
 from aismixer.udpsec.wire import Refused
 
 log = logging.getLogger(__name__)
@@ -70,7 +69,7 @@ class UdpsecInput(DatagramInput[UdpsecInputSettings, _Peer]):
 
         station = stations.known[name]
         if in_session:
-            station.note_heard(now, now + SILENT_AFTER)
+            station.note_udpsec_packet(now)
         if payload is not None:
             return IngressFrame(payload, station.source_id, peer.key, peer.ip, peer.alias or name)
         if status is not None:
@@ -79,7 +78,7 @@ class UdpsecInput(DatagramInput[UdpsecInputSettings, _Peer]):
             self.counters.drop(Drop.NOT_AIS)
         elif in_session and station.address != peer.key:
             log.info("station %s has connected from %s", name, peer.key)
-            station.address, station.uplink = peer.key, None
+            station.address = peer.key
         self._reply(reply, peer)
         return None
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ from aismixer.ingress.uplink_connection import Connection
 from aismixer.ingress.uplink_strangers import MAX_STRANGERS, Strangers
 from aismixer.net.access import is_allowed
 from aismixer.net.listener import Accepted, TcpListener
-from aismixer.net.pinned_tls import hub_context
+from aismixer.net.pinned_tls import HubTls
 from aismixer.net.sockets import allow_many_sockets
 from aismixer.net.threads import in_thread
 from aismixer.net.tls_stream import TlsStream
@@ -29,9 +29,8 @@ from aismixer.uplink.packing import ProtocolError
 
 log = logging.getLogger(__name__)
 
-MAX_CONNECTIONS_A_STATION = 4
-"""A mixer and its feeders may share one name."""
 SETTLE_TIME = 2.0
+"""The longest that a port which is closing waits for what it has taken to become safe."""
 _POLL = 0.02
 _KEYS_POLL = 0.25
 
@@ -56,15 +55,20 @@ class UplinkInput(Input[UplinkInputSettings]):
         super().__init__(settings, context)
         self._socket, self._port = listener, TcpListener(self, listener, self._admit, self.deny)
         self._tasks = asyncio.TaskGroup()
-        self._tls: ssl.SSLContext
+        self._stations: Stations
+        """They are there once it runs."""
+        self._tls = HubTls()
         self._trusted: tuple[bytes, Mapping[str, bytes]] | None = None
         self._strangers = Strangers(self._put_out)
-        self._connected: dict[str, list[Connection]] = {}
+        self._connections: set[Connection] = set()
         self._grants: Grants[Connection] = Grants()
         self._offered = asyncio.Event()
         self._is_stopping = False
 
     async def run(self) -> None:
+        # A reload may take the stations from the context before our tasks have ended.
+        assert self.context.stations, "an uplink input runs only with its stations"
+        self._stations = self.context.stations
         allow_many_sockets()
         self._socket.listen(2 * MAX_STRANGERS)
         await self._follow_keys()
@@ -73,21 +77,21 @@ class UplinkInput(Input[UplinkInputSettings]):
             self._tasks.create_task(self._grant_forever())
             await self._port.run()
 
-    def reconfigured(self) -> None:
-        for connection in self._connections():
-            if not is_allowed(connection.ip, self.settings.allow_from):
-                connection.stream.close()
-
     def tick(self, now: float) -> None:
-        for connection in self._connections():
+        for connection in self._connections:
             connection.count_bytes()
             connection.alias = self.alias_of(connection.ip)
-            if self._stations.known.get(connection.hello.station) is not connection.station:
+            if self._stations.known.get(connection.name) is not connection.station:
                 connection.refuse(Drop.UNKNOWN_STATION)
             elif now >= connection.session.overdue_at:
-                connection.stream.close()
+                connection.close()
             else:
                 connection.answer()
+
+    def reconfigured(self) -> None:
+        for connection in (*self._connections, *self._strangers):
+            if not is_allowed(connection.ip, self.settings.allow_from):
+                connection.close()
 
     def assess(self, now: float) -> Condition:
         return self._port.fault(now) or super().assess(now)
@@ -103,14 +107,14 @@ class UplinkInput(Input[UplinkInputSettings]):
     async def finish(self) -> None:
         """Acknowledge all that has been taken, so that no station has to send it again."""
         self._is_stopping = True
-        for connection in self._connections():
+        for connection in self._connections:
             connection.is_paused = connection.session.is_leaving = True
         self._intake.make_safe()
         deadline = self.clock.monotonic() + SETTLE_TIME
         while self.clock.monotonic() < deadline:
-            for connection in self._connections():
+            for connection in self._connections:
                 connection.answer()
-            if not any(each.session.owes_acknowledgements for each in self._connections()):
+            if not any(each.session.owes_acknowledgements for each in self._connections):
                 break
             await asyncio.sleep(_POLL)
 
@@ -118,24 +122,17 @@ class UplinkInput(Input[UplinkInputSettings]):
         self._port.close()
 
     @property
-    def _stations(self) -> Stations:
-        assert self.context.stations, "an uplink input runs only with its stations"
-        return self.context.stations
-
-    @property
     def _intake(self) -> Intake:
         assert self.context.intake, "an uplink input runs only with an intake"
         return self.context.intake
-
-    def _connections(self) -> Iterator[Connection]:
-        return (each for connections in self._connected.values() for each in connections)
 
     async def _follow_keys(self) -> None:
         """A key that has been revoked is refused even before this has caught up."""
         private_key, keys = wanted = self._stations.private_key, self._stations.keys
         if wanted != self._trusted:
-            self._tls = await in_thread(lambda: hub_context(private_key, keys.values()))
-            self._trusted = wanted
+            with suppress(OSError):  # The port itself reports that descriptors have run out.
+                await in_thread(lambda: self._tls.update(private_key, keys.values()))
+                self._trusted = wanted
 
     async def _follow_keys_forever(self) -> None:
         while True:
@@ -154,11 +151,11 @@ class UplinkInput(Input[UplinkInputSettings]):
                     await self._offered.wait()
 
     def _admit(self, client: Accepted) -> None:
-        if self._is_stopping:
+        if self._is_stopping or self._tls.context is None:
             client.sock.close()
             return
         with suppress(OSError):  # It has gone again already.
-            stream = TlsStream(client.sock, self._tls)
+            stream = TlsStream(client.sock, self._tls.context)
             connection = Connection(client, stream, self.clock, self._intake, self.counters)
             connection.alias = self.alias_of(client.ip)
             self._strangers.add(connection, client.ip)
@@ -167,7 +164,7 @@ class UplinkInput(Input[UplinkInputSettings]):
 
     def _put_out(self, stranger: Connection) -> None:
         self.counters.drop(Drop.HELLO_FLOOD)
-        stranger.stream.close()
+        stranger.close()
 
     async def _attend(self, connection: Connection) -> None:
         try:
@@ -185,33 +182,26 @@ class UplinkInput(Input[UplinkInputSettings]):
             pass  # The station's row will say so, if it stays away.
         except ProtocolError as error:
             connection.refuse(Drop.BAD_MESSAGE, str(error))
-            name = connection.hello.station
-            self._note_refusal(Refused(Drop.BAD_MESSAGE, str(error), name), connection)
+            self._note_refusal(Refused(Drop.BAD_MESSAGE, str(error), connection.name), connection)
         finally:
             self._part(connection)
 
     def _join(self, connection: Connection) -> None:
-        """A process that connects again has given up its last connection, known to us or not."""
-        station, hello = connection.station, connection.hello
-        others = self._connected.setdefault(hello.station, [])
-        for position, other in enumerate(reversed(others), 1):
-            if other.hello.stream == hello.stream or position >= MAX_CONNECTIONS_A_STATION:
-                other.stream.close()
-        others.append(connection)
+        station = connection.station
+        station.add_connection(connection, self.clock.monotonic())
+        self._connections.add(connection)
         self.counters.totals["connections"] += 1
         station.counters.parent = self.counters
         if station.address.rpartition(":")[0] != connection.address.rpartition(":")[0]:
-            log.info("station %s has connected from %s", hello.station, connection.address)
+            log.info("station %s has connected from %s", connection.name, connection.address)
         station.address = connection.address
 
     def _part(self, connection: Connection) -> None:
         connection.count_bytes()
         self._grants.forget(connection)
-        name = connection.hello.station
-        self._connected[name].remove(connection)
-        if not self._connected[name]:
-            del self._connected[name]
-            connection.station.note_gone(self.clock.monotonic())
+        self._connections.remove(connection)
+        overdue_at, now = connection.session.overdue_at, self.clock.monotonic()
+        connection.station.remove_connection(connection, overdue_at, now)
 
     def _note_refusal(self, error: Exception, connection: Connection) -> None:
         """A peer that only connects and leaves, as a port scan or a load balancer does, is none."""

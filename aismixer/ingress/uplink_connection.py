@@ -35,11 +35,13 @@ class Connection:
         self.alias: str | None = None
         self.is_paused = False
         """Set before the hub stops, so that it takes no more than it can acknowledge."""
+        self.report: frames.Status | None = None
         self._clock, self._intake, self._counters = clock, intake, counters
         self._counted_bytes = 0
         # These are known once it has been greeted.
         self.station: KnownStation
-        self.hello: frames.Hello
+        self.name: str
+        self.process: int
         self._hop: Hop
         self._view: StationView
         tcp.stop_probing(stream.sock)
@@ -62,7 +64,8 @@ class Connection:
             self.refuse(Drop.WRONG_VERSION, str(frames.VERSION))
             detail = f"it speaks version {hello.version} of the uplink"
             raise Refused(Drop.WRONG_VERSION, detail, hello.station)
-        self.hello, self.station = hello, stations.known[hello.station]
+        self.name, self.process = hello.station, hello.stream
+        self.station = stations.known[hello.station]
         self._hop = Hop(hello.station, node_id(key), node_id(stations.own_key))
         self._view = self.station.uplink = self.station.uplink or StationView()
         self._view.version = hello.software
@@ -80,7 +83,7 @@ class Connection:
                     grants.forget(self)
                 self._handle(event)
                 await asyncio.sleep(0)  # One record can hold many frames, and others are waiting.
-            self.station.note_heard(session.heard_at, session.overdue_at)
+            self.station.heard_at = max(self.station.heard_at or 0.0, session.heard_at)
             self.answer()
             is_hurried = session.is_leaving and session.owes_acknowledgements
             session.feed(await self.stream.read(_LEAVING_POLL if is_hurried else None))
@@ -92,6 +95,9 @@ class Connection:
     def refuse(self, reason: Drop, detail: str = "") -> None:
         self.session.refuse(reason, detail)
         self.answer()
+        self.close()
+
+    def close(self) -> None:
         self.stream.close()
 
     def count_bytes(self) -> None:
@@ -103,8 +109,8 @@ class Connection:
     def _handle(self, event: Event) -> None:
         now = self._clock.monotonic()
         if isinstance(event, frames.Status):
-            self.station.inputs = event.inputs
-            self._view.note_status(event, now)
+            self.report = event
+            self.station.gather_reports(now)
         elif isinstance(event, frames.Leaving):
             self._intake.make_safe()
         elif isinstance(event, Arrival) and not self.is_paused:

@@ -5,7 +5,7 @@ it is full, the address that has the most of them loses its oldest, and the addr
 stations have connected give way last.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from ipaddress import ip_network
 from typing import Generic, TypeVar
 
@@ -25,6 +25,9 @@ class Strangers(Generic[C]):
         self._by_site: dict[str, list[C]] = {}
         self._sites: dict[C, str] = {}
         self._familiar: dict[str, None] = {}
+
+    def __iter__(self) -> Iterator[C]:
+        return iter(self._sites)
 
     def add(self, connection: C, ip: str) -> None:
         if len(self._sites) >= MAX_STRANGERS:

@@ -30,14 +30,28 @@ def station_context(private_key: bytes) -> ssl.SSLContext:
     return context
 
 
-def hub_context(private_key: bytes, authorised: Iterable[bytes]) -> ssl.SSLContext:
-    """It accepts only stations that prove one of these keys. This blocks."""
-    own = keys.parse_private(private_key)
-    context = _context(ssl.PROTOCOL_TLS_SERVER, own)
-    context.verify_mode, context.num_tickets = ssl.CERT_REQUIRED, 0
-    for point in set(authorised):
-        context.load_verify_locations(cadata=_certificate(point, own, is_issuer=True).decode())
-    return context
+class HubTls:
+    """A hub's context, which takes only stations that prove a key that is, or was, authorised.
+
+    A connection keeps its context alive, and one with a thousand keys takes megabytes. So a context
+    only gains keys, and is replaced once most of its keys have been revoked.
+    """
+
+    def __init__(self) -> None:
+        self.context: ssl.SSLContext | None = None
+        self._private_key = b""
+        self._trusted: set[bytes] = set()
+
+    def update(self, private_key: bytes, authorised: Iterable[bytes]) -> None:
+        """This blocks. Raises OSError if the process has no file descriptor to spare."""
+        own, wanted = keys.parse_private(private_key), set(authorised)
+        context, trusted = self.context, self._trusted
+        if not context or private_key != self._private_key or len(trusted - wanted) > len(wanted):
+            context, trusted = _context(ssl.PROTOCOL_TLS_SERVER, own), set()
+            context.verify_mode, context.num_tickets = ssl.CERT_REQUIRED, 0
+        for point in wanted - trusted:
+            context.load_verify_locations(cadata=_certificate(point, own, is_issuer=True).decode())
+        self.context, self._private_key, self._trusted = context, private_key, trusted | wanted
 
 
 def peer_key(sock: ssl.SSLSocket) -> bytes | None:
@@ -54,7 +68,7 @@ def peer_key(sock: ssl.SSLSocket) -> bytes | None:
 def _context(protocol: ssl._SSLMethod, own: keys.PrivateKey) -> ssl.SSLContext:
     context = ssl.SSLContext(protocol)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
-    # `ssl` reads a key only from a file. This one is in memory, and no other process can open it.
+    # `ssl` reads a key only from a file. This one is in memory, so no copy reaches a disk.
     with os.fdopen(os.memfd_create("key"), "wb") as file:
         file.write(_certificate(keys.public_point(own), own) + keys.private_pem(own))
         file.flush()

@@ -51,10 +51,7 @@ class Feeder(Service):
         return []
 
     def adopt(self, setup: Setup) -> None:
-        # An uplink carries whole messages, so for that the feeder must assemble them itself.
-        assembles = isinstance(setup.config.forwarders[0], UplinkForwarder)
-        if assembles == isinstance(self.pipeline.engine, FeederEngine):
-            self.pipeline.engine = PythonEngine.on(self.clock) if assembles else FeederEngine()
+        self._choose_engine(setup)
         super().adopt(setup)
         logging.getLogger("aismixer").setLevel(setup.log_level)
         if self._to_mixer:
@@ -80,6 +77,13 @@ class Feeder(Service):
         if report != last or now - sent_at > REPORT_INTERVAL - TICK / 2:
             self._to_mixer.send(encode_status(report))
             self._last_report = report, now
+
+    def _choose_engine(self, setup: Setup) -> None:
+        """An uplink carries whole messages, so for that the feeder must assemble them itself."""
+        must_assemble = isinstance(setup.config.forwarders[0], UplinkForwarder)
+        is_assembling = isinstance(self.pipeline.engine, PythonEngine)
+        if must_assemble != is_assembling:
+            self.pipeline.engine = PythonEngine.on(self.clock) if must_assemble else FeederEngine()
 
     def _send_last_report(self) -> None:
         """Tell the mixer whether this stop is a fault, or what the config now asks for."""

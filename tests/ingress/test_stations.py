@@ -29,7 +29,7 @@ def test_a_stations_health_through_its_life():
     stations.refused(Refused("clock", "99 s behind", "pier_4"), "peer", counters, BEGAN)
     assert shows(1, State.DOWN, "refused: 99 s behind")
     assert counters.drops == station.counters.drops == {"clock": 1}
-    station.heard_at = BEGAN + 2
+    station.note_udpsec_packet(BEGAN + 2)
     assert shows(3, State.QUIET, "no ships") and shows(3, State.RECEIVING, "", True)
     station.inputs = [InputStatus("roof", "down", "unplugged")]
     assert shows(3, State.DOWN, "roof is down: unplugged") and shows(73, State.DOWN, "silent")
@@ -46,7 +46,8 @@ def test_a_hub_tells_of_a_stations_new_address_for_a_minute_but_not_of_a_new_por
     station = KnownStation("udpsec:pier", Counters(), 0, Status(0))
 
     def reason(now, address):
-        station.address, station.heard_at = address, now
+        station.address = address
+        station.note_udpsec_packet(now)
         return station.assess(now, has_traffic=True).reason.text
 
     assert reason(0, "192.0.2.1:1") == reason(1, "192.0.2.1:2") == ""
