@@ -14,11 +14,12 @@ from aismixer.core.assembler import AIVDMAssembler, AssemblerStats
 from aismixer.core.deduplicator import Deduplicator, DeduplicatorStats
 from aismixer.core.encoder import encode
 from aismixer.core.frames import IngressFrame
-from aismixer.core.message import Message, Sentences
+from aismixer.core.message import Kind, Message, Sentences
+from aismixer.core.pass_through import is_wanted
 from aismixer.core.plan import Plan, Targets
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
-from aismixer.nmea.sentence import ANY_SENTENCE
+from aismixer.nmea.sentence import ANY_SENTENCE, checksum_is_right
 
 Delivery = tuple[Message, Targets]
 
@@ -76,6 +77,25 @@ def count_unusable(frame: IngressFrame, counters: Counters) -> None:
         counters.totals["other_nmea"] += 1
 
 
+def _route_late(message: Message, plan: Plan, result: Result) -> None:
+    counters, text = result.counts[message.source], message.sentences[0]
+    targets = plan.routes.snapshot_for(message.source).target_ids
+    if message.kind is not Kind.OTHER:
+        counters.totals["late"] += 1
+        drop = None if targets else Drop.NO_ROUTE
+    else:
+        counters.totals["other_nmea"] += 1
+        address = text[1:-3].partition(",")[0]
+        targets = tuple(t for t in targets if is_wanted(address, plan.pass_through.get(t, ())))
+        drop = None if targets else Drop.NOT_AIS
+        if targets and not checksum_is_right(text.encode()):
+            drop = Drop.BAD_CHECKSUM
+    if drop:
+        counters.drop(drop)
+    else:
+        result.deliveries.append((message, targets))
+
+
 class EngineStats(NamedTuple):
     """The sizes and the lifetime counts of an engine's tables."""
 
@@ -93,17 +113,20 @@ class Engine(Protocol):
     def relay(self, messages: Sequence[Message], plan: Plan) -> Result:
         """Route and deduplicate whole messages, which an uplink has brought with their own times.
 
-        They have been recorded already, so this lists no receptions. By default each one is turned
-        back into a frame.
+        They have been recorded already, so this lists no receptions. By default a live one is
+        turned back into a frame. A late one is only routed: `process` would take it for news, and
+        could then hold back a live one as its repeat.
         """
         result = Result()
         for message in messages:
+            if message.is_late:
+                _route_late(message, plan, result)
+                continue
             lines, source = b"".join(encode(message)), message.source
             frame = IngressFrame(lines, source, source, "", message.label)
-            part = self.process(Batch([frame], message.heard, message.is_late), plan)
+            part = self.process(Batch([frame], message.heard), plan)
             for given, _ in part.deliveries:
                 given.origin, given.path = message.origin, message.path
-                given.recorded = message.recorded
             result.add(part)
         return result
 

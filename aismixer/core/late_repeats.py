@@ -17,21 +17,28 @@ class LateDeduplicator:
     def __init__(self, live: Deduplicator) -> None:
         self._live = live
         self._heard: OrderedDict[int, float] = OrderedDict()
-        self._time, self._is_recent = 0.0, False
+        """By the hash of a message, its scope and its slot. A slot is `ttl` long."""
+        self._time, self._slot, self._is_recent = 0.0, 0, False
 
     def turn_to(self, heard: float) -> None:
         self._time, self._is_recent = heard, self._live.could_remember(heard)
+        self._slot = int(heard // (self._live.ttl or 1))
 
     def is_unique(self, key: MessageKey, scope: Hashable = None) -> bool:
         if self.has_seen(key, scope):
             return False
-        self._heard[hash((key, scope))] = self._time
+        self._heard[_entry(key, scope, self._slot)] = self._time
         if len(self._heard) > MAX_ENTRIES:
             self._heard.popitem(last=False)
         return True
 
     def has_seen(self, key: MessageKey, scope: Hashable = None) -> bool:
-        twin = self._heard.get(hash((key, scope)))
-        if twin is not None and abs(twin - self._time) < self._live.ttl:
-            return True
+        for slot in (self._slot, self._slot - 1, self._slot + 1):
+            twin = self._heard.get(_entry(key, scope, slot))
+            if twin is not None and abs(twin - self._time) < self._live.ttl:
+                return True
         return self._is_recent and self._live.has_seen(key, scope)
+
+
+def _entry(key: MessageKey, scope: Hashable, slot: int) -> int:
+    return hash((key, scope, 2 * slot))  # Slots -1 and -2 would have the same hash.

@@ -11,7 +11,7 @@ from aismixer.nmea.scanner import parse_fragment
 from aismixer.nmea.sentence import OTHER_SENTENCE, SENTENCE, as_vdm, checksum_is_right
 from aismixer.nmea.tag_writer import cached_label, random_group_id
 from aismixer.uplink.records import MAX_HOPS, MAX_WEIGHT, NODE_ID_SIZE, Record
-from aismixer.uplink.timing import milliseconds
+from aismixer.uplink.timing import MAX_AGE, milliseconds
 
 _KINDS = {"VDM": Kind.AIS, "VDO": Kind.OWN_SHIP}
 
@@ -59,7 +59,7 @@ class Hop(NamedTuple):
         kind = _kind_of(record, options)
         if isinstance(kind, Drop):
             return kind
-        age = max(0.0, now.monotonic - offset - record.heard / 1000)
+        age = min(max(0.0, now.monotonic - offset - record.heard / 1000), MAX_AGE)
         heard, origin = Instant(now.monotonic - age, now.unix - age), record.origin or self.station
         is_single, timestamp = len(record.sentences) == 1, record.timestamp
         if timestamp is None or not options.c_preserve_ingress_c:

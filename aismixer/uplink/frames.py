@@ -15,6 +15,7 @@ from aismixer.text import printable
 from aismixer.uplink.packing import Cursor, ProtocolError, signed, unsigned, with_length
 from aismixer.uplink.records import MAX_RECORDS, Batch, pack_records, unpack_records
 from aismixer.uplink.spans import Span
+from aismixer.uplink.timing import MAX_CLOCK
 
 VERSION = 1
 MAX_FRAME = 256 << 10
@@ -95,6 +96,16 @@ class Ping(NamedTuple):
     next_within: int
 
 
+class AskClock(NamedTuple):
+    """The hub cannot tell whether frames are being held up, or the station's clock has slipped."""
+
+
+class TellClock(NamedTuple):
+    """The station's clock, as it was read after an `AskClock` had come."""
+
+    clock: int
+
+
 class Status(NamedTuple):
     """How the station is. `trouble` is a health code of its spool, or empty."""
 
@@ -122,6 +133,8 @@ Frame = (
     | Ack
     | Again
     | Ping
+    | AskClock
+    | TellClock
     | Status
     | Leaving
 )
@@ -136,6 +149,8 @@ _TYPES: dict[bytes, type[Frame]] = {
     b"A": Ack,
     b"G": Again,
     b"P": Ping,
+    b"C": AskClock,
+    b"T": TellClock,
     b"S": Status,
     b"Q": Leaving,
 }
@@ -218,7 +233,9 @@ def _body_of(frame: Frame) -> bytes:
             return unsigned(size)
         case Ping(clock, next_within):
             return signed(clock) + unsigned(next_within)
-        case Ready() | Again() | Leaving():
+        case TellClock(clock):
+            return signed(clock)
+        case Ready() | Again() | AskClock() | Leaving():
             return b""
     fields: dict[str, Any] = frame._asdict()
     if isinstance(frame, Status):
@@ -229,7 +246,7 @@ def _body_of(frame: Frame) -> bytes:
 def _read(kind: Any, cursor: Cursor) -> Frame:
     frame: Frame
     if kind in (Live, Backlog):
-        stream, first, clock = cursor.unsigned(), cursor.unsigned(), cursor.signed()
+        stream, first, clock = cursor.unsigned(), cursor.unsigned(), _time(cursor.signed())
         batch = Batch(stream, first, unpack_records(cursor, clock))
         _checked(batch.span)
         frame = kind(clock, batch)
@@ -238,8 +255,10 @@ def _read(kind: Any, cursor: Cursor) -> Frame:
     elif kind is Offer:
         frame = Offer(min(cursor.unsigned(), MAX_RECORDS))
     elif kind is Ping:
-        frame = Ping(cursor.signed(), min(cursor.unsigned(), MAX_PING_INTERVAL))
-    elif kind in (Ready, Again, Leaving):
+        frame = Ping(_time(cursor.signed()), min(cursor.unsigned(), MAX_PING_INTERVAL))
+    elif kind is TellClock:
+        frame = TellClock(_time(cursor.signed()))
+    elif kind in (Ready, Again, AskClock, Leaving):
         frame = kind()
     else:
         frame = _read_json(kind, cursor.rest())
@@ -260,6 +279,12 @@ def _checked(span: Span) -> Span:
     return span
 
 
+def _time(time: int) -> int:
+    if abs(time) > MAX_CLOCK:
+        raise ProtocolError("a time is out of range")
+    return time
+
+
 def _read_json(kind: type[J], body: bytes) -> J:
     try:
         given = json.loads(body.decode())
@@ -274,5 +299,9 @@ def _read_json(kind: type[J], body: bytes) -> J:
             value = parse_ping_status(value)
         elif type(value) is not wanted or (wanted is int and not 0 <= value < _NUMBER_LIMIT):
             raise ProtocolError(f"a {kind.__name__} has no valid '{name}'")
-        values.append(printable(value)[:_MAX_TEXT] if isinstance(value, str) else value)
+        elif wanted is str:
+            value = printable(value[:_MAX_TEXT])[:_MAX_TEXT]
+        elif name in ("clock", "unix_time"):
+            value = _time(value)
+        values.append(value)
     return kind(*values)

@@ -144,8 +144,9 @@ class Holding:
         return Changes(batches, self._to_forget.copy(), self._forgets)
 
     def saved(self, changes: Changes, on_disk: int) -> None:
-        done, self.on_disk = changes.acknowledged, on_disk
-        self._to_forget = Spans(part for span in self._to_forget for part in done.missing(span))
+        self.on_disk = on_disk
+        for span in changes.acknowledged:
+            self._to_forget.remove(span)
         self._forgets -= changes.forgets
         for span in (batch.span for batch in changes.batches):
             self._remove_unsaved(span)

@@ -13,9 +13,8 @@ from aismixer.uplink.frames import Frame, Hello, Leaving, Offer, Status
 from aismixer.uplink.packing import ProtocolError
 from aismixer.uplink.records import Batch
 from aismixer.uplink.spans import Span
+from aismixer.uplink.station_clock import StationClock
 
-_MOST_DRIFT = 500e-6
-"""No two working clocks run apart faster than this."""
 MAX_WAITING_SPANS = 4096
 
 
@@ -39,7 +38,8 @@ class HubSession:
         self._promised_by = now
         self._reader, self._writer = frames.FrameReader(), frames.FrameWriter(frugal=True)
         self._has_hello = self._is_welcome = self._is_ready = self._owes_again = False
-        self._offset, self._offset_at = math.inf, now
+        self._has_new_bytes = False
+        self._clock = StationClock()
         self._waiting: deque[tuple[float, Span]] = deque()
         self._answered_at, self._answer_by = now, math.inf
 
@@ -54,12 +54,14 @@ class HubSession:
 
     def feed(self, data: bytes) -> None:
         self._reader.feed(data)
+        self._has_new_bytes |= bool(data)
 
     def next_event(self, now: float) -> Event | None:
         """None once all that was fed has been dealt with. Raises ProtocolError."""
-        while (frame := self._reader.next_frame()) is not None:
-            self.heard_at = now
+        if self._has_new_bytes:  # Part of a frame counts, as a slow link may take long over one.
+            self._has_new_bytes, self.heard_at = False, now
             self._answer_by = min(self._answer_by, now + timing.ANSWER_WITHIN)
+        while (frame := self._reader.next_frame()) is not None:
             if (event := self._event_of(frame, now)) is not None:
                 return event
         return None
@@ -70,7 +72,7 @@ class HubSession:
         self._writer.put(frames.Welcome(frames.VERSION, time, is_time_certain, is_keeping))
 
     def refuse(self, code: str, detail: str = "") -> None:
-        self._is_welcome = False
+        self._is_welcome = self._is_ready = False
         self._writer.put(frames.Refusal(code, detail))
 
     def ready(self) -> None:
@@ -109,14 +111,17 @@ class HubSession:
                 return frame
             case frames.Live(clock, batch) if self._is_welcome:
                 self._heard_clock(clock, now, timing.BUSY_PING_INTERVAL)
-                return Arrival(batch, self._offset, is_backlog=False)
+                return Arrival(batch, self._clock.offset, is_backlog=False)
             case frames.Backlog(clock, batch) if self._is_ready:
                 self._is_ready = False
                 self._heard_clock(clock, now, timing.BUSY_PING_INTERVAL)
-                return Arrival(batch, self._offset, is_backlog=True)
+                return Arrival(batch, self._clock.offset, is_backlog=True)
             case frames.Ping(clock, next_within) if self._is_welcome:
                 self._heard_clock(clock, now, next_within)
                 self._answer_by = now  # Our answer then carries TCP's own acknowledgement.
+                return None
+            case frames.TellClock(clock) if self._clock.is_asked:
+                self._clock.told(clock, now)
                 return None
             case Offer() | Status() | Leaving() if self._is_welcome:
                 self.is_leaving |= isinstance(frame, Leaving)
@@ -124,9 +129,7 @@ class HubSession:
         raise ProtocolError(f"a {type(frame).__name__} was not expected")
 
     def _heard_clock(self, clock: int, now: float, next_within: float) -> None:
-        """The quickest frame tells the offset best. One that was held up then shows its age."""
-        drifted = self._offset + _MOST_DRIFT * (now - self._offset_at)
-        self._offset, self._offset_at = min(drifted, now - clock / 1000), now
+        self._clock.heard(clock, now)
         self._promised_by = now + next_within
 
     def _acknowledge(self, now: float, safe_before: float, is_keeping: bool) -> None:
@@ -138,4 +141,7 @@ class HubSession:
             safe.append(span)
         for start in range(0, len(safe) or 1, frames.MAX_SPANS):
             self._writer.put(frames.Ack(is_keeping, safe[start : start + frames.MAX_SPANS]))
+        if self._clock.is_in_doubt:
+            self._clock.asked(now)
+            self._writer.put(frames.AskClock())
         self._answered_at, self._answer_by = now, math.inf

@@ -15,6 +15,7 @@ from aismixer.nmea.sentence import checksum
 from aismixer.text import printable
 from aismixer.uplink.packing import Cursor, ProtocolError, signed, unsigned, with_length
 from aismixer.uplink.spans import Span
+from aismixer.uplink.timing import MAX_CLOCK
 
 MAX_RECORDS = 1000
 MAX_BATCH_WEIGHT = 128 << 10
@@ -25,8 +26,7 @@ NODE_ID_SIZE = 6
 _MAX_ORIGIN = 64
 _MAX_SENTENCES = 127
 _FIXED_WEIGHT = 40
-_TIME_LIMIT = 1 << 50
-"""Milliseconds. No clock gives more than this."""
+_TIMESTAMP_LIMIT = 10**20
 _PACKABLE = re.compile(r"!((?:[^,*]*,){5})([0-W`-w]{1,255})(,[^,*]*)\*([0-9A-F]{2})")
 _HAS_TIMESTAMP, _HAS_TRAIL, _IS_UNCERTAIN = 1, 2, 4
 _FLAG_BITS = 3
@@ -55,8 +55,11 @@ class Record(NamedTuple):
 
     @property
     def is_packable(self) -> bool:
-        return 0 < len(self.sentences) <= _MAX_SENTENCES and all(
-            text.isascii() and text.isprintable() for text in self.sentences
+        """One record that could not be unpacked would take its whole batch with it."""
+        return (
+            0 < len(self.sentences) <= _MAX_SENTENCES
+            and 0 <= (self.timestamp or 0) < _TIMESTAMP_LIMIT
+            and all(text.isascii() and text.isprintable() for text in self.sentences)
         )
 
 
@@ -101,7 +104,8 @@ def pack_records(records: Sequence[Record], base: int = 0) -> bytes:
             bodies.append(signed(record.timestamp - timestamp))
             timestamp = record.timestamp
         if record.origin:
-            bodies += with_length(record.origin.encode()), with_length(record.path)
+            name = record.origin[:_MAX_ORIGIN].encode(errors="replace")
+            bodies += with_length(name), with_length(record.path)
         bodies += map(_pack_sentence, record.sentences)
     return b"".join(steps + bodies)
 
@@ -112,15 +116,17 @@ def unpack_records(cursor: Cursor, base: int = 0) -> list[Record]:
     if not 0 < count <= MAX_RECORDS:
         raise ProtocolError(f"a batch must have 1 to {MAX_RECORDS} messages")
     times = [base := base + cursor.signed() for _ in range(count)]
-    if max(map(abs, times)) > _TIME_LIMIT:
+    if max(map(abs, times)) > MAX_CLOCK:
         raise ProtocolError("a time is out of range")
     records, timestamp = [], 0
     for heard in times:
         head, origin, path = cursor.unsigned(), None, b""
         if not 0 < head >> _FLAG_BITS <= _MAX_SENTENCES:
             raise ProtocolError(f"a message must have 1 to {_MAX_SENTENCES} sentences")
-        if head & _HAS_TIMESTAMP and not 0 <= (timestamp := timestamp + cursor.signed()) < 10**20:
-            raise ProtocolError("a timestamp is out of range")
+        if head & _HAS_TIMESTAMP:
+            timestamp += cursor.signed()
+            if not 0 <= timestamp < _TIMESTAMP_LIMIT:
+                raise ProtocolError("a timestamp is out of range")
         if head & _HAS_TRAIL:
             origin, path = _unpack_trail(cursor)
         sentences = tuple([_unpack_sentence(cursor) for _ in range(head >> _FLAG_BITS)])

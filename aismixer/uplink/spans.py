@@ -10,7 +10,7 @@ from typing import NamedTuple
 STREAM_BITS = 63
 NUMBER_BITS = 40
 MAX_STREAMS = 256
-MAX_SPANS_A_STREAM = 64
+MAX_SPANS_A_STREAM = 256
 
 
 class Span(NamedTuple):
@@ -32,13 +32,14 @@ class Span(NamedTuple):
 
 
 class Spans:
-    """A bounded set of messages. When it is full, it forgets old members and never invents any.
+    """A bounded set of messages. When it is full, it forgets what was added to longest ago.
 
-    What is forgotten can at worst be sent twice, where an invented member would be lost.
+    It never invents a member: that would be lost, where a forgotten one is at worst sent twice.
     """
 
     def __init__(self, spans: Iterable[Span] = ()) -> None:
-        # The stream that was added to last comes last. Each stream's spans are sorted and apart.
+        # Streams, and the spans of each, are in the order in which they were last added to.
+        # No two spans touch.
         self._streams: dict[int, tuple[Span, ...]] = {}
         for span in spans:
             self.add(span)
@@ -46,8 +47,9 @@ class Spans:
     def __iter__(self) -> Iterator[Span]:
         return (span for spans in self._streams.values() for span in spans)
 
-    def __bool__(self) -> bool:
-        return bool(self._streams)
+    def __len__(self) -> int:
+        """How many spans it takes to list the members."""
+        return sum(map(len, self._streams.values()))
 
     def copy(self) -> "Spans":
         twin = Spans()
@@ -67,16 +69,31 @@ class Spans:
                 apart.append(other)
             else:
                 first, end = min(first, other.first), max(end, other.end)
-        kept = apart[1 - MAX_SPANS_A_STREAM :]
-        self._streams[stream] = tuple(sorted([*kept, Span(stream, first, end)]))
+        self._streams[stream] = (*apart, Span(stream, first, end))[-MAX_SPANS_A_STREAM:]
         if len(self._streams) > MAX_STREAMS:
             del self._streams[next(iter(self._streams))]
+
+    def remove(self, span: Span) -> list[Span]:
+        """Gives the parts of the span that were members."""
+        kept, removed = [], []
+        for member in self.of_stream(span.stream):
+            first, end = max(member.first, span.first), min(member.end, span.end)
+            if first < end:
+                removed.append(Span(span.stream, first, end))
+                kept += [member._replace(end=first), member._replace(first=end)]
+            else:
+                kept.append(member)
+        if spans := tuple(each for each in kept if each.size):
+            self._streams[span.stream] = spans[-MAX_SPANS_A_STREAM:]
+        else:
+            self._streams.pop(span.stream, None)
+        return removed
 
     def missing(self, span: Span) -> list[Span]:
         """The parts of a span that are not in this set, in order."""
         stream, first, end = span
         gaps = []
-        for member in self.of_stream(stream):
+        for member in sorted(self.of_stream(stream)):
             if member.first >= end:
                 break
             if member.first > first:

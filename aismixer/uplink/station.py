@@ -3,6 +3,7 @@
 - Live messages never wait for the backlog. At most one batch of the backlog is under way at a time,
   and its size follows the link's speed.
 - What was not acknowledged on an earlier connection is sent again. The hub knows what it has had.
+- An acknowledgement counts only for messages that are in flight on this connection.
 """
 
 import math
@@ -21,6 +22,8 @@ SMALLEST_BACKLOG_BATCH = 50
 QUICK_TURN, SLOW_TURN = 0.7, 1.5
 """The backlog's batches grow while one takes less than the first, and shrink past the second."""
 BACKLOG_RETRY = 4.0
+MAX_SPANS_IN_FLIGHT = 32
+"""A backlog in many pieces must not outrun the `Spans` by which both ends avoid repeats."""
 NEWS_INTERVAL, STATUS_INTERVAL = 2.0, 60.0
 
 
@@ -59,13 +62,11 @@ class StationSession:
         self.welcome: frames.Welcome | None = None
         self.hub_is_keeping = True
         self.heard_at = now
-        self.in_flight = 0
-        """How many messages have been sent, and not acknowledged."""
         self.backlog_batch_size = 2 * SMALLEST_BACKLOG_BATCH
         self._holding, self._counters = holding, counters
         self._reader, self._writer = frames.FrameReader(), frames.FrameWriter()
         self._is_started = self._is_leaving = False
-        self._sent, self._next_live = Spans(), 0
+        self._in_flight, self._next_live = Spans(), 0
         self._turn, self._offer_at = _Turn.IDLE, now
         self._backlog_sent_at: float | None = None
         self._unanswered_since: float | None = None
@@ -76,10 +77,11 @@ class StationSession:
 
     def start(self, now: float) -> None:
         """Begin with the messages of the last few seconds, so that a short break leaves no gap."""
-        self._is_started, self._sent = True, self._holding.acknowledged.copy()
+        self._is_started = True
         self._holding.forget_recent(now, self.batch_time)
         recent = self._holding.recent
-        self._next_live = next((gap.first for gap in self._sent.missing(recent)), recent.end)
+        gaps = self._holding.acknowledged.missing(recent)
+        self._next_live = gaps[0].first if gaps else recent.end
 
     def leave(self, now: float) -> None:
         """Send what has gathered, and then no more messages. Close once nothing is `in_flight`."""
@@ -88,6 +90,11 @@ class StationSession:
                 self._send_live(now)
             self._is_leaving = True
             self._send(frames.Leaving(), now)
+
+    @property
+    def in_flight(self) -> int:
+        """How many messages have been sent, and not acknowledged."""
+        return sum(span.size for span in self._in_flight)
 
     @property
     def backlog(self) -> int:
@@ -113,20 +120,16 @@ class StationSession:
         """
         if now >= self._give_up_at:
             raise HubSilent
-        if self._is_sending and not is_congested:
-            self._holding.forget_recent(now, self.batch_time)
-            while now >= self._live_due_at or self._live_waiting >= MAX_RECORDS:
-                self._send_live(now)
-            if self._turn is _Turn.IDLE and self.backlog and now >= self._offer_at:
-                self._turn = _Turn.OFFERED
-                self._send(frames.Offer(min(self.backlog, self.backlog_batch_size)), now)
-        if self.welcome and not is_congested and now >= self._ping_at:
-            is_busy = now < self._busy_until
-            interval = timing.BUSY_PING_INTERVAL if is_busy else timing.IDLE_PING_INTERVAL
-            self._send(frames.Ping(milliseconds(now), interval), now)
-            self._ping_at = now + interval
+        if is_congested:
+            self._expect_answer(now)  # Our bytes are still on their way, and the hub answers those.
+            return self._writer.take()
+        if self._is_sending:
+            self._send_live_if_due(now)
+            self._offer_if_due(now)
+        if self.welcome and now >= self._ping_at:
+            self._ping(now)
         data = self._writer.take()
-        if self._is_sending and not is_congested:
+        if self._is_sending:
             self._send_status_if_due(now, rides_along=bool(data))
         return data + self._writer.take()
 
@@ -142,7 +145,9 @@ class StationSession:
         return self._turn is _Turn.GRANTED and self._is_sending
 
     def skip(self) -> Spans:
-        skip = self._sent.copy()
+        skip = self._holding.acknowledged.copy()
+        for span in self._in_flight:
+            skip.add(span)
         skip.add(Span(self._holding.live_stream, self._first_live, 1 << NUMBER_BITS))
         return skip
 
@@ -192,16 +197,21 @@ class StationSession:
                 self._turn = _Turn.GRANTED
                 self._adapt_batch_size(now)
             case frames.Again() if self.welcome:
-                self._sent, self.in_flight = self._holding.acknowledged.copy(), 0
+                self._in_flight = Spans()
+            case frames.AskClock() if self.welcome:
+                self._send(frames.TellClock(milliseconds(now)), now)
             case _:
                 raise ProtocolError(f"a {type(frame).__name__} was not expected")
 
     def _acknowledged(self, span: Span) -> None:
-        for part in self._holding.release(span):
-            self._counters.totals["sent"] += part.size
-            was_in_flight = part.size - self._sent.count_missing(part)
-            self.in_flight = max(0, self.in_flight - was_in_flight)
-            self._sent.add(part)
+        for landed in self._in_flight.remove(span):
+            self._counters.totals["sent"] += sum(p.size for p in self._holding.release(landed))
+
+    def _offer_if_due(self, now: float) -> None:
+        has_room = self._turn is _Turn.IDLE and len(self._in_flight) < MAX_SPANS_IN_FLIGHT
+        if has_room and self.backlog and now >= self._offer_at:
+            self._turn = _Turn.OFFERED
+            self._send(frames.Offer(min(self.backlog, self.backlog_batch_size)), now)
 
     def _adapt_batch_size(self, now: float) -> None:
         sent_at, self._backlog_sent_at = self._backlog_sent_at, None
@@ -210,16 +220,27 @@ class StationSession:
         elif sent_at is not None and now - sent_at > SLOW_TURN:
             self.backlog_batch_size = max(self.backlog_batch_size // 2, SMALLEST_BACKLOG_BATCH)
 
+    def _send_live_if_due(self, now: float) -> None:
+        self._holding.forget_recent(now, self.batch_time)
+        while now >= self._live_due_at or self._live_waiting >= MAX_RECORDS:
+            self._send_live(now)
+
     def _send_live(self, now: float) -> None:
         batch = self._holding.recent_batch(self._first_live)
         self._next_live = batch.span.end
         self._send_batch(frames.Live(milliseconds(now), batch), now)
 
     def _send_batch(self, frame: frames.Live | frames.Backlog, now: float) -> None:
-        self.in_flight += self._sent.count_missing(frame.batch.span)
-        self._sent.add(frame.batch.span)
+        for span in self._holding.acknowledged.missing(frame.batch.span):
+            self._in_flight.add(span)
         self._busy_until, self._ping_at = now + timing.BUSY_FOR, now + timing.BUSY_PING_INTERVAL
         self._send(frame, now)
+
+    def _ping(self, now: float) -> None:
+        is_busy = now < self._busy_until
+        interval = timing.BUSY_PING_INTERVAL if is_busy else timing.IDLE_PING_INTERVAL
+        self._ping_at = now + interval
+        self._send(frames.Ping(milliseconds(now), interval), now)
 
     def _send_status_if_due(self, now: float, rides_along: bool) -> None:
         """News goes soon. Figures that change all the time only ride along with other frames."""
@@ -239,5 +260,8 @@ class StationSession:
 
     def _send(self, frame: Frame, now: float) -> None:
         self._writer.put(frame)
+        self._expect_answer(now)
+
+    def _expect_answer(self, now: float) -> None:
         if self._unanswered_since is None:
             self._unanswered_since = now

@@ -3,7 +3,7 @@
 ACK_INTERVAL = 3.5
 """The least time between two acknowledgements. Each costs about as much as five messages."""
 ANSWER_WITHIN = 4.5
-"""A hub answers a frame within this time and one of its ticks, even with nothing to acknowledge."""
+"""A hub answers any bytes within this time and one of its ticks, if only with an empty `Ack`."""
 HUB_SILENT_AFTER = 10.0
 
 BUSY_PING_INTERVAL = 10
@@ -12,6 +12,11 @@ BUSY_FOR = 60.0
 """A station is busy for so long after its last batch."""
 STATION_OVERDUE_AFTER = 15.0
 """How long a hub waits beyond the time by which the station had promised its next frame."""
+
+MAX_CLOCK = 1 << 50
+"""In milliseconds, either side of zero. No frame has a time beyond this."""
+MAX_AGE = 100 * 365 * 86_400.0
+"""Only a broken clock gives a greater age. It is cut to this, so that it stays within bounds."""
 
 
 def milliseconds(seconds: float) -> int:

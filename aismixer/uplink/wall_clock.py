@@ -7,6 +7,7 @@ that has no time server learns the time from its hub.
 from typing import NamedTuple
 
 from aismixer.uplink.records import Batch
+from aismixer.uplink.timing import MAX_AGE, milliseconds
 
 
 class WallClock(NamedTuple):
@@ -29,9 +30,11 @@ def retimed(batch: Batch, then: WallClock, now: WallClock) -> Batch:
     shift, is_uncertain = then.offset - now.offset, not (then.is_certain and now.is_certain)
     # Whatever the clocks say, the messages were heard before this boot began.
     shift = min(shift, -max(record.heard for record in batch.records))
+    earliest = -milliseconds(MAX_AGE)
     records = [
         each._replace(
-            heard=each.heard + shift, is_time_uncertain=each.is_time_uncertain or is_uncertain
+            heard=max(earliest, each.heard + shift),
+            is_time_uncertain=each.is_time_uncertain or is_uncertain,
         )
         for each in batch.records
     ]

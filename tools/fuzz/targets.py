@@ -27,6 +27,7 @@ from aismixer.core.plan import Plan, Routes
 from aismixer.core.python_engine import PythonEngine
 from aismixer.core.selection import Preferences, Selector
 from aismixer.health.counters import Counters
+from aismixer.health.ping_status import parse_ping_status
 from aismixer.nmea.baud import BaudDetector
 from aismixer.nmea.joiner import Joiner
 from aismixer.nmea.status_sentence import parse_status
@@ -34,7 +35,6 @@ from aismixer.runtime.service import Service
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.backlog import stamped
 from aismixer.udpsec.hub import Hub
-from aismixer.health.ping_status import parse_ping_status
 from aismixer.udpsec.station import Station
 from aismixer.udpsec.timing import Timing
 
