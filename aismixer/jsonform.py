@@ -17,7 +17,7 @@ def to_json(value: object) -> bytes:
 def from_json(kind: type[T], data: object) -> T:
     """The dataclass that parsed JSON stands for. Fields that it does not know are passed over.
 
-    Raises KeyError, TypeError or ValueError if the data has another shape.
+    Raises TypeError or ValueError if the data has another shape.
     """
     return cast(T, _convert(kind, data))
 
@@ -28,7 +28,7 @@ def _convert(kind: Any, data: Any) -> Any:
     if get_origin(kind) is list:
         return [_convert(get_args(kind)[0], item) for item in data]
     if isinstance(kind, type) and is_dataclass(kind):
-        return kind(
-            **{field.name: _convert(field.type, data[field.name]) for field in fields(kind)}
-        )
+        # A mixer that has not been restarted since an upgrade leaves out the newer fields.
+        given = (field for field in fields(kind) if field.name in data)
+        return kind(**{field.name: _convert(field.type, data[field.name]) for field in given})
     return kind(data) if isinstance(kind, type) and issubclass(kind, Enum) else data

@@ -1,17 +1,17 @@
 """All that the control socket, the page and the systemd unit can see of a mixer, or do to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from aismixer.ais.geography import Position
-from aismixer.ais.vessels import LastPosition
 from aismixer.config.routing import Routing
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.health.verdict import Assessment, Subject
 
 if TYPE_CHECKING:
+    from aismixer.chart.chart import Chart
     from aismixer.health.history import History
 
 
@@ -30,6 +30,24 @@ class SentLine:
     source: str
     targets: list[str]
     line: str
+
+
+@dataclass(frozen=True)
+class ArchiveQuery:
+    """A range of the archive, in Unix seconds. With no `format` of export, it asks for tracks."""
+
+    start: float
+    end: float
+    mmsi: int | None
+    format: str | None
+
+
+class QueryFailed(Exception):
+    """A query of the archive has no whole answer, for the reason that the message gives."""
+
+    def __init__(self, words: str, *, is_busy: bool = False) -> None:
+        super().__init__(words)
+        self.is_busy = is_busy
 
 
 class NoHistory(Exception):
@@ -68,5 +86,8 @@ class Operations(Protocol):
 
     def antenna(self) -> Position | None: ...
 
-    def vessels(self, max_age: float) -> Iterator[LastPosition]:
-        """The vessels heard in the last `max_age` seconds, the latest first."""
+    def chart(self) -> "Chart":
+        """The vessels and the coverage. Only a mixer with a status page follows them."""
+
+    def query_archive(self, query: ArchiveQuery) -> AsyncGenerator[bytes, None]:
+        """The answer, in pieces. It raises QueryFailed, and must be closed."""

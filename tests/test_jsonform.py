@@ -42,7 +42,7 @@ def test_unknown_fields_are_passed_over():
 @pytest.mark.parametrize(
     ("change", "error"),
     [
-        ({"last": {"state": "down"}}, KeyError),
+        ({"last": {"state": "down"}}, TypeError),
         ({"legs": None}, TypeError),
         ({"legs": [3]}, TypeError),
         ({"last": {**LEG_DATA, "state": "sunk"}}, ValueError),

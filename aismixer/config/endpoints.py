@@ -28,6 +28,7 @@ _LIVE_KEYS = {
     "max_size",
     "batch",
     "spool",
+    "tiles",
 }
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from aismixer.ais.geography import Position
 from aismixer.config.alerts import AlertSettings
 from aismixer.config.control import Control
 from aismixer.config.document import Node
 from aismixer.config.endpoints import Endpoint, InputSettings, Listener
-from aismixer.config.faults import Faults
+from aismixer.config.faults import Faults, quoted
 from aismixer.config.feeder import FeederSection
 from aismixer.config.filters import Antenna, Mmsi
 from aismixer.config.http import HttpSettings
@@ -20,6 +21,7 @@ from aismixer.config.storage import ON_OR_OFF, ArchiveSettings, default_state_di
 from aismixer.config.transport_keys import AnyForwarder, input_lists
 from aismixer.config.values import Name, Seconds, integer
 from aismixer.core.plan import ProcessorOptions, TableSettings
+from aismixer.transports import source_kinds
 
 MAX_PENDING_BYTES = 16 << 20
 
@@ -104,6 +106,16 @@ class Config(Section):
                 fix = "add a line such as 'position: {lat: 54.3, lon: 10.1}' at the top level"
                 place = forwarder.filter.place("within_nm")
                 faults.add(place, f"within_nm needs the antenna's position; {fix}")
+        for name, antenna in (self.source_positions or {}).items():
+            if name.partition(":")[0] not in source_kinds() or ":" not in name:
+                message = f"{quoted(name)} is not a source; write it like udpsec:pier_4 or udp:roof"
+                faults.add(antenna.place(), message)
+
+    def position_of(self, source: str) -> Position | None:
+        """Where `source_positions` puts a source's antenna."""
+        named = self.source_positions or {}
+        antenna = named.get(source) or named.get(source.replace("udpsec:", "uplink:", 1))
+        return antenna.position if antenna else None
 
     @property
     def is_hub(self) -> bool:

@@ -16,12 +16,14 @@ from aismixer.health.meter import WINDOW
 # Damage is noise while it stays under either of these: a count, and a share of what arrives.
 NOISE_COUNT = 5
 NOISE_SHARE = 0.05
+_STEP = 10.0
+_HISTORY = 61 * WINDOW
 
 
 class RecentDrops:
     """The drops that some counters have counted in the last minute, to the second."""
 
-    __slots__ = ("_counters", "_entries", "_in_window", "_seen")
+    __slots__ = ("_counters", "_entries", "_in_window", "_lost_by_step", "_seen")
 
     def __init__(self, counters: Counters) -> None:
         self._counters = counters
@@ -29,6 +31,7 @@ class RecentDrops:
         # Thousands of sources may each have a minute of these, so they are plain tuples.
         self._entries: deque[tuple[float, Drop, int]] = deque()
         self._in_window: Counter[Drop] = Counter()
+        self._lost_by_step: dict[int, int] = {}
 
     def sample(self, now: float) -> None:
         entries, drops = self._entries, self._counters.drops
@@ -48,6 +51,14 @@ class RecentDrops:
             {drop: n for drop, n in self._in_window.items() if drop.drop_class in classes}
         )
 
+    def lost_history(self, minutes: int, until: float) -> list[int]:
+        """What was lost or damaged in each of so many minutes, of which the last ended `until`."""
+        history = [0] * minutes
+        for step, count in self._lost_by_step.items():
+            if 0 <= (back := (until - step * _STEP) // WINDOW) < minutes:
+                history[-1 - int(back)] += count
+        return history
+
     def lost(self) -> Reason | None:
         """The good messages that have been lost, if any have."""
         lost = self._in_window and self.of_class(DropClass.LOST)
@@ -64,6 +75,11 @@ class RecentDrops:
     def _add(self, drop: Drop, count: int, now: float) -> None:
         """A drop has at most one entry a second, however often it is sampled."""
         self._in_window[drop] += count
+        if drop.drop_class is not DropClass.INTENDED:
+            steps, step = self._lost_by_step, int(now // _STEP)
+            steps[step] = steps.get(step, 0) + count
+            while (step - (oldest := next(iter(steps)))) * _STEP > _HISTORY:
+                del steps[oldest]
         for back, (then, other, earlier) in enumerate(reversed(self._entries), 1):
             if now - then >= 1:
                 break

@@ -33,6 +33,10 @@ class Meter:
         return self._counters.totals[self._counter]
 
     @property
+    def history_ends_at(self) -> float:
+        return self._minute[0]
+
+    @property
     def in_last_minute(self) -> int:
         """A count, where `per_minute` would scale the first seconds up to a whole minute."""
         return self._seen - self._samples[0][1]

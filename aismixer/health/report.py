@@ -58,6 +58,9 @@ class Row:
     queued: int = 0
     kernel_queued_bytes: int = 0
     uplink: UplinkFigures | None = None
+    needs_a_look: bool = False
+    recent_drops: Counts = field(default_factory=dict)
+    lost_history: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +92,10 @@ class SourceRow:
     last_active: float | None
     totals: Counts
     drops: Counts
+    input: str | None = None
+    code: str = ""
+    reason: str = ""
+    fix: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,14 @@
 """Gathers the conditions and counters of a running service into its verdict and its rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from aismixer.clock import Instant
 from aismixer.config.endpoints import Endpoint
 from aismixer.health.condition import InputStatus, Reason, State
 from aismixer.health.counters import Counters
+from aismixer.health.drops import DropClass
+from aismixer.health.losses import RecentDrops
 from aismixer.health.meter import Meter
 from aismixer.health.report import PastOutage, Row, SourceRow, StationInput, StationRow
 from aismixer.health.status import Status
@@ -108,13 +110,13 @@ class HealthMonitor:
             Row(name=name, kind="feeder", address="", **_state(feeder.status, now))
             for name, feeder in self._context.feeders.items()
         ]
-        stopped = {each.name for each in self._watched_sources() if each.has_stopped(now)}
+        inputs = {each.counters: each.settings.name for each in self._components.inputs}
         return Rows(
             [_component_row(each, now) for each in self._components.inputs] + feeders,
             self._station_rows(now),
             [_component_row(each, now) for each in self._components.destinations],
             [_component_row(each, now) for each in self._components.services],
-            _source_rows(self._sources.values(), stopped, now),
+            _source_rows(self._sources.values(), inputs, now),
         )
 
     def _station_rows(self, now: float) -> list[StationRow]:
@@ -131,9 +133,10 @@ class HealthMonitor:
                     for s in station.inputs
                 ],
                 **_state(station.status, now),
-                **_figures(station.counters, self._sources[station.source_id].meter, now),
+                **_figures(station.counters, source.meter, source.drops, now),
             )
             for station in self._context.known_stations()
+            for source in [self._sources[station.source_id]]
         ]
 
 
@@ -157,6 +160,7 @@ def _state(status: Status, now: float) -> dict[str, Any]:
         "code": reason.code,
         "reason": reason.text,
         "fix": reason.fix,
+        "needs_a_look": status.condition.loss is not None,
         "age": _age(status.since, now),
         "last_outage": outage
         and PastOutage(
@@ -167,7 +171,7 @@ def _state(status: Status, now: float) -> dict[str, Any]:
     }
 
 
-def _figures(counters: Counters, meter: Meter, now: float) -> dict[str, Any]:
+def _figures(counters: Counters, meter: Meter, recent: RecentDrops, now: float) -> dict[str, Any]:
     """The fields of a row that come from counting."""
     return {
         "total": meter.total,
@@ -176,6 +180,8 @@ def _figures(counters: Counters, meter: Meter, now: float) -> dict[str, Any]:
         "history": list(meter.history),
         "totals": dict(counters.totals),
         "drops": dict(counters.drops),
+        "recent_drops": dict(recent.of_class(*DropClass)),
+        "lost_history": recent.lost_history(len(meter.history), meter.history_ends_at),
     }
 
 
@@ -189,11 +195,13 @@ def _component_row(component: Component[Endpoint], now: float) -> Row:
         uplink=component.uplink_figures(),
         kernel_queued_bytes=kernel_queue(listener)[0] if listener else 0,
         **_state(component.status, now),
-        **_figures(component.counters, component.meter, now),
+        **_figures(component.counters, component.meter, component.recent_drops, now),
     )
 
 
-def _source_rows(sources: Iterable[Source], stopped: set[str], now: float) -> list[SourceRow]:
+def _source_rows(
+    sources: Iterable[Source], inputs: Mapping[Counters, str], now: float
+) -> list[SourceRow]:
     """A source `echoes` if its duplicates are about as many as all that the others bring first."""
     measured = [
         (each, round(each.meter.per_minute(now), 1), _first_share(each)) for each in sources
@@ -203,13 +211,19 @@ def _source_rows(sources: Iterable[Source], stopped: set[str], now: float) -> li
     for source, rate, share in measured:
         totals, own_firsts = source.counters.totals, rate * (share or 0)
         is_telling = totals.get("duplicates", 0) >= _ECHO_MESSAGES
+        its_input = inputs.get(source.counters.parent) if source.counters.parent else None
+        trouble = (source.trouble(now) if its_input else None) or Reason("")
         rows.append(
             SourceRow(
                 name=source.name,
                 first_share=share,
                 echoes=is_telling
                 and 0 < _ECHO_SHARE * (all_firsts - own_firsts) <= rate - own_firsts,
-                stopped=source.name in stopped,
+                stopped=its_input is not None and source.has_stopped(now),
+                input=its_input,
+                code=trouble.code,
+                reason=trouble.text,
+                fix=trouble.fix,
                 per_minute=rate,
                 last_active=_age(source.meter.active_at, now),
                 totals=dict(totals),

@@ -26,7 +26,8 @@ from aismixer.runtime.planning import make_filter, make_plan
 from aismixer.runtime.sources import Sources
 from aismixer.system.logs import traffic
 
-if TYPE_CHECKING:  # A mixer with no archive does not import it, nor SQLite.
+if TYPE_CHECKING:  # A mixer with no page and no archive imports neither these, nor SQLite.
+    from aismixer.chart.chart import Chart
     from aismixer.runtime.recorder import Recorder
 
 _INPUT_TOTALS = {"messages", "late", "other_nmea"}
@@ -40,8 +41,9 @@ class Pipeline:
     def __init__(self, engine: Engine, clock: Clock) -> None:
         self.engine, self._clock = engine, clock
         self.sources = Sources(clock)
-        self.vessels = Vessels()
+        self._vessels = Vessels()
         self.recorder: Recorder | None = None
+        self._chart: Chart | None = None
         self.listeners: list[Listener] = []
         self.destinations: Sequence[Destination[Any]] = ()
         self._selector: Selector | None = None
@@ -58,6 +60,7 @@ class Pipeline:
         routing: RoutingSnapshot,
         destinations: Sequence[Destination[Any]],
         recorder: "Recorder | None" = None,
+        chart: "Chart | None" = None,
     ) -> None:
         """`routing` must have been compiled for these destinations, in this order."""
         self.destinations, self._logs_traffic = destinations, config.debug
@@ -66,7 +69,8 @@ class Pipeline:
         }
         routes = routing.routes(tuple(range(len(destinations))))
         plan = make_plan(config, routes, list(self._scopes.values()))
-        self.plan, self.recorder = replace(plan, keeps_receptions=recorder is not None), recorder
+        self.recorder, self._chart = recorder, chart
+        self.plan = replace(plan, keeps_receptions=bool(recorder or chart))
         self._least_max_age = min(
             (f.max_age or math.inf for f in config.forwarders), default=math.inf
         )
@@ -95,6 +99,8 @@ class Pipeline:
         if self._selector:
             live = self._selector.select(live)
         self._send(late + self._without_expired(live, now))
+        if self._chart:
+            self._chart.hear_relayed(messages, self.plan.options.verify_checksums)
 
     def tick(self) -> None:
         self._count_lost_groups(self.engine.expire(self.plan))
@@ -114,6 +120,9 @@ class Pipeline:
 
             stage = "egress"
             self._send(deliveries)
+            if self._chart:
+                stage = "chart"
+                self._chart.hear(result.receptions, batch.heard, self.plan.options.verify_checksums)
         except Exception as error:
             error.add_note(f"in the {stage} stage")
             raise
@@ -179,12 +188,12 @@ class Pipeline:
         return kept
 
     def _make_selector(self, config: Config) -> Selector | None:
-        """None if every destination takes everything and no one looks at the vessels."""
+        """None if every destination takes everything."""
         self._filters = {
             each: make_filter(each.settings, config, self._filters.get(each))
             for each in self.destinations
         }
-        vessels = self.vessels if config.http or any(self._filters.values()) else None
+        vessels = self._vessels if any(self._filters.values()) else None
         return self._selector_of(self._filters.values(), vessels)
 
     def _make_late_selector(self, config: Config) -> Selector | None:

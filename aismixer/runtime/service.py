@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Self, cast
 
 from aismixer import __version__
 from aismixer.ais.geography import Position
-from aismixer.ais.vessels import LastPosition
 from aismixer.clock import Clock
 from aismixer.config.faults import ConfigError, Fault, Place
 from aismixer.config.half_saved import refuse_if_half_saved
@@ -25,7 +24,7 @@ from aismixer.ingress.fan_in import BATCH_FRAMES, QUEUE_BATCHES, FanIn
 from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import BindError
 from aismixer.net.threads import in_thread
-from aismixer.operations import NoHistory, Operations, Reloaded, SentLine
+from aismixer.operations import ArchiveQuery, NoHistory, Operations, QueryFailed, Reloaded, SentLine
 from aismixer.routing import RoutingState
 from aismixer.runtime.components import Components
 from aismixer.runtime.factory import make_component
@@ -39,11 +38,14 @@ from aismixer.system.notify import Notifier
 from aismixer.text import counted
 
 if TYPE_CHECKING:
+    from aismixer.chart.chart import Chart
     from aismixer.health.history import History
+    from aismixer.runtime.chart_keeper import ChartKeeper
     from aismixer.runtime.recorder import Recorder
 
 log = logging.getLogger(__name__)
 TICK = 1.0
+_NO_ARCHIVE = "nothing is recorded; add the line 'archive: {}' to the config"
 
 
 class Service(Operations):
@@ -75,7 +77,8 @@ class Service(Operations):
         self._routing_was_replaced = False
         self._reload_error: str | None = None
         self._keys_error: str | None = None
-        self._changing = asyncio.Lock()
+        self._changing, self._querying = asyncio.Lock(), asyncio.Lock()
+        self._chart_keeper: ChartKeeper | None = None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -95,6 +98,8 @@ class Service(Operations):
                 yield self
                 await self._changing.acquire()  # It is never released, so no change can follow.
                 self.supervisor.retire(upkeep)  # It would report the closed inputs as faults.
+                if self._chart_keeper:
+                    await self._chart_keeper.finish()
                 await self.components.finish()
 
     def adopt(self, setup: Setup) -> None:
@@ -229,7 +234,7 @@ class Service(Operations):
 
     async def history(self, name: str | None) -> "History":
         if self.pipeline.recorder is None:
-            raise NoHistory("nothing is recorded; add the line 'archive: {}' to the config")
+            raise NoHistory(_NO_ARCHIVE)
         self._note_history()
         return await self.pipeline.recorder.history(name)
 
@@ -237,8 +242,21 @@ class Service(Operations):
         position = self.setup.config.position
         return position.position if position else None
 
-    def vessels(self, max_age: float) -> Iterator[LastPosition]:
-        return self.pipeline.vessels.recent(max_age, self.clock.monotonic())
+    def chart(self) -> "Chart":
+        """Once it has been made it is kept, though it hears nothing while there is no page."""
+        if self._chart_keeper is None:
+            from aismixer.runtime.chart_keeper import ChartKeeper
+
+            self._chart_keeper = ChartKeeper(lambda: self.setup.config, self.context, self.pipeline)
+            self.supervisor.start("chart", self._chart_keeper.run)
+        return self._chart_keeper.chart
+
+    def query_archive(self, query: ArchiveQuery) -> AsyncGenerator[bytes, None]:
+        if self.setup.config.archive is None:
+            raise QueryFailed(_NO_ARCHIVE)
+        from aismixer.runtime.archive_query import answer
+
+        return answer(self.setup.config.archive.state_dir, query, self._querying)
 
     def _note_history(self) -> None:
         if self.pipeline.recorder:
@@ -269,7 +287,10 @@ class Service(Operations):
         recorder = cast("Recorder", archives[0]) if archives else None
         if (previous := self.pipeline.recorder) and previous is not recorder:
             previous.hand_over_to(recorder)
-        self.pipeline.configure(self.setup.config, routing, destinations, recorder)
+        chart = self.chart() if self.setup.config.http else None
+        if chart:
+            chart.place_sources()
+        self.pipeline.configure(self.setup.config, routing, destinations, recorder, chart)
         self._note_history()  # What is new must be counted from before its first message.
 
     async def _tick_forever(self) -> None:

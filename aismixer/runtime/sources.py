@@ -19,7 +19,7 @@ not fall to nothing at once unless something has broken."""
 class Source:
     """One name under which traffic is routed and counted."""
 
-    __slots__ = ("counters", "drops", "excused_until", "meter", "name", "patience")
+    __slots__ = ("counters", "drops", "excused_until", "meter", "name", "patience", "weakness")
 
     def __init__(self, name: str, now: float, listening_since: float) -> None:
         self.name = name
@@ -30,6 +30,8 @@ class Source:
         """How long it may be silent. The health monitor sets this from its input."""
         self.excused_until: float | None = None
         """The last activity before a silence that is not to be pointed out."""
+        self.weakness: Reason | None = None
+        """Set from the chart while it hears far less than it usually does."""
 
     def has_stopped(self, now: float) -> bool:
         """Whether it was busy, and has then been silent for `patience` seconds."""
@@ -43,7 +45,7 @@ class Source:
         if self.has_stopped(now):
             return reasons.source_stopped(self.name, self.meter.last_active_minute)
         damage = self.drops.damage(self.meter.in_last_minute)
-        return damage and reasons.from_source(self.name, damage)
+        return reasons.from_source(self.name, damage) if damage else self.weakness
 
 
 class Sources(dict[str, Source]):

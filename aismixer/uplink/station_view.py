@@ -2,6 +2,7 @@
 
 import math
 
+from aismixer.ais.geography import Position
 from aismixer.clock import Instant
 from aismixer.health import uplink_reasons
 from aismixer.health.condition import Reason
@@ -19,6 +20,7 @@ class StationView:
 
     def __init__(self) -> None:
         self.version = ""
+        self.position: Position | None = None
         self.relayed = Spans()
         """The messages that have been offered to the destinations, and must not be again."""
         self._loops, self._looped_at = 0, -math.inf

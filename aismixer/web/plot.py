@@ -1,4 +1,4 @@
-"""The range plot's data: each vessel by its distance and bearing from the antenna."""
+"""The answer of /api/vessels: each vessel by its distance and bearing from the antenna."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from statistics import median_low
 from aismixer.ais.geography import Position, bearing, distance_nm
 from aismixer.ais.vessels import LastPosition
 
-MAX_AGE = 3600.0
 MAX_PLOTTED = 2000
 
 

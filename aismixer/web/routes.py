@@ -1,76 +1,127 @@
-"""What each URL answers. Everything is read-only."""
+"""What each URL answers. Everything is read-only. docs/http-api.md describes the routes."""
 
 import html
-from collections.abc import Awaitable, Callable
-from importlib.resources import files
-from time import thread_time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from aiohttp import web
 
 from aismixer.clock import Clock
+from aismixer.config.http import HttpSettings
+from aismixer.health.drop_words import words_for
+from aismixer.health.drops import Drop
 from aismixer.health.verdict import Verdict
 from aismixer.jsonform import to_json
 from aismixer.operations import Operations
 from aismixer.text import printable
-from aismixer.web import metrics
-from aismixer.web.plot import MAX_AGE, plot
+from aismixer.web import files, metrics, past
+from aismixer.web.answers import Answer, Handler, Ration, Unanswerable, reused
+from aismixer.web.availability import RecentAvailability
+from aismixer.web.fleet import fleet, fleet_size
+from aismixer.web.overview import Tiles, overview
+from aismixer.web.parameters import mmsi_in
+from aismixer.web.plot import plot
 
-Answer = tuple[int, bytes]
-_CPU_SHARE = 0.02
-_HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-}
+T = TypeVar("T")
 
 
-def application(mixer: Operations, clock: Clock) -> web.Application:
-    page, style, script = (
-        (files(__package__) / "static" / name).read_bytes()
-        for name in ("index.html", "style.css", "page.js")
-    )
+class Routes:
+    """`settings` are asked for at each request, since a reload may change the tiles."""
 
-    def verdict() -> Answer:
-        assessment = mixer.assess()
+    def __init__(
+        self, mixer: Operations, settings: Callable[[], HttpSettings], clock: Clock
+    ) -> None:
+        self.availability = RecentAvailability(mixer)
+        self._mixer, self._settings, self._clock = mixer, settings, clock
+        self._page = files.front_page()
+
+    def application(self) -> web.Application:
+        app = web.Application(middlewares=[_explaining_refusals])
+        app.on_response_prepare.append(self._add_headers)
+        for path, handler in self._handlers().items():
+            app.router.add_get(path, handler)
+        app.router.add_get("/api/past", partial(past.tracks, self._mixer), allow_head=False)
+        app.router.add_get("/api/export", partial(past.download, self._mixer), allow_head=False)
+        return app
+
+    def _handlers(self) -> dict[str, Handler]:
+        mixer, ration = self._mixer, Ration(self._clock)
+        same_for_all: dict[str, Callable[[], Answer]] = {
+            **{path: partial(_itself, answer) for path, answer in files.static_files()},
+            "/": self._front,
+            "/healthz": self._verdict,
+            "/metrics": lambda: Answer(metrics.render(mixer.report()), "text/plain; version=0.0.4"),
+            "/api/status": lambda: Answer(to_json(mixer.report())),
+            "/api/overview": self._overview,
+            "/api/fleet": self._fleet,
+            "/api/drop-reasons": _drop_reasons,
+            "/api/vessels": self._plot,
+        }
+        by_request: dict[str, Callable[[web.Request], object]] = {
+            "/api/map": lambda request: mixer.chart().changes_since(request.query.get("since", "")),
+            "/api/vessel": lambda request: _known(mixer.chart().vessel(mmsi_in(request))),
+            "/api/coverage": lambda request: _known(
+                mixer.chart().coverage(request.query.get("name", ""))
+            ),
+        }
+        return {
+            **{path: reused(each, self._clock) for path, each in same_for_all.items()},
+            **{path: ration.handler(each) for path, each in by_request.items()},
+        }
+
+    async def _add_headers(self, _: web.Request, response: web.StreamResponse) -> None:
+        tiles = self._settings().tiles
+        images = f"'self' data: {tiles.origin}" if tiles else "'self' data:"
+        policy = f"default-src 'self'; img-src {images}; frame-ancestors 'none'"
+        response.headers["Content-Security-Policy"] = policy
+        response.headers["Cache-Control"] = "no-store"
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        # A connection may send only so much, so it is not used again.
+        response.headers["Connection"] = "close"
+        response.force_close()
+
+    def _verdict(self) -> Answer:
+        assessment = self._mixer.assess()
         status = 503 if assessment.verdict is Verdict.FAULT else 200
-        return status, f"{printable(assessment.summary)}\n".encode()
+        return Answer(f"{printable(assessment.summary)}\n".encode(), "text/plain", status)
 
-    def vessels() -> Answer:
-        return 200, to_json(plot(mixer.vessels(MAX_AGE), mixer.antenna()))
+    def _front(self) -> Answer:
+        summary = html.escape(self._verdict().body.decode())
+        return Answer(self._page.replace(b"{{summary}}", summary.encode()), "text/html")
 
-    def front() -> Answer:
-        return 200, page.replace(b"{{summary}}", html.escape(verdict()[1].decode()).encode())
+    def _overview(self) -> Answer:
+        mixer, report, tiles = self._mixer, self._mixer.report(), self._settings().tiles
+        size = fleet_size(report, mixer.chart().summaries())
+        background = Tiles(tiles.url, tiles.attribution) if tiles else None
+        return Answer(to_json(overview(report, size, mixer.antenna(), background)))
 
-    routes: dict[str, tuple[str, Callable[[], Answer]]] = {
-        "/": ("text/html", front),
-        "/style.css": ("text/css", lambda: (200, style)),
-        "/page.js": ("text/javascript", lambda: (200, script)),
-        "/healthz": ("text/plain", verdict),
-        "/metrics": ("text/plain; version=0.0.4", lambda: (200, metrics.render(mixer.report()))),
-        "/api/status": ("application/json", lambda: (200, to_json(mixer.report()))),
-        "/api/vessels": ("application/json", vessels),
-    }
-    app = web.Application()
-    for path, (content_type, answer) in routes.items():
-        app.router.add_get(path, _handler(content_type, answer, clock))
-    return app
+    def _fleet(self) -> Answer:
+        report, coverage = self._mixer.report(), self._mixer.chart().summaries()
+        return Answer(to_json(fleet(report, coverage, self.availability.by_name())))
+
+    def _plot(self) -> Answer:
+        return Answer(to_json(plot(self._mixer.chart().positions(), self._mixer.antenna())))
 
 
-def _handler(
-    content_type: str, answer: Callable[[], Answer], clock: Clock
-) -> Callable[[web.Request], Awaitable[web.Response]]:
-    """The more CPU an answer took, the longer it is reused, so no one can keep the relay busy."""
-    headers = {**_HEADERS, "Content-Type": f"{content_type}; charset=utf-8"}
-    status, body, good_until = 0, b"", 0.0
+@web.middleware
+async def _explaining_refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Unanswerable as refusal:
+        return refusal.answer.to(request)
 
-    async def handle(_: web.Request) -> web.Response:
-        nonlocal status, body, good_until
-        now, cpu = clock.monotonic(), thread_time()
-        if now >= good_until:
-            status, body = answer()
-            good_until = now + (thread_time() - cpu) / _CPU_SHARE
-        response = web.Response(status=status, body=body, headers=headers)
-        response.force_close()  # A connection may send only so much, so it is not used again.
-        return response
 
-    return handle
+def _itself(answer: Answer) -> Answer:
+    return answer
+
+
+def _known(found: T | None) -> T:
+    if found is None:
+        raise Unanswerable(404, "that has not been heard lately")
+    return found
+
+
+def _drop_reasons() -> Answer:
+    reasons = {d: {"words": words_for(d), "class": d.drop_class.name.lower()} for d in Drop}
+    return Answer(to_json(reasons))

@@ -16,7 +16,7 @@ from aismixer.net.component import Component
 from aismixer.net.listener import Accepted, TcpListener
 from aismixer.operations import Operations
 from aismixer.web.connection import Connection
-from aismixer.web.routes import application
+from aismixer.web.routes import Routes
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,8 @@ class StatusPage(Component[HttpSettings]):
     ) -> None:
         super().__init__(settings, clock)
         self._port = TcpListener(self, listener, self._admit, self._deny)
-        self._runner = web.AppRunner(application(mixer, clock))
+        self._routes = Routes(mixer, lambda: self.settings, clock)
+        self._runner = web.AppRunner(self._routes.application())
         self._tasks = asyncio.TaskGroup()
         self._clients = ClientTable(_disconnect)
         self._last_denied = ""
@@ -38,6 +39,7 @@ class StatusPage(Component[HttpSettings]):
         await self._runner.setup()
         try:
             async with self._tasks:
+                self._tasks.create_task(self._routes.availability.run())
                 await self._port.run()
         finally:
             for client in self._clients:

@@ -1,0 +1,62 @@
+"""The bounded table of vessels, kept in the order of their changes so that a map can follow it."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from itertools import takewhile
+
+from aismixer.chart.answers import MapChanges, MapRow
+from aismixer.chart.kinds import VesselKind
+from aismixer.chart.vessel import Vessel
+
+MAX_VESSELS = 20_000
+MAX_AGE = 3600.0
+MAX_IN_ANSWER = 2000
+
+
+class Register:
+    """When it is full, the vessel that has been silent longest is forgotten."""
+
+    def __init__(self, epoch: str) -> None:
+        """`epoch` tells this table's cursors from those of one before a restart."""
+        self._epoch, self._changes = epoch, 0
+        self._vessels: OrderedDict[int, Vessel] = OrderedDict()
+
+    def get(self, mmsi: int) -> Vessel | None:
+        return self._vessels.get(mmsi)
+
+    def touch(self, mmsi: int, kind: VesselKind, now: float) -> Vessel:
+        """The vessel, which counts as changed from now. `kind` is for one that is new."""
+        vessels = self._vessels
+        if vessel := vessels.get(mmsi):
+            vessels.move_to_end(mmsi)
+            vessel.heard = max(vessel.heard, now)
+        else:
+            vessel = vessels[mmsi] = Vessel(mmsi, kind, now)
+            if len(vessels) > MAX_VESSELS:
+                vessels.popitem(last=False)
+        vessel.change = self._changes = self._changes + 1
+        return vessel
+
+    def expire(self, now: float) -> None:
+        vessels = self._vessels
+        while vessels and now - next(iter(vessels.values())).heard >= MAX_AGE:
+            vessels.popitem(last=False)
+
+    def latest_first(self) -> Iterator[Vessel]:
+        return reversed(self._vessels.values())
+
+    def changes_since(self, cursor: str, now: float) -> MapChanges:
+        epoch, _, number = cursor.partition("-")
+        is_ours = epoch == self._epoch and number.isascii() and number.isdigit()
+        since = int(number[:20]) if is_ours else 0
+        changed = list(takewhile(lambda vessel: vessel.change > since, self.latest_first()))
+        oldest = changed[-MAX_IN_ANSWER:][::-1]
+        return MapChanges(
+            cursor=f"{self._epoch}-{oldest[-1].change if oldest else self._changes}",
+            is_fresh=not is_ours,
+            has_more=len(changed) > len(oldest),
+            now=round(now, 1),
+            max_age=MAX_AGE,
+            fields=MapRow._fields,
+            vessels=[vessel.row() for vessel in oldest],
+        )

@@ -1,0 +1,90 @@
+"""How answers are sent, and the bounds on the CPU that any number of clients can make them take."""
+
+import asyncio
+import gzip
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from time import thread_time
+
+from aiohttp import web
+
+from aismixer.clock import Clock
+from aismixer.jsonform import to_json
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+JSON = "application/json"
+REUSED_SHARE = 0.02
+RATIONED_SHARE = 0.04
+_BURST = 0.5
+"""Seconds of CPU that rationed answers may take at once, as when a map is opened."""
+_WORTH_PACKING = 2000
+
+
+@dataclass
+class Answer:
+    """A whole answer, which may be sent many times."""
+
+    body: bytes
+    content_type: str = JSON
+    status: int = 200
+
+    @cached_property
+    def packed(self) -> bytes | None:
+        return gzip.compress(self.body, 1, mtime=0) if len(self.body) > _WORTH_PACKING else None
+
+    def to(self, request: web.Request) -> web.Response:
+        headers = {"Content-Type": f"{self.content_type}; charset=utf-8"}
+        packed = self.packed if "gzip" in request.headers.get("Accept-Encoding", "") else None
+        if packed:
+            headers["Content-Encoding"] = "gzip"
+        return web.Response(status=self.status, body=packed or self.body, headers=headers)
+
+
+class Unanswerable(Exception):
+    """A request that gets an error, with its reason in words."""
+
+    def __init__(self, status: int, words: str) -> None:
+        super().__init__(words)
+        self.answer = Answer(to_json({"error": words}), status=status)
+
+
+def reused(work_out: Callable[[], Answer], clock: Clock) -> Handler:
+    """For an answer that is the same for all. The more CPU it took, the longer it is reused."""
+    answer, good_until = Answer(b""), 0.0
+
+    async def handle(request: web.Request) -> web.Response:
+        nonlocal answer, good_until
+        now, cpu = clock.monotonic(), thread_time()
+        if now < good_until:
+            return answer.to(request)
+        answer = work_out()
+        response = answer.to(request)
+        good_until = now + (thread_time() - cpu) / REUSED_SHARE
+        return response
+
+    return handle
+
+
+class Ration:
+    """For answers that depend on the request. Once they have had their share, requests wait."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._turn = clock, asyncio.Lock()
+        self._paid_at = 0.0
+        """When the share will have made up for all the CPU that has been taken."""
+
+    def handler(self, work_out: Callable[[web.Request], object]) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            async with self._turn:
+                await asyncio.sleep(
+                    self._paid_at - _BURST / RATIONED_SHARE - self._clock.monotonic()
+                )
+                if request.transport is None:  # The client has left meanwhile.
+                    return web.Response(status=503)
+                now, cpu = self._clock.monotonic(), thread_time()
+                response = Answer(to_json(work_out(request))).to(request)
+                self._paid_at = max(self._paid_at, now) + (thread_time() - cpu) / RATIONED_SHARE
+                return response
+
+        return handle

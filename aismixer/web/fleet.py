@@ -1,0 +1,151 @@
+"""The answer of /api/fleet: one row for each station, and for each other source."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from aismixer.ais.geography import Position
+from aismixer.chart.answers import CoverageSummary
+from aismixer.health.condition import State
+from aismixer.health.history import Availability, Name
+from aismixer.health.meter import WINDOW
+from aismixer.health.report import Counts, PastOutage, Report, SourceRow, StationRow, UplinkFigures
+from aismixer.health.verdict import Verdict
+from aismixer.web.overview import level_of
+
+_BROKEN_FIRST = [Verdict.FAULT, Verdict.CHECK, Verdict.OK]
+
+
+@dataclass(frozen=True)
+class Shares:
+    """For how much of each span something was not down."""
+
+    day: float | None
+    week: float | None
+    month: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FleetRow:
+    """docs/http-api.md describes each field."""
+
+    name: str
+    address: str = ""
+    link: str
+    level: Verdict = Verdict.OK
+    state: State
+    code: str = ""
+    reason: str = ""
+    fix: str = ""
+    age: float | None = None
+    last_outage: PastOutage | None = None
+    last_heard: float | None
+    per_minute: float | None = None
+    total: int | None = None
+    drops: Counts = field(default_factory=dict)
+    uplink: UplinkFigures | None = None
+    availability: Shares | None = None
+    position: Position | None = None
+    best_range: float | None = None
+    sole_share: float | None = None
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """The broken ones come first."""
+
+    rows: list[FleetRow]
+
+
+def fleet(
+    report: Report,
+    coverage: Mapping[str, CoverageSummary],
+    availability: Mapping[Name, Availability],
+) -> Fleet:
+    rows = []
+    for row, history_name in _rows(report, coverage):
+        if up := availability.get(history_name):
+            row = replace(row, availability=Shares(up.day, up.week, up.month))
+        if heard := coverage.get(row.name):
+            row = replace(
+                row,
+                position=heard.position,
+                best_range=heard.best_range,
+                sole_share=heard.sole_share,
+            )
+        rows.append(row)
+    return Fleet(sorted(rows, key=lambda row: (_BROKEN_FIRST.index(row.level), row.name)))
+
+
+def fleet_size(report: Report, coverage: Mapping[str, CoverageSummary]) -> int:
+    names = {each.name for each in report.stations} | {each.name for each in _senders(report)}
+    return len(names | {name for name, each in coverage.items() if _is_beyond_a_hub(name, each)})
+
+
+def _rows(
+    report: Report, coverage: Mapping[str, CoverageSummary]
+) -> Iterator[tuple[FleetRow, Name]]:
+    """Each row, and the name under which its history is kept."""
+    named = {station.name for station in report.stations}
+    for station in report.stations:
+        yield _station_row(station), Name("station", station.name)
+    for source in _senders(report):
+        if source.name not in named:
+            named.add(source.name)
+            yield _source_row(source), Name("input", source.input or "")
+    for name, heard in coverage.items():
+        if name not in named and _is_beyond_a_hub(name, heard):
+            state = _state_after(heard.last_heard)
+            row = FleetRow(name=name, link="relayed", state=state, last_heard=heard.last_heard)
+            yield row, Name("station", name)
+
+
+def _senders(report: Report) -> list[SourceRow]:
+    """A station that has been revoked is left out."""
+    return [each for each in report.sources if each.input and not each.name.startswith("udpsec:")]
+
+
+def _is_beyond_a_hub(name: str, heard: CoverageSummary) -> bool:
+    """Such a station is known only by its messages, and so only while they come."""
+    return name.startswith("udpsec:") and heard.last_heard is not None and heard.last_heard < 3600
+
+
+def _state_after(silence: float | None) -> State:
+    return State.RECEIVING if silence is not None and silence < WINDOW else State.QUIET
+
+
+def _station_row(station: StationRow) -> FleetRow:
+    return FleetRow(
+        name=station.name,
+        address=station.address,
+        link="uplink" if station.uplink else "udpsec" if station.address else "",
+        level=level_of(station),
+        state=station.state,
+        code=station.code,
+        reason=station.reason,
+        fix=station.fix,
+        age=station.age,
+        last_outage=station.last_outage,
+        last_heard=station.last_heard,
+        per_minute=station.per_minute,
+        total=station.total,
+        drops=station.drops,
+        uplink=station.uplink,
+    )
+
+
+def _source_row(source: SourceRow) -> FleetRow:
+    state = _state_after(source.last_active)
+    return FleetRow(
+        name=source.name,
+        link=source.name.partition(":")[0],
+        level=Verdict.CHECK if source.code else Verdict.OK,
+        state=state,
+        code=source.code,
+        reason=source.reason,
+        fix=source.fix,
+        age=source.last_active if state is State.QUIET else None,
+        last_heard=source.last_active,
+        per_minute=source.per_minute,
+        total=source.totals.get("messages", 0),
+        drops=source.drops,
+    )
