@@ -134,8 +134,7 @@ class Site:
 
     def say_next(self, name: str) -> None:
         receiver = {"serial": self.serial, "roof": self.roof, "mast": self.mast}[name]
-        for line in self.ledger.issue(name, time.monotonic(), time.time()):
-            receiver.say(line)
+        receiver.say(self.ledger.issue(name, time.monotonic(), time.time()))
 
     def fall_silent(self) -> None:
         for visitor in self.visitors:

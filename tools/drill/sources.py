@@ -1,4 +1,7 @@
-"""The receivers. Like real ones, they speak whether or not anyone listens."""
+"""The receivers. Like real ones, they speak whether or not anyone listens.
+
+On a stream, a message's lines go in one write, so that a stall of ours cannot part them.
+"""
 
 import os
 import socket
@@ -32,10 +35,10 @@ class SerialReceiver:
                 os.close(end)
             self._ends = ()
 
-    def say(self, line: bytes) -> None:
+    def say(self, lines: list[bytes]) -> None:
         with self._lock, suppress(BlockingIOError):
             if self._ends:
-                os.write(self._ends[0], line)
+                os.write(self._ends[0], b"".join(lines))
 
 
 class UdpReceiver:
@@ -43,9 +46,10 @@ class UdpReceiver:
         self._sock, self._to = socket.socket(type=socket.SOCK_DGRAM), (ip, port)
         self.is_alive = True
 
-    def say(self, line: bytes) -> None:
+    def say(self, lines: list[bytes]) -> None:
         if self.is_alive:
-            self._sock.sendto(line, self._to)
+            for line in lines:
+                self._sock.sendto(line, self._to)
 
 
 class TcpReceiver:
@@ -59,10 +63,10 @@ class TcpReceiver:
     def forget_client(self) -> None:
         self._client = None
 
-    def say(self, line: bytes) -> None:
+    def say(self, lines: list[bytes]) -> None:
         if client := self._client:
             with suppress(OSError):
-                client.send(line, socket.MSG_DONTWAIT)
+                client.send(b"".join(lines), socket.MSG_DONTWAIT)
 
     def _accept(self) -> None:
         while True:
