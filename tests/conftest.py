@@ -1,3 +1,4 @@
+import random
 from contextlib import ExitStack, closing
 from textwrap import dedent
 
@@ -11,6 +12,12 @@ from tests.support.process import Process, command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def seeded_jitter():
+    """Back-offs in this process are the same in every run."""
+    random.seed(0)
 
 
 @pytest.fixture

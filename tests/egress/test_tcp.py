@@ -168,7 +168,7 @@ def test_a_dialled_destination_heals_and_sends_nothing_stale(mixer, cleanup):
             mixer.deliver(numbered(round_))
             assert reader.lines(1) == [numbered(round_)]
     assert mixer.row(CLIENT)["drops"] == {"not_connected": 2}
-    assert mixer.process.log.count("tcp:out is back") == 2
+    assert mixer.process.times_logged("tcp:out is back", at_least=2) == 2
 
 
 def test_every_connection_is_probed_while_silent():

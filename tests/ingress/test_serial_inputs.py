@@ -52,7 +52,7 @@ def test_it_is_routed_and_tagged_by_its_id_and_keeps_its_port_at_a_reload(mixer,
     mixer.reload(MAST.replace("mast", "top") + rest)
     pty.say(numbered(2))
     assert b",s:top*" in out.wait(2)[1]
-    assert mixer.process.log.count("has opened") == 1
+    assert mixer.process.times_logged("has opened") == 1
     assert not other.got and not pty.was_written_to()
 
     mixer.reload(MAST.replace("id: mast", "baudrate: 4800") + forwarders(out=out))

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from urllib.error import HTTPError
@@ -376,6 +377,9 @@ def on_a_failing_disk(folder, code):
     """This runs in a mount namespace of its own."""
 
     def shell(words):
+        # A write that is under way would keep a mount busy, or meet one that is half made.
+        for thread in set(threading.enumerate()) - lasting_threads:
+            thread.join()
         subprocess.run(words, shell=True, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
     def write(text):
@@ -405,9 +409,10 @@ def on_a_failing_disk(folder, code):
         ),
         "disk_missing": ("umount --lazy disk", "mount --bind device disk"),
     }[code]
+    out, lasting_threads = Sink(), set(threading.enumerate())
     shell("mkdir device disk && mount -t tmpfs -o size=24m x device && mkdir device/ais")
     shell("mount --bind device disk")
-    config, out, recorder.WRITE_INTERVAL = Path(folder, "config.yaml"), Sink(), 0.05
+    config, recorder.WRITE_INTERVAL = Path(folder, "config.yaml"), 0.05
     mixer = MixerProcess(write, None, udp_socket)
     mixer.configure(f"{ARCHIVE}state_dir: disk/ais/state\n{forwarders(a=out)}")
     history = asyncio.run(scenario())

@@ -287,7 +287,6 @@ def test_a_sender_that_never_pauses_cannot_hold_up_a_stop(play, caplog):
                 site.clock.advance(0.1)
                 return read_remaining()
 
-            source.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             flooded.read_remaining = send_and_read
         assert site.clock.now - began == pytest.approx(DRAIN_TIME, abs=0.2)
         assert "inputs were still receiving" in caplog.text

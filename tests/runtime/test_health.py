@@ -79,7 +79,7 @@ def test_a_destination_goes_down_with_its_reason_and_drops(mixer):
     problem = f"forwarder udp:out is down: nothing listens at 127.0.0.1:{port}"
     report = mixer.stats()
     assert (report["ok"], report["problems"], report["summary"]) == (False, [problem], problem)
-    assert mixer.process.log.count(problem) == 1
+    assert mixer.process.times_logged(problem) == 1
 
 
 def test_queues_history_and_a_feeder_that_never_starts(mixer, clock):

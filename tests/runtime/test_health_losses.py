@@ -11,6 +11,7 @@ import pytest
 from aismixer.config.feeder import FeederSection
 from aismixer.config.load import load, load_feeder
 from aismixer.health.condition import InputStatus
+from aismixer.net import tcp
 from aismixer.net.clients import MAX_CLIENTS
 from aismixer.nmea.sentence import with_checksum
 from aismixer.nmea.status_sentence import encode_status
@@ -45,7 +46,8 @@ def assert_loss(report, row, code):
 
 
 @pytest.mark.parametrize("bytes_read", [500, 0], ids=["slow", "stopped"])
-def test_a_tcp_reader_that_falls_behind(bench, cleanup, bytes_read):
+def test_a_tcp_reader_that_falls_behind(bench, cleanup, monkeypatch, bytes_read):
+    monkeypatch.setattr(tcp, "DEAD_AFTER", 3600)  # The kernel counts this in real time.
     server = cleanup.enter_context(listen(port := free_port()))
     server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
 

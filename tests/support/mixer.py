@@ -55,12 +55,11 @@ class MixerProcess:
     def wait(self, name, condition=bool, **fields):
         """The row of this name, once it meets the condition and has these fields."""
 
-        def is_met():
+        def matching():
             row = self.row(name)
-            return fields.items() <= row.items() and condition(row)
+            return fields.items() <= row.items() and condition(row) and row
 
-        wait_for(is_met, lambda: self.row(name))
-        return self.row(name)
+        return wait_for(matching, lambda: self.row(name))
 
     def send(self, *datagrams):
         for datagram in datagrams:

@@ -45,6 +45,11 @@ class Process(subprocess.Popen):
 
         wait_for(logged, lambda: f"{text!r} in:\n{self.log}")
 
+    def times_logged(self, text, at_least=1):
+        """A thread writes the log, so a line may come later than the answer that it precedes."""
+        self.wait_for_log(text, at_least)
+        return self.log.count(text)
+
     def stop(self):
         """Send SIGTERM, and give the exit status."""
         self.terminate()

@@ -3,7 +3,7 @@
 import http.client
 import socket
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 
 from tests.support.net import PATIENCE, wait_for
 
@@ -21,7 +21,7 @@ class Reader:
         return bytes(self.data).splitlines(keepends=True)
 
     def close(self):
-        if not self.has_ended:
+        with suppress(OSError):  # The peer may have reset the connection.
             self.sock.shutdown(socket.SHUT_RDWR)
         self.sock.close()
 
@@ -35,7 +35,10 @@ class Reader:
 
 
 def dial(port, source="127.0.0.1"):
-    return socket.create_connection(("127.0.0.1", port), PATIENCE, (source, 0))
+    """Each write leaves at once, instead of waiting in real time for an acknowledgement."""
+    sock = socket.create_connection(("127.0.0.1", port), PATIENCE, (source, 0))
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return sock
 
 
 def listen(port):

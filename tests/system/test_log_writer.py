@@ -51,6 +51,7 @@ def test_a_log_that_resumes_has_whole_lines_in_order_and_says_how_many_it_missed
             assert rest == f"{LINE}\n"
             numbers.append(int(count))
     assert told == dropped and numbers == sorted(set(numbers))
+    handler.flush()  # The room of what has been read is free only once its thread has run again.
     say(handler, "again")
     assert log.readline() == b"again\n"
 

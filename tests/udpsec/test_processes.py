@@ -128,7 +128,7 @@ def test_a_plain_station_is_heard_through_a_flood_that_barely_shows_in_the_log(
         sock.send(station.nmea(numbered(number).decode()))
         out.wait(number + 1)
     assert list(map(number_of, out.got)) == list(range(50))
-    assert 3 <= hub.log.count("refused") <= 6
+    assert hub.times_logged("refused", at_least=3) <= 6
 
     # The denied hello left no replay record, and nobody else was answered.
     sock.send(spare)

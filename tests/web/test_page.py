@@ -61,6 +61,8 @@ def test_the_page_follows_the_mixer_through_each_verdict_until_it_is_gone(mixer,
         mixer.deliver(*position_report(mmsi, lat, lon, 0, 0, 0).sentences("A", 0))
     phone.get(f"http://127.0.0.1:{port}/")
     wait_for(lambda: phone.title.startswith("OK"))
+    # An answer is reused for a moment, so the plot may lag behind the verdict.
+    wait_for(lambda: ask("caption.innerText").startswith("3 vessels"))
     assert first_line().lower().startswith("working")
     rows = ask("[...document.querySelectorAll('main li')].map(row => row.innerText)")
     assert [row.split()[:2] for row in rows] == [

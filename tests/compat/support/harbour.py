@@ -71,4 +71,6 @@ def open_harbour(release, keys, write, serve, sink, cleanup, more_config=""):
 
     hub.wait_for_nmea(4)
     control.wait_for_row("inputs", "udp:roof", total=2)
+    for name in ("tcp:aggregator", "tcp_server:bridge"):  # These count what is acknowledged.
+        control.wait_for_row("destinations", name, queued=0)
     return Harbour(control, ports["roof"])
