@@ -15,8 +15,14 @@ def check_spools(setup: Setup) -> Iterator[Finding]:
     feeders = (each for feeder in setup.feeders.values() for each in feeder.config.forwarders)
     in_use |= {each.spool_file for each in feeders if each.spool_file}
     if setup.config.state_dir:
-        for path in sorted((setup.config.state_dir / SPOOL_FOLDER).glob("*.sqlite")):
+        folder = setup.config.state_dir / SPOOL_FOLDER
+        for path in sorted(folder.glob("*.sqlite")):
             yield from _about_spool(path, path in in_use)
+        for path in sorted(folder.glob("*.damaged")):
+            yield note(
+                f"{path} is a spool that was set aside as damaged, and takes room",
+                f"check the disk, and then sudo rm {shlex.quote(str(path))}*",
+            )
 
 
 def _about_spool(path: Path, is_in_use: bool) -> Iterator[Finding]:

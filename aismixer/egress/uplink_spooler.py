@@ -35,6 +35,10 @@ WRITE_INTERVAL = 4.0
 IDLE_WRITE_INTERVAL = 600.0
 """With no messages, only the count of bytes changes."""
 SLOW_AFTER = 5.0
+READ_TIME = 20.0
+"""The longest that the backlog in memory waits for that on the disk."""
+UNREADABLE_FOR = 15.0
+"""How long a failed read shows. While there is a hub, it is tried again well within this."""
 HAND_OVER_TIME = 8.0
 """At a reload, the forwarder that we replace may keep the spool's lock for this long."""
 _HAND_OVER_POLL = 0.25
@@ -53,7 +57,10 @@ class Spooler:
         self._spool = Spool(settings().spool_file)
         self._in_use, self._wake = asyncio.Lock(), asyncio.Event()
         self._fault: Reason | None = None
+        self._read_fault: tuple[float, Reason] | None = None
         self._busy_since: float | None = None
+        self._was_slow = False
+        self._reading: asyncio.Task[Batch | None] | None = None
         self._began_at, self._written_at = clock.monotonic(), -math.inf
         self._wall_clock = WallClock(time_sync.boot_id(), 0, is_certain=False)
         self._stored_use = self._new_use = DataUse()
@@ -68,8 +75,10 @@ class Spooler:
 
     def fault(self, now: float) -> Reason | None:
         """Why messages are held only in memory, if they are."""
-        if self._busy_since is not None and now - self._busy_since >= SLOW_AFTER:
+        if self._is_hanging(now) or (self._was_slow and not self._fault):
             return reasons.disk_slow(str(self._settings().state_dir))
+        if self._read_fault and now - self._read_fault[0] < UNREADABLE_FOR:
+            return self._fault or self._read_fault[1]
         return None if self._is_awaiting_hand_over(now) else self._fault
 
     def learn_time(self, welcome: Welcome, now: float) -> None:
@@ -97,15 +106,14 @@ class Spooler:
 
     async def oldest(self, skip: Callable[[], Spans], limit: int) -> Batch | None:
         """The next batch of the backlog. It is one from memory if the disk has none to give."""
-        if self.holding.on_disk:
-            async with self._in_use:
-                skipped, clock = skip(), self._wall_clock
-                with suppress(StorageFault):
-                    if batch := await self._on_disk(
-                        lambda: self._spool.oldest(skipped, limit, clock)
-                    ):
+        is_free = self._reading is None or self._reading.done()
+        if self.holding.on_disk and is_free and not self._is_hanging(self._clock.monotonic()):
+            # A read that hangs is left to itself, and keeps its hold on the spool until it ends.
+            self._reading = asyncio.create_task(self._read(skip, limit))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(READ_TIME):
+                    if batch := await asyncio.shield(self._reading):
                         return batch
-                self._written_at = -math.inf  # Messages may have gone, and a write counts them.
         return self.holding.unsaved_backlog(skip(), limit)
 
     async def finish(self) -> None:
@@ -116,6 +124,8 @@ class Spooler:
         await in_thread(self._spool.close)
 
     def close(self) -> None:
+        if self._reading:
+            self._reading.cancel()
         threading.Thread(target=self._spool.close, daemon=True).start()
 
     @property
@@ -125,13 +135,17 @@ class Spooler:
             return day_of(self._clock.monotonic() + clock.offset / 1000)
         return day_of(self._clock.time())
 
+    def _is_hanging(self, now: float) -> bool:
+        return self._busy_since is not None and now - self._busy_since >= SLOW_AFTER
+
     def _is_awaiting_hand_over(self, now: float) -> bool:
         is_in_use = self._fault is not None and self._fault.code == reasons.IN_USE
         return is_in_use and now - self._began_at < HAND_OVER_TIME
 
     async def _write_if_due(self, now: float) -> None:
         is_old = now - self._written_at >= IDLE_WRITE_INTERVAL
-        if is_old or self._fault or self.holding.has_changes or self._has_learned_the_time():
+        is_unwell = self._fault or self._was_slow
+        if is_old or is_unwell or self.holding.has_changes or self._has_learned_the_time():
             await self._write()
 
     def _has_learned_the_time(self) -> bool:
@@ -146,10 +160,23 @@ class Spooler:
         reading = WallClock(now.boot_id, now.offset, now.is_certain)
         self._wall_clock = self._wall_clock.updated(reading)
 
+    async def _read(self, skip: Callable[[], Spans], limit: int) -> Batch | None:
+        async with self._in_use:
+            skipped, clock, batch = skip(), self._wall_clock, None
+            try:
+                batch = await self._on_disk(lambda: self._spool.oldest(skipped, limit, clock))
+                self._read_fault = None
+            except StorageFault as fault:
+                self._read_fault = self._clock.monotonic(), fault.reason
+            if batch is None:
+                self._written_at = -math.inf  # Messages may have gone, and a write counts them.
+            return batch
+
     async def _write(self) -> None:
         self._read_clock()
         settings, clock = self._settings(), self._wall_clock
         changes, used = self.holding.changes(), self._new_use.on(self._today)
+        began = self._clock.monotonic()
         try:
             written = await self._on_disk(
                 lambda: self._spool.write(changes, used, clock, settings.spool.max_size)
@@ -157,6 +184,8 @@ class Spooler:
         except StorageFault as fault:
             self._fault = fault.reason
             return
+        # A slow disk stays a fault until a write is quick, or each write would be a new one.
+        self._was_slow = self._clock.monotonic() - began >= SLOW_AFTER
         self._fault = None if written.had_room else reasons.disk_full(str(settings.state_dir))
         self.holding.saved(
             changes if written.had_room else changes._replace(batches=[]), written.held

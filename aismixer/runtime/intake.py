@@ -27,15 +27,21 @@ class UplinkIntake(Intake):
 
     def take(self, arrival: Arrival, hop: Hop, relayed: Spans, counters: Counters) -> bool:
         recorder, whole = self._pipeline.recorder, arrival.batch.span
-        is_keeping = self.is_keeping()
-        for span in recorder.not_yet_given(hop.station, whole) if recorder else [whole]:
-            outcomes = self._convert(arrival, span, hop)
+        is_keeping, outcomes = self.is_keeping(), self._convert(arrival, hop)
+
+        def outcomes_of(span: Span) -> list[Message | Drop]:
+            return outcomes[span.first - whole.first : span.end - whole.first]
+
+        unrecorded = recorder.not_yet_given(hop.station, whole) if recorder else [whole]
+        # A kill may have come after the archive's write and before that of an onward spool.
+        # So a hub that has one relays even what its archive has, as a repeat is better than a loss.
+        for span in unrecorded if unrecorded == [whole] or not self._has_spools() else [whole]:
             for part in relayed.missing(span):
                 relayed.add(part)
-                fresh = outcomes[part.first - span.first : part.end - span.first]
-                self._relay(fresh, hop.source, counters)
-            if recorder and is_keeping:
-                messages = [each for each in outcomes if isinstance(each, Message)]
+                self._relay(outcomes_of(part), hop.source, counters)
+        if recorder and is_keeping:
+            for span in unrecorded:
+                messages = [each for each in outcomes_of(span) if isinstance(each, Message)]
                 ais = [message for message in messages if message.kind is not Kind.OTHER]
                 recorder.record_relayed(hop.station, span, ais)
         return is_keeping
@@ -58,9 +64,12 @@ class UplinkIntake(Intake):
         recorder = self._pipeline.recorder
         return [*self._pipeline.destinations, *([recorder] if recorder else [])]
 
-    def _convert(self, arrival: Arrival, span: Span, hop: Hop) -> list[Message | Drop]:
+    def _has_spools(self) -> bool:
+        return any(each.settings.spool_file for each in self._pipeline.destinations)
+
+    def _convert(self, arrival: Arrival, hop: Hop) -> list[Message | Drop]:
         now, options = Instant.now(self._clock), self._pipeline.plan.options
-        records = arrival.batch.part(span).records
+        records = arrival.batch.records
         return [hop.message_of(record, arrival.offset, now, options) for record in records]
 
     def _relay(self, outcomes: list[Message | Drop], source: str, counters: Counters) -> None:

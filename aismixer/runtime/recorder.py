@@ -26,14 +26,14 @@ from aismixer.net.component import Component
 from aismixer.net.threads import in_thread
 from aismixer.operations import NoHistory
 from aismixer.runtime.history_keeper import HistoryKeeper
-from aismixer.storage.archive_writer import Heard, Limits, Relayed, Usage
+from aismixer.runtime.unwritten import Batch, Unwritten, size_of
+from aismixer.storage.archive_writer import Limits, Relayed, Usage
 from aismixer.storage.faults import StorageFault
-from aismixer.storage.receipts import Receipts, with_receipts
 from aismixer.storage.store import Store
 from aismixer.storage.timekeeping import ClockReading
 from aismixer.system import time_sync
 from aismixer.text import counted
-from aismixer.uplink.spans import Span, Spans
+from aismixer.uplink.spans import Span
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +41,12 @@ WRITE_INTERVAL = 4.0
 """A power cut may cost 5 s of receptions, which leaves a second for the write itself."""
 WRITE_ROWS = 8192
 """So many waiting receptions are written at once, without waiting for the interval."""
-MAX_WAITING = 100_000
-MAX_WAITING_BYTES = 16 << 20
+WRITE_BYTES = 2 << 20
 SLOW_AFTER = 5.0
 ANSWER_TIME = 20.0
 """The longest that a request for the history waits. `aismixerctl` gives up after 30 s."""
+GREATEST_AGE = 2.0**31
+"""Seconds. A station may claim any age, and a block whose times leap further is unreadable."""
 
 _sender = lru_cache(maxsize=4096)(Sender)
 
@@ -60,9 +61,7 @@ class Recorder(Component[ArchiveSettings]):
         super().__init__(settings, clock)
         self._store = Store(settings.state_dir)
         self._history = HistoryKeeper(self._store, clock)
-        self._waiting: list[Heard | Relayed] = []
-        self._waiting_receipts: Receipts = {}
-        self._waiting_rows = self._waiting_bytes = 0
+        self._waiting = Unwritten()
         self._wake, self._has_tried = asyncio.Event(), asyncio.Event()
         self._writing = asyncio.Lock()
         self._writing_since: float | None = None
@@ -78,7 +77,7 @@ class Recorder(Component[ArchiveSettings]):
         return "the archive"
 
     def record(self, heard: Instant, receptions: Sequence[Reception]) -> None:
-        if self._waiting_rows >= MAX_WAITING or self._waiting_bytes >= MAX_WAITING_BYTES:
+        if self._waiting.fullness >= 1:
             self.counters.drop(Drop.NOT_RECORDED, len(receptions))
             return
         self._add((heard.monotonic, receptions))
@@ -86,12 +85,12 @@ class Recorder(Component[ArchiveSettings]):
     def is_keeping(self) -> bool:
         """Whether uplinks may add to it. They can send again, so they leave half of the room."""
         is_well = self._store.receipts is not None and self._fault is None
-        return is_well and self._fullness() < 0.5
+        return is_well and self._waiting.fullness < 0.5
 
     def not_yet_given(self, station: str, span: Span) -> list[Span]:
         """The parts of a station's batch that are neither in the archive nor on their way there."""
         parts = [span]
-        for receipts in (self._store.receipts or {}, self._waiting_receipts):
+        for receipts in (self._store.receipts or {}, self._waiting.receipts):
             if spans := receipts.get(station):
                 parts = [gap for part in parts for gap in spans.missing(part)]
         return parts
@@ -102,21 +101,21 @@ class Recorder(Component[ArchiveSettings]):
             (each.sentences, _sender(each.source, each.origin, each.is_time_uncertain))
             for each in messages
         ]
-        times = [each.heard.monotonic for each in messages]
-        self._waiting_receipts.setdefault(station, Spans()).add(span)
-        self._add(Relayed(self.clock.monotonic(), receptions, times, (station, span)))
+        now = self.clock.monotonic()
+        times = [max(each.heard.monotonic, now - GREATEST_AGE) for each in messages]
+        self._add(Relayed(now, receptions, times, (station, span)))
 
     def unsafe_since(self) -> float:
         if not self._has_its_turn.is_set():  # The recorder that it replaces is still writing.
             return -math.inf
-        return self._waiting[0][0] if self._waiting else math.inf
+        return self._waiting.since
 
     def make_safe(self) -> None:
         if self._fault is None:
             self._wake.set()
 
     def has_room_for_backlog(self) -> bool:
-        return self.is_keeping() and self._fullness() < 0.2
+        return self.is_keeping() and self._waiting.fullness < 0.2
 
     def observe(self, everything: Iterable[Tracked]) -> None:
         self._history.observe(everything, self._is_clock_certain)
@@ -165,25 +164,22 @@ class Recorder(Component[ArchiveSettings]):
 
     def close(self) -> None:
         if successor := self._successor:
-            successor._waiting[:0] = self._waiting
-            successor._waiting_rows += self._waiting_rows
-            successor._waiting_bytes += self._waiting_bytes
-            successor._note_waiting_receipts()
+            successor._waiting.put_first(self._waiting)
             self._history.hand_over_to(successor._history)
             successor._has_its_turn.set()
-        elif self._waiting_rows:
-            unwritten = counted(self._waiting_rows, "reception")
+        elif self._waiting.rows:
+            unwritten = counted(self._waiting.rows, "reception")
             log.warning("the archive closes with %s unwritten", unwritten)
         threading.Thread(target=self._store.close, daemon=True).start()
 
     def queued(self) -> int:
-        return self._waiting_rows
+        return self._waiting.rows
 
     def assess(self, now: float) -> Condition:
         usage, folder = self._usage, self.settings.address
         if fault := self._present_fault(now):
             lost = self.counters.drops.get(Drop.NOT_RECORDED, 0)
-            return Condition(State.DOWN, reasons.unrecorded(fault, self._waiting_rows, lost))
+            return Condition(State.DOWN, reasons.unrecorded(fault, self._waiting.rows, lost))
         if usage is None:
             return Condition(State.STARTING, reasons.STARTING)
         state = State.RECEIVING if self.meter.is_active(now) else State.IDLE
@@ -200,20 +196,11 @@ class Recorder(Component[ArchiveSettings]):
         if not was_down and (fault := self._present_fault(self.clock.monotonic())):
             self.status.cause = fault  # The counts at an outage's start would mislead later.
 
-    def _add(self, batch: Heard | Relayed) -> None:
-        self._waiting.append(batch)
-        self._waiting_rows += len(batch[1])
-        self._waiting_bytes += _size_of(batch[1])
-        is_much = self._waiting_rows >= WRITE_ROWS or self._waiting_bytes >= MAX_WAITING_BYTES // 8
+    def _add(self, batch: Batch) -> None:
+        self._waiting.add(batch)
+        is_much = self._waiting.rows >= WRITE_ROWS or self._waiting.size >= WRITE_BYTES
         if is_much and not self._writing.locked():
             self.make_safe()
-
-    def _fullness(self) -> float:
-        return max(self._waiting_rows / MAX_WAITING, self._waiting_bytes / MAX_WAITING_BYTES)
-
-    def _note_waiting_receipts(self) -> None:
-        waiting = [batch.receipt for batch in self._waiting if isinstance(batch, Relayed)]
-        self._waiting_receipts = with_receipts({}, waiting)
 
     def _present_fault(self, now: float) -> Reason | None:
         if self._is_hanging(now) or (self._was_slow and not self._fault):
@@ -233,19 +220,14 @@ class Recorder(Component[ArchiveSettings]):
             self._wake.clear()
             async with self._writing:
                 await self._write_some()
-            if self._fault or self._waiting_rows < WRITE_ROWS:
+            if self._fault or self._waiting.rows < WRITE_ROWS:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(began + WRITE_INTERVAL - self.clock.monotonic()):
                         await self._wake.wait()
 
     async def _write_some(self) -> bool:
         """Write the oldest of what waits, and tell whether that worked. It also does the upkeep."""
-        batches, rows = [], 0
-        for batch in self._waiting:
-            if rows >= WRITE_ROWS:
-                break
-            batches.append(batch)
-            rows += len(batch[1])
+        batches = self._waiting.oldest(WRITE_ROWS)
         limits = Limits(self.settings.keep, self.settings.max_size)
 
         def write() -> tuple[Usage, int]:
@@ -253,7 +235,7 @@ class Recorder(Component[ArchiveSettings]):
             is_synchronised = bool(time_sync.is_synchronised())
             clock = ClockReading(*Instant.now(self.clock), time_sync.boot_id(), is_synchronised)
             self._is_clock_certain = clock.is_certain
-            return self._store.write(batches, clock, limits), sum(_size_of(b[1]) for b in batches)
+            return self._store.write(batches, clock, limits), size_of(batches)
 
         self._writing_since = self.clock.monotonic()
         try:
@@ -265,11 +247,7 @@ class Recorder(Component[ArchiveSettings]):
             # A slow disk stays down until a write is quick, or each write would be a new outage.
             self._was_slow, self._writing_since = self._is_hanging(self.clock.monotonic()), None
             self._has_tried.set()
-        del self._waiting[: len(batches)]
-        self._note_waiting_receipts()
-        self._waiting_rows -= rows
-        self._waiting_bytes -= size
-        self.counters.totals["recorded"] += rows
+        self.counters.totals["recorded"] += self._waiting.remove(batches, size)
         if self._fault:
             self._fault = None
             self._history.note_disk_is_back()
@@ -283,7 +261,3 @@ def _remark_on(usage: Usage) -> Reason | None:
     if usage.later_version:
         return reasons.later_files(usage.later_version)
     return None if usage.is_time_certain else reasons.TIME_UNCERTAIN
-
-
-def _size_of(receptions: Sequence[Reception]) -> int:
-    return sum([len(text) for sentences, _ in receptions for text in sentences])

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from aismixer.storage import database
 from aismixer.storage.blocks import TIME_LIMIT, Row, mmsi_of, pack, unpack
-from aismixer.storage.receipts import Receipt, Receipts, write_all, write_changed
+from aismixer.storage.receipts import Ledger, Receipt
 from aismixer.storage.timekeeping import Age, Timebase
 
 FORMAT = database.Format(
@@ -138,10 +138,8 @@ def drop_oldest_segments(path: Path, excess: int) -> bool:
 class OpenFile:
     """The file that is being written. After any error, `abandon` it and open it again."""
 
-    def __init__(
-        self, info: FileInfo, unwanted: JournalEntry | None = None, receipts: Receipts | None = None
-    ) -> None:
-        """The `unwanted` entry is taken out if it is there, and `receipts` are those without it."""
+    def __init__(self, info: FileInfo, unwanted: JournalEntry | None, ledger: Ledger) -> None:
+        """The `unwanted` entry is taken out if it is there. The `ledger` is the one without it."""
         self.info = info
         self._has_all_receipts = False
         self._inode = info.path.stat().st_ino
@@ -156,7 +154,7 @@ class OpenFile:
                         "DELETE FROM journal WHERE id = ? AND data = ?",
                         (unwanted.id, unwanted.block),
                     )
-                    write_all(self._connection, receipts or {})
+                    ledger.write_all(self._connection)
             rows = self._connection.execute("SELECT id, data FROM journal ORDER BY id")
             entries = database.checked(info.path, rows, int, bytes)
             if [number for number, _ in entries] != list(range(1, len(entries) + 1)):
@@ -181,20 +179,20 @@ class OpenFile:
         entry: JournalEntry,
         rows: Sequence[Row],
         now: Age,
-        receipts: Receipts,
+        ledger: Ledger,
         added: Sequence[Receipt],
     ) -> None:
         """Once this returns, the entry that was made of these rows is on the disk.
 
-        So are the `receipts`, of which those `added` are for this entry.
+        So is the `ledger`, whose receipts for this entry are those `added`.
         """
         with self._connection:
             self._connection.execute("INSERT INTO journal VALUES (?, ?)", (entry.id, entry.block))
-            if receipts and not self._has_all_receipts:
-                write_all(self._connection, receipts)
+            if ledger.receipts and not self._has_all_receipts:
+                ledger.write_all(self._connection)
             elif added:
-                write_changed(self._connection, receipts, added)
-        self.info.last_write, self._has_all_receipts = now, bool(receipts)
+                ledger.write_changed(self._connection, added)
+        self.info.last_write, self._has_all_receipts = now, bool(ledger.receipts)
         self._entries += 1
         if not self._journal:
             self._journal_began = now.seconds

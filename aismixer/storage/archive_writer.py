@@ -20,7 +20,7 @@ from aismixer.storage.archive_file import FileInfo, JournalEntry, OpenFile
 from aismixer.storage.archive_folder import ArchiveFolder
 from aismixer.storage.blocks import Row
 from aismixer.storage.faults import DiskFull, room_to_leave
-from aismixer.storage.receipts import Receipt, Receipts, read_receipts, with_receipts
+from aismixer.storage.receipts import Ledger, Receipt, Receipts
 from aismixer.storage.timekeeping import Age, AgeCounter, ClockReading, Timebase
 
 log = logging.getLogger(__name__)
@@ -77,9 +77,13 @@ class ArchiveWriter:
         self._last_stamp = (0, 0)
         self._in_doubt: JournalEntry | None = None
         """A commit that failed. If only its fsync did, recovery may yet bring it back."""
-        self.receipts: Receipts | None = None
-        """It is replaced and never changed, so that another thread may read it."""
-        self._has_appended = False
+        self._ledger = Ledger()
+        self._has_read_ledger = self._has_appended = False
+
+    @property
+    def receipts(self) -> Receipts | None:
+        """None until they have been read. Another thread may ask for them."""
+        return self._ledger.receipts if self._has_read_ledger else None
 
     def write(
         self, batches: Sequence[Heard | Relayed], clock: ClockReading, limits: Limits
@@ -159,7 +163,8 @@ class ArchiveWriter:
         if self._in_doubt and self._in_doubt.path in folder.unreadable:
             raise folder.unreadable[self._in_doubt.path]
         if not self._has_appended:
-            self.receipts = read_receipts([info.path for info in folder.files])
+            self._ledger = Ledger.read([info.path for info in folder.files])
+            self._has_read_ledger = True
         newest = folder.newest
         if not (known and newest and (known.path, known.began) == (newest.path, newest.began)):
             self._ages = AgeCounter(folder.last_seen(), clock)
@@ -175,20 +180,31 @@ class ArchiveWriter:
         return now
 
     def _append(self, batches: Sequence[Heard | Relayed], now: Age, clock: ClockReading) -> None:
-        if not any(batch[1] for batch in batches):
-            return
-        file = self._open or self._open_file(self._folder.add_file(self._timebase(clock), now))
-        rows = self._rows(batches, file.info.timebase)
+        # The recorder that ours replaced may have stored a batch without learning that it had.
+        has = self._ledger.has
+        batches = [b for b in batches if not (isinstance(b, Relayed) and has(b.receipt))]
         added = [batch.receipt for batch in batches if isinstance(batch, Relayed)]
-        receipts = with_receipts(self.receipts or {}, added)
+        if not any(batch[1] for batch in batches):
+            # These are not worth a write, but without them a stream's receipts would have holes.
+            self._ledger = self._ledger.plus(added)
+            return
+        file = self._open or self._begin_file(now, clock)
+        rows, ledger = self._rows(batches, file.info.timebase), self._ledger.plus(added)
+        ledger.note_written(added, now.seconds)
         self._in_doubt, self._has_appended = file.next_entry(rows), True
         with database.reporting_damage(file.info.path):
-            file.append(self._in_doubt, rows, now, receipts, added)
-        self._in_doubt, self.receipts = None, receipts
+            file.append(self._in_doubt, rows, now, ledger, added)
+        self._in_doubt, self._ledger = None, ledger
+
+    def _begin_file(self, now: Age, clock: ClockReading) -> OpenFile:
+        """Receipts go from file to file for as long as their receptions may be in the archive."""
+        info = self._folder.add_file(self._timebase(clock), now)
+        self._ledger = self._ledger.since(min(each.began for each in self._folder.files))
+        return self._open_file(info)
 
     def _open_file(self, info: FileInfo) -> OpenFile:
         with database.reporting_damage(info.path):
-            self._open = OpenFile(info, self._in_doubt, self.receipts)
+            self._open = OpenFile(info, self._in_doubt, self._ledger)
         self._folder.note_open(info)
         return self._open
 

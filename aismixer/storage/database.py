@@ -184,8 +184,8 @@ def copy(path: Path, folder: Path) -> Path:
     return folder / path.name
 
 
-def set_aside(damage: Damaged) -> None:
-    """Rename a damaged file, so that it is never used or deleted."""
+def set_aside(damage: Damaged) -> Path:
+    """Rename a damaged file, so that it is never written to or deleted. Gives its new path."""
     path = damage.path
     numbers = (f".{number}" if number > 1 else "" for number in count(1))
     names = (path.with_name(path.name + number + DAMAGED_SUFFIX) for number in numbers)
@@ -194,6 +194,7 @@ def set_aside(damage: Damaged) -> None:
         if old.exists():
             old.rename(new)
     log.error("%s; it is now %s", damage, aside.name)
+    return aside
 
 
 def _forbids_writing(path: Path) -> bool:

@@ -45,7 +45,7 @@ class RecordedMessages:
                 sender.origin,
                 heard=Instant(seconds, seconds),
                 is_late=False,
-                timestamp=milliseconds // 1000,
+                timestamp=max(0, milliseconds // 1000),
                 label=_label_of(sender),
                 group_id=str(next(serials) % _GROUP_IDS + 1) if len(sentences) > 1 else None,
                 recorded=RecordedTime(milliseconds, is_certain),

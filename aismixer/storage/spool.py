@@ -7,12 +7,13 @@ next call starts afresh, so whatever was wrong with the disk heals by itself onc
 import errno
 import shutil
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from aismixer.storage import database
+from aismixer.storage import database, spool_rescue
 from aismixer.storage.faults import ERRORS, explaining_errors, room_to_leave
 from aismixer.storage.spool_file import LOG_SIZE, SpoolFile
 from aismixer.storage.state_dir import StateDir
@@ -23,6 +24,10 @@ from aismixer.uplink.spans import Spans
 from aismixer.uplink.wall_clock import WallClock
 
 _SHARED_MEMORY_SIZE = 32 << 10
+_RESCUED_AT_ONCE = 64
+"""Chunks."""
+
+T = TypeVar("T")
 
 
 class Written(NamedTuple):
@@ -45,36 +50,49 @@ class Spool:
         self._hold = StateDir(path.parent, lock_name=f"{path.stem}.lock")
         self._file: SpoolFile | None = None
         self._lock, self._is_closed = threading.Lock(), False
-        self._held = self._unreadable = 0
+        self._held: int | None = None
+        """None until the first write."""
+        self._unreadable, self._data_use = 0, DataUse()
+        self._to_rescue: Path | None = None
 
     def write(self, changes: Changes, used: DataUse, clock: WallClock, max_size: int) -> Written:
         """`used` is added to the stored count of bytes. If this raises, give it all again."""
-        with self._using_file() as file:
-            disk = shutil.disk_usage(self.path.parent)
-            # What is here is nowhere else, so a spool may use room that the archive must leave.
-            has_room, dropped = disk.free >= room_to_leave(disk.total) // 4, 0
+
+        def write(file: SpoolFile) -> Written:
+            has_room, dropped = self._has_room(), 0
             with file.connection:
                 for span in changes.acknowledged:
                     file.forget(span)
                 for batch in changes.batches if has_room else ():
                     file.add(batch, clock)
+                file.remove_empty_streams()
                 while file.size() > max_size - LOG_SIZE - _SHARED_MEMORY_SIZE:
                     if not (count := file.drop_oldest()):
                         break
                     dropped += count
-                file.remove_empty_streams()
                 file.correct_times(clock)
-                total = file.data_use().after(used, clock.is_certain)
+                # A file that is new, or is a backup, knows less than we do.
+                stored = file.data_use() if self._held is None else self._data_use
+                total = stored.after(used, clock.is_certain)
                 file.save_data_use(total)
                 held = file.held()
             unreadable = self._unreadable + file.unreadable
-            self._held, self._unreadable, file.unreadable = held, 0, 0
+            self._held, self._data_use, self._unreadable, file.unreadable = held, total, 0, 0
             return Written(held, total, has_room, dropped, unreadable)
+
+        return self._with_file(write)
 
     def oldest(self, skip: Spans, limit: int, clock: WallClock) -> Batch | None:
         """Up to `limit` consecutive messages that are not in `skip`, with times of this boot."""
-        with self._using_file() as file, file.connection:
-            return file.oldest(skip, limit, clock)
+
+        def read(file: SpoolFile) -> Batch | None:
+            with file.connection:
+                batch = file.oldest(skip, limit, clock)
+            self._note_lost(file.unreadable)
+            file.unreadable = 0
+            return batch
+
+        return self._with_file(read)
 
     def close(self) -> None:
         """A call that comes after this cannot take the lock back from our successor."""
@@ -83,20 +101,22 @@ class Spool:
             self._let_go()
             self._hold.release()
 
-    @contextmanager
-    def _using_file(self) -> Iterator[SpoolFile]:
+    def _with_file(self, use: Callable[[SpoolFile], T]) -> T:
         with self._lock, explaining_errors(self._state_dir):
             try:
-                with database.reporting_damage(self.path):
-                    yield self._opened()
-            except database.Damaged as error:
-                self._let_go()
-                database.set_aside(error)
-                self._note_all_lost()
-                raise
-            except ERRORS:
-                self._let_go()
-                raise
+                return self._try(use)
+            except database.Damaged:
+                return self._try(use)  # The damaged file has made way for a new one.
+
+    def _try(self, use: Callable[[SpoolFile], T]) -> T:
+        try:
+            with database.reporting_damage(self.path):
+                return use(self._opened())
+        except ERRORS as error:
+            self._let_go()
+            if isinstance(error, database.Damaged):
+                self._to_rescue = database.set_aside(error)
+            raise
 
     def _opened(self) -> SpoolFile:
         if self._is_closed:
@@ -109,12 +129,39 @@ class Spool:
         if self._file is None:
             is_new = not self.path.exists()
             self._file = SpoolFile(self.path)
-            if is_new:
-                self._note_all_lost()
+            if damaged := self._to_rescue:
+                self._to_rescue = None
+                self._rescue(damaged, self._file)
+            elif is_new:
+                self._note_lost(self._held or 0)
         return self._file
 
-    def _note_all_lost(self) -> None:
-        self._unreadable, self._held = self._unreadable + self._held, 0
+    def _rescue(self, damaged: Path, file: SpoolFile) -> None:
+        """A file that tells nothing counts as one message, so that the loss still shows."""
+        streams = spool_rescue.streams_in(damaged)
+        had = 1 if self._held is None else self._held
+        had = had if streams is None else sum(stream.held for stream in streams)
+        rescued = 0
+        try:
+            for stream in streams or ():
+                with closing(spool_rescue.batches_in(damaged, stream)) as batches:
+                    while self._has_room() and (some := list(islice(batches, _RESCUED_AT_ONCE))):
+                        with file.connection:
+                            for batch in some:
+                                file.add(batch, stream.clock)
+                        rescued += sum(batch.span.size for batch in some)
+        finally:
+            self._note_lost(max(0, had - rescued))
+
+    def _note_lost(self, count: int) -> None:
+        self._unreadable += count
+        if self._held:
+            self._held = max(0, self._held - count)
+
+    def _has_room(self) -> bool:
+        """What is here is nowhere else, so a spool may use room that the archive must leave."""
+        disk = shutil.disk_usage(self.path.parent)
+        return disk.free >= room_to_leave(disk.total) // 4
 
     def _let_go(self) -> None:
         file, self._file = self._file, None

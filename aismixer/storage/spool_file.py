@@ -1,34 +1,42 @@
-"""The file of a spool: chunks of consecutive messages, oldest first. See docs/uplink-protocol.md.
+"""The file of a spool: chunks of consecutive messages, oldest first. See docs/spool-format.md.
 
 A chunk's key is its stream's row number and its first message's number in one integer, so the table
 needs no index, and a write touches few pages.
 """
 
-import sqlite3
-import zlib
 from collections.abc import Generator
-from contextlib import closing, suppress
-from itertools import chain
+from contextlib import closing
 from pathlib import Path
 
 from aismixer.storage import database
+from aismixer.storage.spool_rows import (
+    LAST_ROW,
+    LIMIT,
+    NUMBERS,
+    Stream,
+    pack_chunk,
+    read_streams,
+    unpack_chunk,
+)
 from aismixer.uplink.data_use import DataUse
-from aismixer.uplink.packing import Cursor, ProtocolError
-from aismixer.uplink.records import Batch, Record, pack_records, unpack_records
-from aismixer.uplink.spans import NUMBER_BITS, Span, Spans
+from aismixer.uplink.records import MAX_RECORDS, Batch, Record
+from aismixer.uplink.spans import MAX_STREAMS, Span, Spans
 from aismixer.uplink.wall_clock import WallClock, retimed
 
 FORMAT = database.Format(
     b"AISs",
     1,
     """
-    CREATE TABLE streams (id INTEGER PRIMARY KEY, stream, held, boot_id, offset, is_certain);
-    CREATE TABLE chunks (key INTEGER PRIMARY KEY, size, data);
+    CREATE TABLE streams (
+        id INTEGER PRIMARY KEY, stream, held, latest, boot_id, offset, is_certain
+    );
+    CREATE TABLE chunks (key INTEGER PRIMARY KEY, size, heard, data);
     CREATE TABLE data_use (day, today, this_month);
     INSERT INTO data_use VALUES (0, 0, 0);
     """,
 )
-_NUMBERS = 1 << NUMBER_BITS
+STREAMS_AT_ONCE = MAX_STREAMS // 4
+"""Later streams wait until these have been forgotten, as the two ends remember only so many."""
 _CHECKPOINT_PAGES = 128
 LOG_SIZE = 2048 * _CHECKPOINT_PAGES
 """The most that SQLite's log keeps of the disk between two writes."""
@@ -38,7 +46,7 @@ def count_held(path: Path) -> int:
     """How many messages a spool holds. It may be in use. Raises Damaged or LaterVersion."""
     database.check_format(path, FORMAT)
     with database.reporting_damage(path), closing(database.snapshot(path)) as file:
-        return _held(path, file)
+        return sum(stream.held for stream in read_streams(path, file))
 
 
 class SpoolFile:
@@ -55,6 +63,7 @@ class SpoolFile:
         try:
             self.connection.execute("PRAGMA journal_mode = WAL")
             self.connection.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
+            self.connection.execute("PRAGMA secure_delete = OFF")  # It would write zeros.
             self.connection.execute(f"PRAGMA journal_size_limit = {LOG_SIZE}")
         except BaseException:
             self.connection.close()
@@ -65,7 +74,7 @@ class SpoolFile:
         return not self.path.exists() or self.path.stat().st_ino != self._inode
 
     def held(self) -> int:
-        return _held(self.path, self.connection)
+        return sum(stream.held for stream in self._streams(""))
 
     def size(self) -> int:
         """The size that the file will have once this transaction has ended."""
@@ -78,13 +87,17 @@ class SpoolFile:
     def data_use(self) -> DataUse:
         rows = self.connection.execute("SELECT day, today, this_month FROM data_use")
         found = database.checked(self.path, rows, int, int, int)
-        return DataUse(*map(abs, found[0])) if found else DataUse()
+        if len(found) != 1 or not all(0 <= each < LIMIT for each in found[0]):
+            raise database.Damaged(self.path, "its table `data_use` is wrong")
+        return DataUse(*found[0])
 
     def save_data_use(self, used: DataUse) -> None:
         self.connection.execute("UPDATE data_use SET (day, today, this_month) = (?, ?, ?)", used)
 
     def correct_times(self, clock: WallClock) -> None:
         """One boot has one true offset, so what is learned now holds for all of its streams."""
+        for known in self._streams("WHERE boot_id = ? AND is_certain LIMIT 1", clock.boot_id):
+            clock = known.clock.updated(clock)
         self.connection.execute(
             "UPDATE streams SET (offset, is_certain) = (?2, ?3) WHERE boot_id = ?1"
             " AND is_certain <= ?3 AND (is_certain < ?3 OR abs(offset - ?2) > 250)",
@@ -94,109 +107,129 @@ class SpoolFile:
     def add(self, batch: Batch, clock: WallClock) -> None:
         """A write that seemed to fail may have worked, so what is already here is replaced."""
         self.forget(batch.span)
-        row = self._row_of(batch.stream)
-        if row is None:
-            row = self.connection.execute(
-                "INSERT INTO streams VALUES (NULL, ?, 0, ?, ?, ?)", (batch.stream, *clock)
-            ).lastrowid
-        assert row is not None
-        self._insert(row, batch)
+        self._insert(self._find(batch.stream) or self._begin(batch.stream, clock), batch)
 
     def forget(self, span: Span) -> None:
-        row = self._row_of(span.stream)
-        if row is None:
+        stream = self._find(span.stream)
+        if stream is None:
             return
-        for first, size in list(self._chunks(row, span.first, span.end)):
-            chunk = Span(span.stream, first, first + size)
+        for chunk in list(self._chunks(stream, span)):
             kept = Spans([span]).missing(chunk)
-            records = self._records(row, first, size) if kept else []
-            self._delete(row, first, size)
-            for part in kept if records else ():
-                self._insert(row, Batch(span.stream, first, records).part(part))
+            records = self._records(stream, chunk) if kept else []
+            self._delete(stream, chunk)
+            if not records:
+                self.unreadable += sum(part.size for part in kept)
+                continue
+            for part in kept:
+                self._insert(stream, Batch(span.stream, chunk.first, records).part(part))
 
     def drop_oldest(self) -> int:
-        """Delete one chunk, and tell how many messages it had."""
-        rows = self.connection.execute("SELECT key, size FROM chunks ORDER BY key LIMIT 1")
-        for key, size in database.checked(self.path, rows, int, int):
-            self._delete(key // _NUMBERS, key % _NUMBERS, size)
-            return int(size)
-        return 0
+        """Delete one chunk, and tell how many messages it had. Empty streams must have gone.
 
-    def remove_empty_streams(self) -> None:
+        A run has two streams, which fill side by side, so the oldest chunk begins one of the first
+        two. Times of different boots cannot be compared, and the earlier boot's stream comes first.
+        """
+        streams, heads = self._streams("ORDER BY id LIMIT 2"), []
+        for stream in (each for each in streams if each.boot_id == streams[0].boot_id):
+            rows = self.connection.execute(
+                "SELECT heard, key % ?2, size FROM chunks WHERE key >= ?1 * ?2"
+                " ORDER BY key LIMIT 1",
+                (stream.row, NUMBERS),
+            )
+            for heard, first, size in database.checked(self.path, rows, int, int, int):
+                heads.append((heard, stream, self._span(stream, first, size)))
+        if not heads:
+            return 0
+        _, stream, chunk = min(heads)
+        self._delete(stream, chunk)
+        self.remove_empty_streams(up_to=stream.row)
+        return chunk.size
+
+    def remove_empty_streams(self, up_to: int = LAST_ROW) -> None:
         self.connection.execute(
-            "DELETE FROM streams WHERE NOT EXISTS"
+            "DELETE FROM streams WHERE id <= ?2 AND NOT EXISTS"
             " (SELECT 1 FROM chunks WHERE key >= id * ?1 AND key < (id + 1) * ?1)",
-            (_NUMBERS,),
+            (NUMBERS, up_to),
         )
 
     def oldest(self, skip: Spans, limit: int, clock: WallClock) -> Batch | None:
         """Up to `limit` consecutive messages that are not in `skip`, with times of this boot."""
-        rows = self.connection.execute(
-            "SELECT id, stream, boot_id, offset, is_certain FROM streams ORDER BY id"
-        )
-        for row, stream, *then in database.checked(self.path, rows, int, int, str, int, int):
-            if not Span(stream, 0, 1).is_valid or not 0 < row < 1 << (63 - NUMBER_BITS):
-                raise database.Damaged(self.path, "a stream's number is out of range")
-            for gap in skip.missing(Span(stream, 0, _NUMBERS)):
-                if batch := self._read(row, gap, limit):
-                    return retimed(batch, WallClock(*then), clock)
+        for stream in self._streams("ORDER BY id LIMIT ?", STREAMS_AT_ONCE):
+            for gap in skip.missing(Span(stream.id, 0, NUMBERS)):
+                if batch := self._read(stream, gap, limit):
+                    return retimed(batch, stream.clock_before(clock), clock)
         return None
 
-    def _read(self, row: int, gap: Span, limit: int) -> Batch | None:
-        start, pieces, count = gap.first, list[list[Record]](), 0
-        with closing(self._chunks(row, gap.first, gap.end)) as chunks:
-            for first, size in chunks:
-                if count >= limit or (count and first != start + count):
+    def _read(self, stream: Stream, gap: Span, limit: int) -> Batch | None:
+        start, taken = gap.first, list[Record]()
+        with closing(self._chunks(stream, gap)) as chunks:
+            for chunk in chunks:
+                if len(taken) >= limit or (taken and chunk.first != start + len(taken)):
                     break
-                start = start if count else max(first, gap.first)
-                records = self._records(row, first, size)
+                first = max(chunk.first, gap.first)
+                start = start if taken else first
+                records = self._records(stream, chunk)
                 if not records:
-                    self._delete(row, first, size)
-                pieces.append(records[start + count - first : gap.end - first])
-                count += len(pieces[-1])
-        return Batch.filled(gap.stream, start, chain(*pieces), limit) if count else None
+                    self._delete(stream, chunk)
+                    self.unreadable += chunk.size
+                taken += records[first - chunk.first : gap.end - chunk.first]
+        return Batch.filled(gap.stream, start, taken, limit) if taken else None
 
-    def _row_of(self, stream: int) -> int | None:
-        found = self.connection.execute("SELECT id FROM streams WHERE stream = ?", (stream,))
-        return next((row for (row,) in found), None)
+    def _streams(self, which: str, *values: object) -> list[Stream]:
+        return read_streams(self.path, self.connection, which, *values)
 
-    def _chunks(self, row: int, first: int, end: int) -> Generator[tuple[int, int], None, None]:
-        """The first number and the size of each chunk that has some of these messages."""
-        base = row * _NUMBERS
+    def _find(self, stream: int) -> Stream | None:
+        return next(iter(self._streams("WHERE stream = ?", stream)), None)
+
+    def _begin(self, stream: int, clock: WallClock) -> Stream:
+        values = (stream, -LIMIT, *clock)
+        added = self.connection.execute(
+            "INSERT INTO streams VALUES (NULL, ?, 0, ?, ?, ?, ?)", values
+        )
+        for found in self._streams("WHERE id = ?", added.lastrowid):
+            return found
+        raise database.Damaged(self.path, "its table `streams` is out of order")
+
+    def _chunks(self, stream: Stream, span: Span) -> Generator[Span, None, None]:
+        """The chunks that have some of these messages."""
+        base = stream.row * NUMBERS
         found = self.connection.execute(
             "SELECT key, size FROM chunks WHERE key < ?3 AND key >="
             " coalesce((SELECT max(key) FROM chunks WHERE key BETWEEN ?1 AND ?2), ?2) ORDER BY key",
-            (base, base + first, base + end),
+            (base, base + span.first, base + span.end),
         )
         with closing(found):
             for each in found:
                 ((key, size),) = database.checked(self.path, [each], int, int)
-                if key - base + size > first:
-                    yield key - base, size
+                if (chunk := self._span(stream, key - base, size)).end > span.first:
+                    yield chunk
 
-    def _records(self, row: int, first: int, size: int) -> list[Record]:
-        """Empty if the chunk is damaged. The caller then deletes it."""
+    def _span(self, stream: Stream, first: int, size: int) -> Span:
+        chunk = Span(stream.id, first, first + size)
+        if not chunk.is_valid or size > MAX_RECORDS:
+            raise database.Damaged(self.path, "a chunk's numbers are out of range")
+        return chunk
+
+    def _records(self, stream: Stream, chunk: Span) -> list[Record]:
+        """Empty if the chunk is damaged."""
         found = self.connection.execute(
-            "SELECT data FROM chunks WHERE key = ?", (row * _NUMBERS + first,)
+            "SELECT data FROM chunks WHERE key = ?", (stream.row * NUMBERS + chunk.first,)
         )
-        with suppress(zlib.error, ProtocolError, TypeError):
-            records = unpack_records(Cursor(zlib.decompress(found.fetchone()[0])))
-            if len(records) == size:
-                return records
-        self.unreadable += size
-        return []
+        return next((unpack_chunk(chunk, data) for (data,) in found), [])
 
-    def _insert(self, row: int, batch: Batch) -> None:
-        size, data = len(batch.records), zlib.compress(pack_records(batch.records))
-        key = row * _NUMBERS + batch.first
-        self.connection.execute("INSERT INTO chunks VALUES (?, ?, ?)", (key, size, data))
-        self.connection.execute("UPDATE streams SET held = held + ? WHERE id = ?", (size, row))
+    def _insert(self, stream: Stream, batch: Batch) -> None:
+        size, times = len(batch.records), [record.heard for record in batch.records]
+        row = (stream.row * NUMBERS + batch.first, size, times[0], pack_chunk(batch))
+        self.connection.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", row)
+        self.connection.execute(
+            "UPDATE streams SET (held, latest) = (held + ?, max(latest, ?)) WHERE id = ?",
+            (size, max(times), stream.row),
+        )
 
-    def _delete(self, row: int, first: int, size: int) -> None:
-        self.connection.execute("DELETE FROM chunks WHERE key = ?", (row * _NUMBERS + first,))
-        self.connection.execute("UPDATE streams SET held = held - ? WHERE id = ?", (size, row))
-
-
-def _held(path: Path, connection: sqlite3.Connection) -> int:
-    counts = database.checked(path, connection.execute("SELECT held FROM streams"), int)
-    return sum(max(0, held) for (held,) in counts)
+    def _delete(self, stream: Stream, chunk: Span) -> None:
+        key = stream.row * NUMBERS + chunk.first
+        if not self.connection.execute("DELETE FROM chunks WHERE key = ?", (key,)).rowcount:
+            raise database.Damaged(self.path, "its table `chunks` is out of order")
+        self.connection.execute(
+            "UPDATE streams SET held = max(0, held - ?) WHERE id = ?", (chunk.size, stream.row)
+        )

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from aismixer.storage import archive_file
+from tests.storage.spooling import Station
 from tests.storage.support import Mixer
 
 
@@ -27,3 +28,10 @@ def mixer(place):
 def small_segments(monkeypatch):
     monkeypatch.setattr(archive_file, "SEGMENT_ROWS", 100)
     monkeypatch.setattr(archive_file, "BLOCK_ROWS", 16)
+
+
+@pytest.fixture
+def station(place):
+    station = Station(place / "state")
+    yield station
+    station.spool.close()
