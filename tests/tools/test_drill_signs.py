@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.drill.faults import FAULTS
+from tools.drill.__main__ import ALL_FAULTS
 from tools.drill.signs import ANY_VERDICT, Sighting, Sign
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -46,9 +46,9 @@ def test_words_stand_in_for_a_code():
     assert Sign("hub", "check", words="refused").find(report(), SCREEN) is None
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", ALL_FAULTS)
 def test_a_fault_waits_only_for_documented_codes(name):
     pages = "".join((DOCS / page).read_text() for page in ("health-codes.md", "operating.md"))
-    sign = FAULTS[name].sign
+    sign = ALL_FAULTS[name].sign
     codes = set(sign.code.split("|")) if sign and sign.code else set()
     assert codes <= set(re.findall(r"`(\w+)`", pages))

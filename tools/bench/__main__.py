@@ -10,10 +10,15 @@ from tools.bench.captures import mix
 from tools.bench.memory import memory
 from tools.bench.scaling import scaling
 from tools.bench.throughput import cpu, latency, rates
+from tools.bench.uplink import uplink_bytes, uplink_delay, uplink_drain
+from tools.bench.uplink_hub import uplink_hub
 
 PARTS = {
-    part.__name__: part
-    for part in (cpu, rates, latency, scaling, memory, mix, recording, disk, exporting)
+    part.__name__.replace("_", "-"): part
+    for part in (
+        *(cpu, rates, latency, scaling, memory, mix, recording, disk, exporting),
+        *(uplink_bytes, uplink_delay, uplink_drain, uplink_hub),
+    )
 }
 
 
@@ -27,8 +32,9 @@ def main():
         action="append",
         default=[],
         metavar="FILE",
-        help="real traffic for the part `disk`; give it once for each file",
+        help="real traffic for `disk` and the uplink; give it once for each file",
     )
+    parser.add_argument("--stations", type=int, default=1000, help="for uplink-hub (%(default)s)")
     args = parser.parse_args()
     if unknown := set(args.parts) - PARTS.keys():
         parser.error(f"no such part: {', '.join(unknown)}")

@@ -11,12 +11,6 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-from aismixer.clock import Instant
-from aismixer.core import IngressFrame
-from aismixer.core.contract import DeduplicationMode
-from aismixer.core.engine import Batch
-from aismixer.core.plan import Plan, ProcessorOptions, Routes
-from aismixer.core.python_engine import PythonEngine
 from aismixer.health.history import HourlyCount
 from aismixer.runtime.history_keeper import SAVE_INTERVAL
 from aismixer.runtime.recorder import WRITE_INTERVAL
@@ -27,6 +21,7 @@ from aismixer.storage.timekeeping import ClockReading
 from tests.support.process import command, environment
 from tools.bench.setups import Setup
 from tools.bench.throughput import RATE, run
+from tools.load.captures import receptions_in
 from tools.load.traffic import messages
 
 DAY = 86_400
@@ -53,7 +48,7 @@ def disk(options):
         traffic["All the captures"] = [line for lines in traffic.values() for line in lines]
     traffic["Simulated"] = [line for lines in messages(100_000) for line in lines]
     for name, lines in traffic.items():
-        receptions = _receptions_in(lines)
+        receptions = receptions_in(lines)
         with tempfile.TemporaryDirectory() as folder:
             _record(Path(folder), receptions, 10)
             size = sum(path.stat().st_size for path in Path(folder, archive_file.FOLDER).iterdir())
@@ -73,7 +68,7 @@ def exporting(options):
     }
     yield "Receptions", "Size", *queries
     lines = [line for lines in messages(500_000) for line in lines]
-    twice = [each for reception in _receptions_in(lines) for each in (reception, reception)]
+    twice = [each for reception in receptions_in(lines) for each in (reception, reception)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _record(folder, twice, 10 * len(twice) / DAY)
@@ -83,13 +78,6 @@ def exporting(options):
             size = f"{copies * first.stat().st_size / 1e6:,.0f} MB"
             results = (_export(folder, words, options.rounds) for words in queries.values())
             yield f"{copies * len(twice):,}", size, *results
-
-
-def _receptions_in(lines):
-    routes = Routes(0, DeduplicationMode.GLOBAL, {"*": ()})
-    plan = Plan(ProcessorOptions(verify_checksums=True), routes, keeps_receptions=True)
-    frames = [IngressFrame(line, "udp:roof", "peer", "127.0.0.1") for line in lines]
-    return PythonEngine.on(time).process(Batch(frames, Instant.now(time)), plan).receptions
 
 
 def _record(folder, receptions, rate):

@@ -12,7 +12,10 @@ from pathlib import Path
 from tools.drill import sandbox
 from tools.drill.faults import FAULTS, Fault
 from tools.drill.result import Result, table
+from tools.drill.uplink.faults import UPLINK_FAULTS, UplinkFault
+from tools.drill.uplink.result import UplinkResult
 
+ALL_FAULTS: dict[str, Fault | UplinkFault] = {**FAULTS, **UPLINK_FAULTS}
 _STAGGER = 2.0
 """Between two trials, as starting takes far more CPU than running."""
 
@@ -20,7 +23,7 @@ _STAGGER = 2.0
 def main() -> int:
     args = _arguments()
     if args.list:
-        print(*(f"{fault.name:<19}{fault.story}" for fault in FAULTS.values()), sep="\n")
+        print(*(f"{fault.name:<31}{fault.story}" for fault in ALL_FAULTS.values()), sep="\n")
         return 0
     if lack := sandbox.what_is_lacking():
         sys.exit(f"fault-drill: {lack}")
@@ -29,21 +32,31 @@ def main() -> int:
 
     gate = threading.Lock()
 
-    def run(fault: Fault) -> Result:
+    def run(fault: Fault | UplinkFault) -> Result | UplinkResult:
         with gate:
             time.sleep(_STAGGER)
-        result = sandbox.run(fault.name, args.quick, args.logs)
+        result = _try(fault, args)
         print(f"{fault.name}: {'; '.join(result.misses) or 'passed'}", file=sys.stderr)
         return result
 
-    usual = [name for name, fault in FAULTS.items() if fault.quick or not args.quick]
-    chosen = [FAULTS[name] for name in dict.fromkeys(args.faults or usual)]
+    known = UPLINK_FAULTS if args.uplink else ALL_FAULTS
+    usual = [name for name, fault in known.items() if fault.quick or not args.quick]
+    chosen = [ALL_FAULTS[name] for name in dict.fromkeys(args.faults or usual)]
     together = [fault for fault in chosen if not fault.alone]
     with ThreadPoolExecutor(args.jobs) as pool:
         results = list(pool.map(run, sorted(together, key=lambda fault: not fault.slow)))
     results += [run(fault) for fault in chosen if fault.alone]
-    print(table(results))
+    kinds = ([each for each in results if type(each) is kind] for kind in (Result, UplinkResult))
+    print(*(table(each) for each in kinds if each), sep="\n\n")
     return int(any(result.misses for result in results))
+
+
+def _try(fault: Fault | UplinkFault, args: argparse.Namespace) -> Result | UplinkResult:
+    order = {"name": fault.name, "quick": args.quick, "logs": args.logs and args.logs.resolve()}
+    if isinstance(fault, Fault):
+        return Result(**sandbox.run("tools.drill.trial", **order))
+    captures = [path.resolve() for path in args.capture]
+    return UplinkResult(**sandbox.run("tools.drill.uplink.trial", **order, captures=captures))
 
 
 def _arguments() -> argparse.Namespace:
@@ -51,13 +64,24 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("faults", nargs="*", metavar="FAULT", help="run only these")
     parser.add_argument("--list", action="store_true", help="name the faults")
     parser.add_argument("--quick", action="store_true", help="a subset, with no target for times")
+    parser.add_argument("--uplink", action="store_true", help="only the faults of the uplink")
+    parser.add_argument(
+        "--capture",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="real traffic for the uplink to carry; give it once for each file",
+    )
     parser.add_argument(
         "--jobs", type=int, default=3 * (os.cpu_count() or 1), help="how many at once (3 a core)"
     )
     parser.add_argument("--logs", type=Path, metavar="DIR", help="keep the processes' logs here")
     args = parser.parse_args()
-    if unknown := [name for name in args.faults if name not in FAULTS]:
+    if unknown := [name for name in args.faults if name not in ALL_FAULTS]:
         parser.error(f"there is no fault {unknown[0]!r}; see --list")
+    if missing := [path for path in args.capture if not path.is_file()]:
+        parser.error(f"there is no file {missing[0]}")
     if args.jobs < 1:
         parser.error("--jobs must be 1 or more")
     return args

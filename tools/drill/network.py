@@ -1,11 +1,12 @@
 """Four hosts around a router. The router is the sandbox's own namespace, which has no way out."""
 
-import ctypes
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from tools.load import namespaces
 
 
 @dataclass(frozen=True)
@@ -33,18 +34,9 @@ class Host:
     def disconnect(self) -> None:
         self.configure("address flush dev eth0", "link set eth0 down")
 
-    @contextmanager
-    def entered(self) -> Iterator[None]:
+    def entered(self) -> AbstractContextManager[None]:
         """Sockets, threads and processes that are made meanwhile stay on this host."""
-        with (
-            Path("/proc/thread-self/ns/net").open() as home,
-            Path("/run/netns", self.name).open() as there,
-        ):
-            _enter(there.fileno())
-            try:
-                yield
-            finally:
-                _enter(home.fileno())
+        return namespaces.entered(Path("/run/netns", self.name))
 
 
 STATION, HUB, SHORE, CROWD = Host("station", 1), Host("hub", 2), Host("shore", 3), Host("crowd", 4)
@@ -91,8 +83,3 @@ def _nft(script: str) -> None:
 def _ip(commands: tuple[str, ...], *options: str) -> None:
     script = "\n".join(commands) + "\n"
     subprocess.run(["ip", *options, "-batch", "-"], input=script, text=True, check=True)
-
-
-def _enter(namespace: int) -> None:
-    if ctypes.CDLL(None, use_errno=True).setns(namespace, 0):
-        raise OSError(ctypes.get_errno(), "cannot enter a namespace")

@@ -1,12 +1,16 @@
 """What a trial found, and the table of them all."""
 
 from dataclasses import dataclass, field
-
-_COLUMNS = ("Fault", "Noticed", "Recovered", "Lost", "Lost elsewhere", "Repeated", "Corrupted")
+from typing import Any
 
 
 @dataclass
 class Result:
+    COLUMNS = (
+        *("Fault", "Noticed", "Recovered", "Lost", "Lost elsewhere", "Repeated", "Corrupted"),
+        *("Verdict", "Code", "`aismixerctl` says"),
+    )
+
     name: str
     verdict: str = ""
     code: str = ""
@@ -27,7 +31,7 @@ class Result:
         counts = self.lost_elsewhere, self.repeated, self.corrupted
         return [
             f"`{self.name}`",
-            *("-" if time is None else f"{time:.1f} s" for time in (self.noticed, self.recovered)),
+            *map(seconds, (self.noticed, self.recovered)),
             f"{lost} of {self.sent}" if self.sent else "-",
             *("-" if count is None else str(count) for count in counts),
             *(f"`{name}`" if name else "-" for name in (self.verdict, self.code)),
@@ -35,8 +39,12 @@ class Result:
         ]
 
 
-def table(results: list[Result]) -> str:
-    """In Markdown."""
-    head = [*_COLUMNS, "Verdict", "Code", "`aismixerctl` says"]
+def seconds(time: float | None) -> str:
+    return "-" if time is None else f"{time:.1f} s"
+
+
+def table(results: list[Any]) -> str:
+    """In Markdown. The results must all be of one kind."""
+    head = results[0].COLUMNS
     rows = [head, ["---"] * len(head), *(result.cells() for result in results)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -9,9 +9,12 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from tools.drill.result import Result
+from tools.drill.network import SHORE
 
 FOLDER = Path("/run/drill")
 _ROOT = Path(__file__).parents[2]
@@ -33,17 +36,34 @@ def what_is_lacking() -> str | None:
     return None
 
 
-def run(name: str, quick: bool, logs: Path | None) -> Result:
-    order = json.dumps({"name": name, "quick": quick, "logs": logs and str(logs.resolve())})
-    argv = [*_UNSHARE.split(), sys.executable, "-m", "tools.drill.trial"]
-    done = subprocess.run(argv, input=order, stdout=subprocess.PIPE, text=True, cwd=_ROOT)
+def run(module: str, **order: object) -> dict[str, Any]:
+    """Have a trial's module carry out this order, and give the fields of its result."""
+    argv, text = [*_UNSHARE.split(), sys.executable, "-m", module], json.dumps(order, default=str)
+    done = subprocess.run(argv, input=text, stdout=subprocess.PIPE, text=True, cwd=_ROOT)
     if done.returncode:
-        return Result(name, misses=["the trial itself failed"])
-    return Result(**json.loads(done.stdout))
+        return {"name": order["name"], "misses": ["the trial itself failed"]}
+    return json.loads(done.stdout)
 
 
-def furnish(name_server: str) -> None:
-    """From inside. A new /run also hides the sockets of the machine's own resolvers."""
+def conduct(name: str, trial: Callable[[], Any], logs: str | None) -> None:
+    """From inside. Logs that are not kept are shown in part, if the trial fails."""
+    _furnish(name_server=SHORE.ip)
+    result = None
+    try:
+        result = trial()
+        print(json.dumps(asdict(result)))
+    finally:
+        for log in FOLDER.glob("*.log"):
+            if logs:
+                Path(logs, name).mkdir(parents=True, exist_ok=True)
+                shutil.copy(log, Path(logs, name))
+            elif result is None or result.misses:
+                for line in log.read_text().splitlines()[-15:]:
+                    print(f"{name}: {log.stem}: {line}", file=sys.stderr)
+
+
+def _furnish(name_server: str) -> None:
+    """A new /run also hides the sockets of the machine's own resolvers."""
     if os.getpid() != 1:
         sys.exit("a trial runs only inside the sandbox that fault-drill makes")
     subprocess.run(["mount", "-t", "tmpfs", "drill", "/run"], check=True)

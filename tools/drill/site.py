@@ -3,15 +3,14 @@
 import json
 import socket
 import subprocess
-import sys
 import threading
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from aismixer.udpsec import keys
 from tools.drill import network, sinks, sources
 from tools.drill.background import in_background
+from tools.drill.configs import anywhere, as_packaged, authorise, command, new_key
 from tools.drill.dns import NameServer
 from tools.drill.ledger import Ledger
 from tools.drill.network import HUB, SHORE, STATION
@@ -58,14 +57,14 @@ class Site:
         network.build()
         self.ledger = Ledger()
         self.misses: list[str] = []
-        self.station_key = _new_key("station")
+        self.station_key = new_key("station")
         self.configs = _configs(self.station_key)
         self.save_configs()
         (FOLDER / "broker.conf").write_text("user root\nlistener 1883\nallow_anonymous true\n")
         self.broker = Program("broker", SHORE, ["mosquitto", "-c", FOLDER / "broker.conf"])
-        self.hub = Program("hub", HUB, _aismixer("run", "hub"))
-        self.station = Program("station", STATION, _aismixer("run", "station"))
-        self.feeder = Program("feeder", STATION, _aismixer("feed", "station"))
+        self.hub = Program("hub", HUB, command("run", "hub"))
+        self.station = Program("station", STATION, command("run", "station"))
+        self.feeder = Program("feeder", STATION, command("feed", "station"))
         self.programs = self.broker, self.hub, self.station, self.feeder
         self.mixers = self.hub, self.station
         self.visitors: list[Visitor] = []
@@ -102,7 +101,7 @@ class Site:
                 raise RuntimeError(f"the {mixer.name} did not reload")
 
     def keys(self, mixer: Program, *arguments: str) -> None:
-        argv = [*_aismixer("keys", mixer.name), *arguments]
+        argv = [*command("keys", mixer.name), *arguments]
         subprocess.run(argv, stdout=subprocess.DEVNULL, check=True)
 
     def visitor(self, name: str, kind: socket.SocketKind, port: int, **habits: Any) -> Visitor:
@@ -154,15 +153,10 @@ class Site:
                     self.say_next(name)
 
 
-def _aismixer(verb: str, config: str) -> list[str]:
-    return [sys.executable, "-m", "aismixer", verb, "--config", f"{FOLDER}/{config}.yaml"]
-
-
 def _configs(station_key: str) -> dict[str, dict[str, Any]]:
     """Every timer and limit keeps its default."""
-    hub_key = _new_key("hub")
-    stations = f"authorized_clients:\n  - name: {STATION_ID}\n    pubkey: {station_key}\n"
-    (FOLDER / "authorized_keys.yaml").write_text(stations)
+    hub_key = new_key("hub")
+    authorise(STATION_ID, station_key)
     uplink = {"type": "udpsec", "station_id": STATION_ID, "remote_public_key": hub_key}
     station = {
         "feeder": {"input": {"port": f"{FOLDER}/receiver"}},
@@ -188,30 +182,8 @@ def _configs(station_key: str) -> dict[str, dict[str, Any]]:
             {"id": "broker", "type": "mqtt", "host": SHORE.ip, "port": 1883},
         ],
     }
-    return {"station": _as_packaged("station") | station, "hub": _as_packaged("hub") | hub}
-
-
-def anywhere(port: int) -> dict[str, Any]:
-    return {"listen_ip": "0.0.0.0", "listen_port": port, "allow_from": ["198.18.0.0/15"]}
+    return {"station": as_packaged("station") | station, "hub": as_packaged("hub") | hub}
 
 
 def _forwarder(sink: str, kind: str, host: str, tags: bool = True) -> dict[str, Any]:
     return {"id": sink, "type": kind, "host": host, "port": PORTS[sink], "tags": tags}
-
-
-def _as_packaged(name: str) -> dict[str, Any]:
-    return {
-        "station_id": None,
-        "verify_checksums": True,
-        "assembly": "guarded",
-        "dedup": {"key": "payload"},
-        "private_key_file": f"{name}.pem",
-        "control": {"unix": {"enabled": True, "socket_path": f"{name}.sock"}},
-    }
-
-
-def _new_key(name: str) -> str:
-    key, path = keys.generate(), FOLDER / f"{name}.pem"
-    path.touch(0o600)
-    path.write_bytes(keys.private_pem(key))
-    return keys.as_text(keys.public_point(key))

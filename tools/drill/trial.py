@@ -2,18 +2,14 @@
 
 import json
 import re
-import shutil
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
-from pathlib import Path
 
 from tools.drill import sandbox
 from tools.drill.background import wait_until
 from tools.drill.faults import FAULTS, Fault
-from tools.drill.network import SHORE
 from tools.drill.programs import screen
 from tools.drill.result import Result
 from tools.drill.signs import Sighting
@@ -166,19 +162,7 @@ class Trial:
 
 
 def main(name: str, quick: bool, logs: str | None) -> None:
-    sandbox.furnish(name_server=SHORE.ip)
-    result = None
-    try:
-        result = Trial(FAULTS[name], Site(), quick).run()
-        print(json.dumps(asdict(result)))
-    finally:
-        for log in sandbox.FOLDER.glob("*.log"):
-            if logs:
-                Path(logs, name).mkdir(parents=True, exist_ok=True)
-                shutil.copy(log, Path(logs, name))
-            elif result is None or result.misses:
-                for line in log.read_text().splitlines()[-15:]:
-                    print(f"{name}: {log.stem}: {line}", file=sys.stderr)
+    sandbox.conduct(name, lambda: Trial(FAULTS[name], Site(), quick).run(), logs)
 
 
 if __name__ == "__main__":

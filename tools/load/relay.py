@@ -48,15 +48,16 @@ def save_config(folder, config):
 
 
 @contextmanager
-def mixer(config, stations=None, argv=None):
-    """A running mixer, or else `argv`. `stations` gives private keys by name."""
+def mixer(config, stations=None, argv=None, key=None):
+    """A running mixer, or else `argv`. `stations` gives private keys by name, and `key` its own."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "keys").mkdir()
-        (folder / "keys/aismixer_private.pem").write_bytes(keys.private_pem(keys.generate()))
+        own_key = keys.private_pem(key or keys.generate())
+        (folder / "keys/aismixer_private.pem").write_bytes(own_key)
         clients = [
-            {"name": station, "pubkey": keys.as_text(keys.public_point(key))}
-            for station, key in (stations or {}).items()
+            {"name": station, "pubkey": keys.as_text(keys.public_point(its_key))}
+            for station, its_key in (stations or {}).items()
         ]
         (folder / "authorized_keys.yaml").write_text(json.dumps({"authorized_clients": clients}))
         save_config(folder, config)

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from tools.drill import site as plan
 from tools.drill.background import wait_until
+from tools.drill.configs import anywhere
 from tools.drill.faults.fault import Steps, fault
 from tools.drill.network import (
     HUB,
@@ -45,7 +46,7 @@ def name_moves(site: Site) -> Steps:
 @fault(Sign("station", ANY_VERDICT, words="repeats all that.*"))
 def loop(site: Site) -> Steps:
     """The hub forwards everything back to the station, which forwards to the hub."""
-    site.configs["station"]["udp_inputs"].append({"id": "back", **plan.anywhere(plan.RETURN_PORT)})
+    site.configs["station"]["udp_inputs"].append({"id": "back", **anywhere(plan.RETURN_PORT)})
     site.configs["hub"]["forwarders"].append({"host": STATION.ip, "port": plan.RETURN_PORT})
     site.reload(site.station, site.hub)
     yield
