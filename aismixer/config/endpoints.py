@@ -115,6 +115,7 @@ class InputSettings(Endpoint):
 
     role = "input"
 
+    paused: bool = False
     expect_within: Annotated[float, duration(2, 31_536_000)] | None = None
 
 

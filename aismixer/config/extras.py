@@ -8,6 +8,10 @@ from aismixer.config.faults import Faults, Place
 _EXTRAS = {
     "web": {"aiohttp": "python3-aiohttp", "prometheus_client": "python3-prometheus-client"},
     "mqtt": {"paho": "python3-paho-mqtt"},
+    "admin": {
+        "aiohttp": "python3-aiohttp",
+        "jinja2": "python3-jinja2",
+    },
     "alerts": {"apprise": "apprise"},
     "http": {"aiohttp": "python3-aiohttp"},
 }

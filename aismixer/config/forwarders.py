@@ -26,6 +26,7 @@ class ForwarderSettings(Endpoint):
 
     role = "forwarder"
 
+    paused: bool = False
     tags: bool = True
     own_ship: Literal["keep", "drop", "as_vdm"] = "keep"
     filter: Filter | None = None

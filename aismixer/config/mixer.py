@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from aismixer.ais.geography import Position
+from aismixer.config.admin import AdminSettings
 from aismixer.config.alerts import AlertSettings
 from aismixer.config.control import Control
 from aismixer.config.document import Node
@@ -78,6 +79,7 @@ class Config(Section):
     state_dir: Path | None = None
     archive: ArchiveSettings | None = None
     alerts: AlertSettings | None = None
+    admin: AdminSettings | None = None
     feeder: FeederSection | None = None
 
     @classmethod
@@ -87,12 +89,15 @@ class Config(Section):
     @classmethod
     def from_values(cls, node: Node, found: dict[str, Any]) -> Self:
         inputs = tuple(entry for key in input_lists() for entry in found.pop(key, ()))
+        inputs = tuple(each for each in inputs if not each.paused)
         state_dir = found.get("state_dir") or default_state_dir(node.folder)
         found["state_dir"] = state_dir = state_dir.absolute()
         for key in filter(found.get, ("archive", "alerts")):
             found[key] = replace(found[key], state_dir=state_dir)
         forwarders = found.get("forwarders", ())
-        found["forwarders"] = tuple(each.with_state_dir(state_dir) for each in forwarders)
+        found["forwarders"] = tuple(f.with_state_dir(state_dir) for f in forwarders if not f.paused)
+        if routing := found.get("routing"):
+            found["routing"] = routing.without_targets({f.name for f in forwarders if f.paused})
         return cls(node=node, inputs=inputs, **found)
 
     def check(self, faults: Faults) -> None:
@@ -155,4 +160,6 @@ class Config(Section):
 
     @property
     def listeners(self) -> list[Listener]:
-        return [endpoint.listener for endpoint in self.endpoints if endpoint.listener]
+        """The set-up page's port is among these, though another process opens it."""
+        endpoints = [*self.endpoints, *filter(None, [self.admin])]
+        return [endpoint.listener for endpoint in endpoints if endpoint.listener]

@@ -1,8 +1,8 @@
 """The `routing` section, from a file or from the control socket."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated, get_args
 
 from aismixer.config.document import Node
@@ -78,6 +78,13 @@ class Routing(Section):
     @property
     def is_empty(self) -> bool:
         return self.zones is None and self.routes is None
+
+    def without_targets(self, names: Collection[str]) -> "Routing":
+        """For forwarders that are paused, and that the routes may go on naming."""
+        if not (names and self.routes):
+            return self
+        routes = (replace(r, to=tuple(n for n in r.to if n not in names)) for r in self.routes)
+        return replace(self, routes=tuple(routes))
 
     def compile(self, forwarders: Sequence[ForwarderSettings]) -> RoutingTable | None:
         """Build the routing table, or raise a ConfigError that points to the faulty line.

@@ -5,6 +5,8 @@ import re
 
 import yaml
 
+from aismixer.config.yaml_places import last_character, line_end
+
 _KEY = "authorized_clients"
 
 
@@ -23,13 +25,13 @@ def with_station(text: str, name: str, key: str) -> str:
     elif not isinstance(entries, yaml.SequenceNode) or not entries.value:
         before = text[: entries.start_mark.index].rstrip(" ")
         text = before + text[entries.end_mark.index :]
-        at = _line_end(text, len(before))
+        at = line_end(text, len(before))
     elif entries.flow_style:
         at = entries.start_mark.index + 1
         return f"{text[:at]}{{name: {yaml_name}, pubkey: {key}}}, {text[at:]}"
     else:
         indent = " " * entries.start_mark.column
-        at = _line_end(text, _last_character(entries.value[-1]))
+        at = line_end(text, last_character(entries.value[-1]))
     entry = f"{indent}- name: {yaml_name}{newline}{indent}  pubkey: {key}{newline}"
     return text[:at] + entry + text[at:]
 
@@ -45,7 +47,7 @@ def without_station(text: str, name: str) -> str:
         if isinstance(entries, yaml.SequenceNode) and entries.flow_style:
             return text[:start] + re.sub(r"\A\s*,", "", text[entry.end_mark.index :])
         start = text.rfind("\n", 0, text.rindex("-", 0, start)) + 1
-        end = _line_end(text, _last_character(entry))
+        end = line_end(text, last_character(entry))
         lines = text[start:end].splitlines(keepends=True)
         return text[:start] + "".join(x for x in lines if x.lstrip().startswith("#")) + text[end:]
     return text
@@ -56,19 +58,3 @@ def _entries(text: str) -> yaml.Node | None:
     root = yaml.compose(text, yaml.SafeLoader)
     pairs = root.value if isinstance(root, yaml.MappingNode) else []
     return next((value for key, value in pairs if key.value == _KEY), None)
-
-
-def _last_character(node: yaml.Node) -> int:
-    """Return the index of a node's last character.
-
-    PyYAML puts the end of a block mapping at the next token, after any comments, so the end of the
-    mapping's last value is used instead.
-    """
-    if isinstance(node, yaml.MappingNode) and not node.flow_style:
-        return _last_character(node.value[-1][1])
-    return int(node.end_mark.index) - 1
-
-
-def _line_end(text: str, index: int) -> int:
-    """Return the index just past the line that contains `index`."""
-    return text.find("\n", index) + 1 or len(text)

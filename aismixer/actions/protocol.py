@@ -1,0 +1,159 @@
+"""All that the set-up page can ask of the machine.
+
+The page runs with no privileges and opens no file of the settings. It asks for one of these
+actions, and whoever carries it out checks every argument as if it came from a stranger. Each
+method blocks, and may raise ActionFailed.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from aismixer.doctor.finding import Finding
+from aismixer.health.report import Report
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A fault or a warning. `file` is relative to the config's folder, or else a field's name."""
+
+    file: str
+    line: int | None
+    message: str
+
+
+class ActionFailed(Exception):
+    """An action could not be carried out, for the reason that the message gives."""
+
+
+class Rejected(ActionFailed):
+    """What was given has faults, and nothing has changed."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        super().__init__("; ".join(problem.message for problem in problems))
+        self.problems = problems
+
+
+class ChangedMeanwhile(ActionFailed):
+    """The config is no longer the one that the edit began from, and nothing has changed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """config.yaml as it is now. `digest` names this version of it."""
+
+    text: str
+    digest: str
+    can_undo: bool
+    public_key: str | None
+    is_appliance: bool
+    """Whether this is the Pi image, where the machine's own settings can be changed too."""
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A change that has been written. `not_applied` says why it is not in force, if it is not."""
+
+    warnings: list[Problem]
+    not_applied: str | None = None
+
+
+@dataclass(frozen=True)
+class Invitation:
+    """An invitation that is still open. `expires` is Unix time."""
+
+    name: str
+    expires: float
+
+
+@dataclass(frozen=True)
+class StationList:
+    """A hub's authorised stations, and its open invitations."""
+
+    authorised: list[str]
+    invitations: list[Invitation]
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """What the page needs to let people in. It has a `first_code` only while it has no password."""
+
+    tls_pem: str = field(repr=False)
+    password_hash: str | None = field(repr=False)
+    first_code: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class MachineSettings:
+    """The image's settings.txt, by key, with `(stored)` in place of each password.
+
+    Unless a change is confirmed within `confirm_within` seconds, it is undone.
+    """
+
+    values: Mapping[str, str]
+    confirm_within: float | None
+
+
+class Actions(Protocol):
+    """No argument is ever a path or a command."""
+
+    def settings(self) -> Settings: ...
+
+    def check(self, text: str, secrets: Mapping[str, str]) -> list[Problem]:
+        """The warnings about a config, which is not saved. Raises Rejected."""
+
+    def save(self, text: str, digest: str, secrets: Mapping[str, str]) -> Saved:
+        """Check a config, write it, and reload. Raises Rejected or ChangedMeanwhile.
+
+        Each of the `secrets`, such as a broker's password, is written to `keys/NAME.secret`. This
+        machine's key is made if the config needs it and it is missing.
+        """
+
+    def undo(self, digest: str) -> Saved:
+        """Go back to the config before the last change. Raises Rejected or ChangedMeanwhile."""
+
+    def own_key(self) -> str:
+        """This machine's public key, which is made if it is missing."""
+
+    def report(self) -> Report | None:
+        """None if the mixer is not running, or has no control socket."""
+
+    def serial_ports(self) -> list[str]:
+        """The serial devices that are plugged in, by their most lasting names."""
+
+    def stations(self) -> StationList: ...
+
+    def invite(self, name: str, host: str, port: int) -> str:
+        """A join code. Raises Rejected."""
+
+    def cancel_invitation(self, name: str) -> None: ...
+
+    def revoke(self, name: str) -> None: ...
+
+    def recent_log(self) -> list[str]: ...
+
+    def findings(self) -> list[Finding]:
+        """What `aismixer doctor` finds."""
+
+    def backup(self) -> bytes:
+        """A zip file of the settings and the keys."""
+
+    def restore(self, backup: bytes) -> Saved:
+        """All of it or none. Raises Rejected."""
+
+    def support_bundle(self) -> bytes:
+        """A zip file that holds no secret."""
+
+    def credentials(self) -> Credentials:
+        """The TLS key and the first code are made if they are missing."""
+
+    def set_password_hash(self, password_hash: str) -> None: ...
+
+    def machine(self) -> MachineSettings: ...
+
+    def change_machine(self, values: Mapping[str, str]) -> MachineSettings:
+        """Change these keys, and leave the others. Raises Rejected."""
+
+    def confirm_machine(self) -> None: ...
+
+    def reboot(self) -> None: ...
