@@ -9,6 +9,7 @@ from tools.bench.archive import disk, exporting, recording
 from tools.bench.captures import mix
 from tools.bench.memory import memory
 from tools.bench.scaling import scaling
+from tools.bench.spool import spool
 from tools.bench.throughput import cpu, latency, rates
 from tools.bench.uplink import uplink_bytes, uplink_delay, uplink_drain
 from tools.bench.uplink_hub import uplink_hub
@@ -17,7 +18,7 @@ PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
         *(cpu, rates, latency, scaling, memory, mix, recording, disk, exporting),
-        *(uplink_bytes, uplink_delay, uplink_drain, uplink_hub),
+        *(uplink_bytes, uplink_delay, uplink_drain, uplink_hub, spool),
     )
 }
 
@@ -32,7 +33,7 @@ def main():
         action="append",
         default=[],
         metavar="FILE",
-        help="real traffic for `disk` and the uplink; give it once for each file",
+        help="real traffic for `disk`, `spool` and the uplink; give it once for each file",
     )
     parser.add_argument("--stations", type=int, default=1000, help="for uplink-hub (%(default)s)")
     args = parser.parse_args()

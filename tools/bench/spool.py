@@ -15,7 +15,8 @@ from aismixer.uplink.records import Record
 from aismixer.uplink.spans import Span
 from aismixer.uplink.timing import milliseconds
 from aismixer.uplink.wall_clock import WallClock
-from tools.bench.archive import BEGAN, DAY, _receptions_in, _written_to_device
+from tools.bench.archive import BEGAN, DAY, _written_to_device
+from tools.load.captures import receptions_in
 from tools.load.traffic import messages
 
 RATE, SECONDS = 10, DAY // 12
@@ -29,7 +30,7 @@ def spool(options):
     if lines := [line for path in options.capture for line in path.read_bytes().splitlines()]:
         traffic = {"All the captures": lines, **traffic}
     for name, lines in traffic.items():
-        texts = [sentences for sentences, _ in _receptions_in(lines)]
+        texts = [sentences for sentences, _ in receptions_in(lines)]
         up, _ = _written_in_a_day(texts, ROOMY, is_up=True)
         down, each = _written_in_a_day(texts, ROOMY)
         full, _ = _written_in_a_day(texts, TIGHT)
