@@ -101,22 +101,24 @@ def _table(title: str, rows: Sequence[Row]) -> Iterator[str]:
         if row.drops:
             details.append(f"dropped: {_by_reason(row.drops)}")
         if row.uplink:
-            details.append(_about_uplink(row.uplink))
+            details += _about_uplink(row, row.uplink)
         elif row.queued:
             details.append(f"waiting: {row.queued:,}")
         yield from (wrapped(detail, "    ") for detail in details if detail)
 
 
-def _about_uplink(uplink: UplinkFigures) -> str:
-    used = f"{byte_size(uplink.bytes_today)} today, {byte_size(uplink.bytes_this_month)} this month"
-    parts = [
-        uplink.version and f"version {uplink.version}",
-        uplink.lag is not None and f"lag {uplink.lag:.1f} s",
-        f"backlog {uplink.backlog:,}",
-        f"spooled {uplink.spooled:,}",
-        f"used {used}",
+def _about_uplink(row: Row, uplink: UplinkFigures) -> list[str]:
+    """Once a station is down, its hub knows only what its lag and its spool were before."""
+    is_up, late = row.state is not State.DOWN, row.totals.get("late")
+    flow = [
+        is_up and uplink.lag is not None and f"lag {uplink.lag:.1f} s",
+        is_up and f"backlog {uplink.backlog:,}",
+        is_up and f"spooled {uplink.spooled:,}",
+        late and f"{late:,} came late",
     ]
-    return ", ".join(part for part in parts if part)
+    used = f"{byte_size(uplink.bytes_today)} today, {byte_size(uplink.bytes_this_month)} this month"
+    version = f"; version {uplink.version}" if uplink.version else ""
+    return [", ".join(part for part in flow if part), f"data used: {used}{version}"]
 
 
 def _sources(sources: list[SourceRow]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from aismixer.config.document import Node
 from aismixer.config.faults import ConfigError, Fault, Faults
 from aismixer.config.inputs import SerialSettings
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY, public_key
-from aismixer.config.section import DERIVED, Section
+from aismixer.config.section import DERIVED, Section, choice
 from aismixer.config.values import Host, IpAddress, Network, Port, Seconds, StationName
 from aismixer.udpsec.timing import Timing
 
@@ -24,19 +24,22 @@ _TIMING = Timing()
 class Output(Section):
     """A feeder's `output`. An uplink has further keys, so it is read by a class of its own."""
 
-    type: Literal["udp", "udpsec", "uplink"] = "udp"
+    type: Literal["udp", "udpsec"] = "udp"
     host: Host = "127.0.0.1"
     port: Port = 17778
     source_ip: IpAddress | None = None
 
 
 def _output(node: Node) -> "Output | UplinkOutput":
-    kind = node.entries().get("type")
-    if kind is None or str(kind.value).strip().lower() != "uplink":
-        return Output.read(node)
-    from aismixer.config.uplink import UplinkOutput
+    given = node.entries()
+    kind = given.get("type")
+    if kind and kind.value and choice(kind, ("udp", "udpsec", "uplink")) == "uplink":
+        from aismixer.config.uplink import UplinkOutput
 
-    return UplinkOutput.read(node)
+        return UplinkOutput.read(node)
+    for key in sorted(given.keys() & {"batch", "spool"}):
+        given[key].refuse(f"only an uplink has '{key}'; set 'type: uplink', or remove it")
+    return Output.read(node)
 
 
 @dataclass(frozen=True, kw_only=True)

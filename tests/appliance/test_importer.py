@@ -194,3 +194,16 @@ def test_a_password_is_hashed_as_typed():
     hashed = Host().hash_password(password)
     command = ["openssl", "passwd", "-6", "-salt", hashed.split("$")[2], "--", password]
     assert subprocess.check_output(command, text=True).strip() == hashed
+
+
+def test_a_fresh_card_takes_a_config_with_both_ends_of_an_uplink(host, everything):
+    files = {name: everything("pier")[name] for name in ("hub.pem", "authorized_keys.yaml")}
+    files["config.yaml"] = (
+        "uplink_inputs: [{listen_ip: 0.0.0.0, listen_port: 19999}]\n"
+        "forwarders: [{type: uplink, host: [a.example, b.example], port: 19999,\n"
+        "              station_id: pier, remote_public_key: keys/hub.pem}]\n"
+    )
+    report = host.boot(files)
+    assert host.read("aismixer/config.yaml") == files["config.yaml"]
+    assert f"Station public key: {public_key_of(host.read(KEY))}\n" in report
+    assert "config.yaml:" not in report

@@ -115,13 +115,9 @@ def test_hubs_that_have_a_port_and_a_key_each_need_none_in_common(read):
         (station("private_key_file: absent.pem"), 8, "make it with `aismixer keys init`"),
         (feeder().replace("station_id", "#"), 2, "an uplink output needs 'station_id' beside it"),
         (feeder().replace("remote_", "#"), 2, "needs 'remote_public_key' beside it; add that"),
-        (feeder().replace("uplink", "uplnk"), 2, "did you mean 'uplink'?"),
+        (feeder("batch: 2").replace("uplink", "uplnk"), 2, "did you mean 'uplink'?"),
         (feeder("source_ip: '::1'"), 2, "both be IPv6; change one"),
-        (
-            feeder("spool: {max_size: 1GB}").replace("uplink", "udpsec"),
-            2,
-            "unknown key 'spool'",
-        ),
+        (feeder("batch: 2").replace("uplink", "udpsec"), 2, "only an uplink has 'batch'; set"),
     ],
 )
 def test_a_mistake_is_one_fault_with_its_line_and_its_fix(read, text, line, words):

@@ -7,15 +7,21 @@ from aismixer.config.load import load
 from aismixer.system.firewall import rules
 from aismixer.system.firewall.ssh import ssh_ports
 from tests.support.process import ROOT, aismixer
+from tests.support.udpsec import station_config
 
 NFT = Path("/usr/sbin/nft")
 V4, V6 = "meta nfproto ipv4 udp dport 5000", "meta nfproto ipv6 udp dport 5000"
+UPLINK = "meta nfproto ipv4 tcp dport 5000"
 DROP_V4 = f'{V4} counter drop comment "udp 0.0.0.0:5000"'
 DROP_V6 = f'{V6} counter drop comment "udp [::]:5000"'
 
 
 def udp(ip, more=""):
     return f"udp_inputs: [{{listen_ip: '{ip}', listen_port: 5000, {more}}}]"
+
+
+def uplink(more=""):
+    return f"uplink_inputs: [{{listen_ip: 0.0.0.0, listen_port: 5000, {more}}}]"
 
 
 CASES = [
@@ -40,12 +46,22 @@ CASES = [
         ],
     ),
     ("http: {listen_ip: 0.0.0.0, listen_port: 8080}", ["meta nfproto ipv4 tcp dport 8080 accept"]),
+    # No rule limits a rate, so all of a hub's stations may reconnect at once.
+    (uplink(), [f"{UPLINK} accept"]),
+    (
+        uplink("allow_from: [192.0.2.0/24]"),
+        [
+            f"{UPLINK} ip saddr {{ 192.0.2.0/24 }} accept",
+            f'{UPLINK} counter drop comment "tcp 0.0.0.0:5000"',
+        ],
+    ),
+    (f"{uplink()}\n{uplink().replace('uplink', 'sec')}", [f"{UPLINK} accept", f"{V4} accept"]),
 ]
 
 
 @pytest.mark.parametrize(("config", "expected"), CASES)
 def test_rules_follow_the_listeners(write, config, expected):
-    assert rules.guards(load(write(config)).listeners) == expected
+    assert rules.guards(load(station_config(write, config)).listeners) == expected
 
 
 @pytest.mark.parametrize("config", [config for config, _ in CASES])
@@ -53,7 +69,8 @@ def test_nft_takes_the_script_twice_and_keeps_other_tables(write, config):
     apart = ["unshare", "--map-root-user", "--net"]
     if not NFT.exists() or subprocess.run([*apart, NFT, "list", "tables"]).returncode:
         pytest.skip("needs nft, and a network namespace")
-    script = write(rules.script(load(write(config)).listeners, default_deny=True), "rules.nft")
+    listeners = load(station_config(write, config)).listeners
+    script = write(rules.script(listeners, default_deny=True), "rules.nft")
     steps = '"$0" add table inet other && "$0" -f "$1" && "$0" -f "$1" && "$0" list ruleset'
     listing = subprocess.check_output([*apart, "sh", "-c", steps, NFT, script], text=True)
     assert "table inet other" in listing
