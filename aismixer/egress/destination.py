@@ -48,6 +48,10 @@ class Destination(Component[F]):
         """Whether messages are waiting here that may yet leave, if it is given a moment."""
         return self.queued() > 0 and self.assess(self.clock.monotonic()).state is not State.DOWN
 
+    def lacks_its_spool(self) -> bool:
+        """Whether it has a spool that it cannot use yet, as when its forerunner has just had it."""
+        return False
+
     def lost_at_close(self) -> int:
         return self.queued()
 

@@ -15,7 +15,7 @@ from aismixer.egress.destination import Destination
 from aismixer.egress.uplink_backlog import BacklogSender
 from aismixer.egress.uplink_dialler import HubDialler
 from aismixer.egress.uplink_line import Line, LineFailed
-from aismixer.egress.uplink_spooler import Spooler
+from aismixer.egress.uplink_spooler import HAND_OVER_TIME, Spooler
 from aismixer.health import reasons, uplink_reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
 from aismixer.health.drops import Drop
@@ -115,6 +115,10 @@ class UplinkDestination(Destination[UplinkForwarder]):
 
     def is_flushing(self) -> bool:
         return self._line is not None and self._line.session.in_flight > 0
+
+    def lacks_its_spool(self) -> bool:
+        """A spool that is in use shows as a fault only once the time for a hand-over is up."""
+        return self._spooler.fault(self.clock.monotonic() + HAND_OVER_TIME) is not None
 
     async def finish(self) -> None:
         self._hang_up()

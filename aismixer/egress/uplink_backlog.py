@@ -11,7 +11,6 @@ from aismixer.egress.uplink_spooler import Spooler
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.uplink.records import Batch
-from aismixer.uplink.spans import Spans
 from aismixer.uplink.timing import milliseconds
 
 
@@ -49,11 +48,7 @@ class BacklogSender:
                 await self._send_oldest(line)
 
     async def _send_oldest(self, line: Line) -> None:
-        def skip() -> Spans:
-            """What has been dropped stays in the spool until that is next written."""
-            return Spans([*line.session.skip(), *self._holding.acknowledged])
-
-        batch = await self._spooler.oldest(skip, line.session.backlog_batch_size)
+        batch = await self._spooler.oldest(line.session.skip, line.session.backlog_batch_size)
         if batch:
             # One reading of the clock serves both steps, so that the batch cannot end up empty.
             oldest = self._oldest_allowed()

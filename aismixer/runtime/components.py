@@ -33,6 +33,7 @@ DRAIN_TIME = 3.0
 FLUSH_TIME = 3.0
 FINISH_TIME = 5.0
 """The longest that we wait for a leaving component to finish, as the archive does with its disk."""
+HAND_OVER_WAIT = 2.0
 
 Factory = Callable[[Endpoint, socket.socket | None], Component[Any]]
 
@@ -90,7 +91,9 @@ class Components:
         self._switch_to(components, wanted)
         switch()
         await self._close_services(leaving_services)
-        await self._close_destinations([each for each in leaving if isinstance(each, Destination)])
+        leaving_destinations = [each for each in leaving if isinstance(each, Destination)]
+        await self._close_destinations(leaving_destinations)
+        await self._hand_over_spools(leaving_destinations)
 
     async def finish(self) -> None:
         """Relay what has already arrived, before a clean stop."""
@@ -166,6 +169,12 @@ class Components:
             if unsent := each.lost_at_close():
                 log.warning("%s closes with %s unsent", each.title, counted(unsent, "message"))
         self._close(destinations)
+
+    async def _hand_over_spools(self, closed: Sequence[Destination[Any]]) -> None:
+        """The next change must not begin first, or its destination could take the spool instead."""
+        files = {each.settings.spool_file for each in closed}
+        heirs = [each for each in self.destinations if each.settings.spool_file in files]
+        await self._wait_while(lambda: any(e.lacks_its_spool() for e in heirs), HAND_OVER_WAIT)
 
     async def _close_services(self, services: Sequence[Component[Any]]) -> None:
         await self._finish(services)

@@ -48,7 +48,7 @@ async def test_a_late_position_never_reaches_the_vessels(network):
     station.send(at(211000001, 55))
     await hub.start()
     await soon(lambda: len(hub.all.lines) == 3)
-    vessels = [(each.mmsi, each.position[0]) for each in hub.service.vessels(3600)]
+    vessels = [(each.mmsi, each.position[0]) for each in hub.service.chart().positions()]
     assert vessels == [(211000001, 55)]
 
 

@@ -109,6 +109,17 @@ async def test_a_backlog_follows_a_change_of_host(network):
     assert station.report().verdict == "ok"
 
 
+@in_network
+async def test_reloads_in_quick_succession_hand_the_spool_on_with_nothing_lost(network):
+    hub = network.hub()
+    station = await network.station(hub).start()
+    for start in range(0, 100, 20):
+        await station.hear(SENT[start : start + 20])
+        await station.with_uplink(source_ip=f"127.0.0.{1 + start}").reload()
+    await hub.start()
+    await hub.all.has(SENT)
+
+
 @with_and_without_archive
 @in_network
 async def test_the_hub_reopens_its_port(network, config):
