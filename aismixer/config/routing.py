@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, get_args
 
 from aismixer.config.document import Node
 from aismixer.config.faults import ConfigError, Fault, Faults, suggest
 from aismixer.config.forwarders import ForwarderSettings
-from aismixer.config.section import Section
+from aismixer.config.section import DERIVED, Section
 from aismixer.config.values import Name, matching
 from aismixer.routing import RouteDefinition, RoutingError, RoutingTable, ZoneDefinition
 from aismixer.routing.zones import Operation
@@ -65,6 +65,7 @@ class Routing(Section):
 
     zones: Mapping[str, Zone] | None = None
     routes: tuple[Route, ...] | None = None
+    paused_targets: frozenset[str] = field(default=frozenset(), metadata=DERIVED)
 
     def check(self, faults: Faults) -> None:
         routes = self.routes or ()
@@ -81,10 +82,7 @@ class Routing(Section):
 
     def without_targets(self, names: Collection[str]) -> "Routing":
         """For forwarders that are paused, and that the routes may go on naming."""
-        if not (names and self.routes):
-            return self
-        routes = (replace(r, to=tuple(n for n in r.to if n not in names)) for r in self.routes)
-        return replace(self, routes=tuple(routes))
+        return replace(self, paused_targets=frozenset(names))
 
     def compile(self, forwarders: Sequence[ForwarderSettings]) -> RoutingTable | None:
         """Build the routing table, or raise a ConfigError that points to the faulty line.
@@ -95,16 +93,11 @@ class Routing(Section):
             return None
         zones, routes = self.zones or {}, self.routes or ()
         targets = {forwarder.name: n for n, forwarder in enumerate(forwarders) if forwarder.id}
-        # A route still finds a forwarder whose type has been changed from udpsec to uplink.
-        renamed = {
-            f"udpsec:{each.id}": each.name
-            for each in forwarders
-            if each.kind == "uplink" and each.id and f"udpsec:{each.id}" not in targets
-        }
-        definitions = [
-            RouteDefinition(each.name, each.from_zone, tuple(renamed.get(n, n) for n in each.to))
-            for each in routes
-        ]
+        known, definitions = targets.keys() | self.paused_targets, []
+        for route in routes:
+            names = (_present_name(name, known) for name in route.to)
+            to = tuple(name for name in names if name not in self.paused_targets)
+            definitions.append(RouteDefinition(route.name, route.from_zone, to))
         try:
             return RoutingTable(
                 {name: zone.definition for name, zone in zones.items()}, definitions, targets
@@ -118,3 +111,9 @@ class Routing(Section):
                 place = route.place("to" if route.from_zone in zones else "from_zone")
             fix = f"; {suggest(error.unknown, error.known)}" if error.unknown is not None else ""
             raise ConfigError(Fault(place, f"{error}{fix}")) from None
+
+
+def _present_name(target: str, known: Collection[str]) -> str:
+    """A route still finds a forwarder whose type has been changed from udpsec to uplink."""
+    as_uplink = re.sub("^udpsec:", "uplink:", target)
+    return as_uplink if as_uplink in known and target not in known else target

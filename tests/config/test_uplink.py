@@ -184,6 +184,11 @@ def test_a_route_outlasts_the_change_of_type(read):
     assert (table.match_target_ids("udp:roof"), table.target_names) == ((0,), ("uplink:hub",))
 
 
+def test_a_route_may_go_on_naming_it_while_it_is_paused(read):
+    table = read(station(routed("*", "udpsec:hub"), paused="true")).table
+    assert table.match_target_ids("udp:roof") == ()
+
+
 def test_a_route_goes_to_the_udpsec_forwarder_while_there_is_one(read):
     table = read(station(entry(type="udpsec") + routed("*", "udpsec:hub"))).table
     assert table.match_target_ids("udp:roof") == (1,)
