@@ -2,6 +2,7 @@
 """Stands in for receivers and listeners. It uses nothing but the standard library.
 
 relay FROM PORT   put sentences in at udp:HOST:PORT or a fake receiver, until one comes out of PORT
+send FROM         put one sentence in there, and print what marks it
 receiver PATH     be a serial receiver: what is written to PATH.in can be read from PATH
 listen PORT       take TCP connections, over IPv4 and IPv6
 """
@@ -24,12 +25,22 @@ def relay(source, port):
         out.bind(("127.0.0.1", int(port)))
         out.settimeout(0.2)
         for attempt in range(150):
-            body = f"AIVDM,1,1,,A,1{mark}{attempt:015},0"
-            put(source, f"!{body}*{reduce(xor, body.encode()):02X}\r\n".encode())
+            put(source, sentence(mark, attempt))
             with suppress(TimeoutError):
                 if mark.encode() in out.recv(2048):
                     return
     sys.exit(f"nothing from {source} came out of port {port}")
+
+
+def send(source):
+    mark = secrets.token_hex(6).upper()
+    put(source, sentence(mark, 0))
+    print(mark)
+
+
+def sentence(mark, number):
+    body = f"AIVDM,1,1,,A,1{mark}{number:015},0"
+    return f"!{body}*{reduce(xor, body.encode()):02X}\r\n".encode()
 
 
 def put(source, line):
@@ -62,4 +73,5 @@ def listen(port):
 
 
 if __name__ == "__main__":
-    {"relay": relay, "receiver": receiver, "listen": listen}[sys.argv[1]](*sys.argv[2:])
+    verbs = {"relay": relay, "send": send, "receiver": receiver, "listen": listen}
+    verbs[sys.argv[1]](*sys.argv[2:])
