@@ -172,13 +172,15 @@ def test_a_backlog_from_more_restarts_than_there_are_receipts():
     world.check()
 
 
-def test_a_link_that_fails_again_and_again_during_a_backfill(monkeypatch):
-    monkeypatch.setattr(spans, "MAX_SPANS_A_STREAM", 12)
-    world = World(rate=1)
-    for _ in range(20):
-        world.outage(15)
-        world.run(5)
-    world.check()
+def test_a_link_that_fails_again_and_again_during_a_backfill():
+    world = World(rate=0.5, speed=1000)
+    world.hear(300)
+    for _ in range(80):
+        world.outage(14)
+        world.run(1.5)
+    assert world.station.session.backlog > 300
+    world.speed = 1e9
+    world.check(tolerance=0.5)
 
 
 @pytest.mark.parametrize("rate", [1 - 200e-6, 1 + 200e-6])

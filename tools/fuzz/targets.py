@@ -37,6 +37,7 @@ from aismixer.udpsec.backlog import stamped
 from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.station import Station
 from aismixer.udpsec.timing import Timing
+from tools.fuzz import uplink
 
 WALL = 1_800_000_000
 FORMS = Form(), Form(tagged=False, own_ship_as_vdm=True)
@@ -145,6 +146,8 @@ def _json(**fields):
 
 def seeds(target):
     """Valid inputs to start from."""
+    if target in uplink.TARGETS:
+        return uplink.seeds(target)
     if target is scanner:
         single = b"\\s:a,c:1,g:1-1-7*00\\!AIVDO,1,1,,A,13u?etPv2;0n:dDPwUM1U1Cb069D,0*26\r\n"
         group = b"!AIVDM,2,1,1,A,55,0*17\n\0\\g:2-2-7*00\\!AIVDM,2,2,\0" + b"1,A,00,2*16"
@@ -175,4 +178,4 @@ def seeds(target):
     ]
 
 
-TARGETS = {target.__name__: target for target in (scanner, udpsec, control)}
+TARGETS = {target.__name__: target for target in (scanner, udpsec, control, *uplink.TARGETS)}
