@@ -187,15 +187,15 @@ def _changed(before: Mapping[str, Plain], changes: Mapping[str, Value]) -> dict[
         elif isinstance(value, Mapping) and isinstance(old, dict):
             after[key] = _changed(old, value)
         else:
-            after[key] = _as_plain(value)
+            after[key] = as_plain(value)
     return after
 
 
-def _as_plain(value: Value) -> Plain:
+def as_plain(value: Value) -> Plain:
     if isinstance(value, Mapping):
         return _changed({}, value)
     if isinstance(value, Sequence) and not isinstance(value, str):
-        return [_as_plain(item) for item in value]
+        return [as_plain(item) for item in value]
     return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 

@@ -70,7 +70,7 @@ def is_multicast(host: str) -> bool:
         return False
 
 
-def host_and_port(host: str, port: int) -> str:
+def host_and_port(host: str, port: int | str) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 

@@ -1,0 +1,110 @@
+"""The checks that every request passes before any page sees it."""
+
+import hmac
+import logging
+import socket
+from collections.abc import Awaitable, Callable
+from ipaddress import ip_address
+
+from aiohttp import web
+
+from aismixer.actions.protocol import ActionFailed, ChangedMeanwhile
+from aismixer.admin.site import Page, Site, Visit, see_other
+from aismixer.config.editing import CannotEdit
+
+log = logging.getLogger(__name__)
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+COOKIE = "__Host-aismixer"
+MAX_FORM = 4 << 20
+MAX_STRANGERS_FORM = 8 << 10
+HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; form-action 'self'; base-uri 'none';"
+        " frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def guard(site: Site) -> Callable[[web.Request, Handler], Awaitable[web.StreamResponse]]:
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not is_our_name(request.headers.get("Host", ""), site.settings.host_names):
+            words = "This page does not answer to that name. Use its address, or admin.host_names."
+            return web.Response(status=421, text=words)
+        if _is_from_another_site(request):
+            return web.Response(status=403, text="Requests from other sites are refused.")
+        try:
+            return await handler(request)
+        except ActionFailed as error:  # Nobody may be signed in, so the reason is not shown.
+            log.warning("%s", error)
+            return web.Response(status=503, text="The page cannot work now. Its log says why.")
+
+    return check
+
+
+def is_our_name(header: str, host_names: tuple[str, ...]) -> bool:
+    """Another site can point a name of its own at us, but cannot make a browser use an address."""
+    host = header[1:].partition("]")[0] if header.startswith("[") else header.partition(":")[0]
+    try:
+        ip_address(host)
+    except ValueError:
+        own = socket.gethostname()
+        names = ("localhost", own, f"{own}.local", *host_names)
+        return host.lower().removesuffix(".") in {name.lower().removesuffix(".") for name in names}
+    return True
+
+
+def for_members(site: Site, page: Page, *, is_activity: bool = True) -> Handler:
+    """A page for those who are signed in. One that a script fetches keeps no session alive."""
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        password_hash, now = (await site.credentials()).password_hash, site.clock.monotonic()
+        session = site.sessions.find(request.cookies.get(COOKIE, ""), password_hash, now)
+        if session is None:
+            return see_other("/sign-in") if is_activity else web.Response(status=401)
+        if is_activity:
+            session.active_at = now
+        form, upload = await read_form(request, MAX_FORM)
+        token = form.get("token", "").encode(errors="replace")
+        if request.method == "POST" and not hmac.compare_digest(token, session.form_token.encode()):
+            session.tell("fault", "That form was from an earlier session, so nothing has changed.")
+            return see_other("/")
+        visit = Visit(site, request, session, form, upload)
+        try:
+            return await page(visit)
+        except (ActionFailed, CannotEdit) as error:
+            status = 409 if isinstance(error, ChangedMeanwhile | CannotEdit) else 503
+            return visit.page("failed.html", status, reason=str(error))
+
+    return handle
+
+
+async def read_form(request: web.Request, limit: int) -> tuple[dict[str, str], bytes]:
+    """A POST's fields, and the file that came with it."""
+    if request.method != "POST":
+        return {}, b""
+    if request.content_length is None or request.content_length > limit:
+        raise web.HTTPRequestEntityTooLarge(limit, request.content_length or 0)
+    fields, upload = {}, b""
+    try:
+        for name, value in (await request.post()).items():
+            if isinstance(value, web.FileField):
+                with value.file as file:
+                    upload = file.read()
+            elif isinstance(value, str):
+                fields[name] = value
+    except (ValueError, LookupError, AssertionError, RuntimeError):
+        raise web.HTTPBadRequest(text="That form cannot be read.") from None
+    return fields, upload
+
+
+def _is_from_another_site(request: web.Request) -> bool:
+    """Following a link to us is harmless. Anything else must come from our own pages."""
+    origin, headers = request.headers.get("Origin"), request.headers
+    if origin is not None and origin.lower() != f"https://{headers.get('Host', '')}".lower():
+        return True
+    is_link = request.method == "GET" and headers.get("Sec-Fetch-Mode") == "navigate"
+    return headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin") and not is_link

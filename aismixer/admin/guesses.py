@@ -1,0 +1,45 @@
+"""Slows down those who guess the password, without letting them lock its owner out for long."""
+
+from collections import deque
+
+FREE_GUESSES = 3
+LONGEST_WAIT = 300.0
+FORGOTTEN_AFTER = 3600.0
+MAX_ADDRESSES = 1024
+GUESSES_A_MINUTE = 20
+"""From all addresses together, but for those from which someone has signed in."""
+
+
+class Guesses:
+    """Count each guess before it is checked, so that many at once are no quicker."""
+
+    def __init__(self) -> None:
+        self._by_address: dict[str, tuple[int, float]] = {}
+        self._latest: deque[float] = deque(maxlen=GUESSES_A_MINUTE)
+        self._trusted: deque[str] = deque(maxlen=16)
+
+    def wait_for(self, address: str, now: float) -> float:
+        """How many seconds must pass before this address may guess."""
+        count, then = self._count_of(address, now)
+        own = (
+            then + min(2.0 ** (count - FREE_GUESSES), LONGEST_WAIT) if count >= FREE_GUESSES else 0
+        )
+        is_crowded = len(self._latest) == GUESSES_A_MINUTE and address not in self._trusted
+        return max(0.0, own - now, self._latest[0] + 60 - now if is_crowded else 0.0)
+
+    def note_guess(self, address: str, now: float) -> None:
+        count, _ = self._count_of(address, now)
+        self._by_address.pop(address, None)
+        self._by_address[address] = min(count + 1, 64), now
+        self._latest.append(now)
+        if len(self._by_address) > MAX_ADDRESSES:
+            del self._by_address[next(iter(self._by_address))]
+
+    def note_right(self, address: str) -> None:
+        self._by_address.pop(address, None)
+        if address not in self._trusted:
+            self._trusted.append(address)
+
+    def _count_of(self, address: str, now: float) -> tuple[int, float]:
+        count, then = self._by_address.get(address, (0, now))
+        return (count, then) if now - then < FORGOTTEN_AFTER else (0, now)

@@ -1,0 +1,66 @@
+"""Joining a hub with a code, and a hub's own stations and invitations."""
+
+from aiohttp import web
+
+from aismixer.actions.protocol import Actions, Rejected, Saved
+from aismixer.admin.pages.entries import after_saving
+from aismixer.admin.site import Visit, see_other
+from aismixer.config.editing import ConfigText
+from aismixer.joining.code import BadCode, JoinCode
+from aismixer.joining.station import JoinFailed, enrol, with_uplink
+from aismixer.udpsec import keys
+
+
+async def join(visit: Visit) -> web.Response:
+    faults = {}
+    if visit.is_post:
+        try:
+            code = JoinCode.parse(visit.form.get("code", ""))
+            name, saved = await visit.act(lambda actions: _join(actions, code))
+            visit.tell_saved(saved, f"This station has joined {code.host} as {name}.")
+            return after_saving(visit)
+        except (BadCode, JoinFailed, Rejected) as error:
+            faults["code"] = f"{error}."
+    return visit.page("join.html", 400 if faults else 200, faults=faults, typed=visit.form)
+
+
+async def stations(visit: Visit) -> web.Response:
+    form, faults, code = visit.form, {}, None
+    name, action = form.get("name", "").strip(), form.get("action")
+    if action == "revoke":
+        await visit.act(lambda actions: actions.revoke(name))
+        visit.session.tell("ok", f"{name} is shut out.")
+        return see_other("/stations")
+    if action == "cancel":
+        await visit.act(lambda actions: actions.cancel_invitation(name))
+        visit.session.tell("ok", f"The invitation for {name} is cancelled.")
+        return see_other("/stations")
+    if visit.is_post:
+        host, port = form.get("host", "").strip(), form.get("port", "").strip()
+        number = int(port) if port.isascii() and port.isdigit() and len(port) < 6 else 0
+        try:
+            code = await visit.act(lambda actions: actions.invite(name, host, number))
+        except Rejected as refusal:
+            faults = {problem.file: f"{problem.message}." for problem in refusal.problems}
+    settings, known, report = await visit.act(lambda a: (a.settings(), a.stations(), a.report()))
+    ports = [
+        entry.get("listen_port") for entry in ConfigText(settings.text).entries("uplink_inputs")
+    ]
+    return visit.page(
+        "stations.html",
+        400 if faults else 200,
+        known=known,
+        rows={row.name.partition(":")[2]: row for row in report.stations} if report else {},
+        is_hub=bool(ports),
+        code=code,
+        faults=faults,
+        typed=form or {"port": ports[0] if ports else ""},
+        now=visit.site.clock.time(),
+    )
+
+
+def _join(actions: Actions, code: JoinCode) -> tuple[str, Saved]:
+    enrolled = enrol(code, keys.parse_public(actions.own_key().encode()))
+    settings = actions.settings()
+    edited = with_uplink(ConfigText(settings.text), enrolled)
+    return enrolled.name, actions.save(edited.text, settings.digest, {})

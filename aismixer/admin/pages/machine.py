@@ -1,0 +1,52 @@
+"""The Pi image's own settings: its host name, Wi-Fi and addresses, and rebooting it."""
+
+from aiohttp import web
+
+from aismixer.actions.protocol import Rejected
+from aismixer.admin.forms import Field
+from aismixer.admin.site import Visit, see_other
+
+_FIXED = "Such as 192.168.1.50/24. Empty asks the router."
+FIELDS = (
+    Field("hostname", "Host name", "The box answers at this name with .local after it."),
+    Field("wifi_name", "Wi-Fi network", "Empty turns Wi-Fi off."),
+    Field(
+        "wifi_password", "Wi-Fi password", "(stored) keeps it. Empty is an open network.", "secret"
+    ),
+    Field("wifi_country", "Country", "Two letters, such as DE. Wi-Fi needs it."),
+    Field("ethernet_address", "Fixed address on Ethernet", _FIXED),
+    Field("wifi_address", "Fixed address on Wi-Fi", _FIXED),
+    Field("gateway", "Router", "For a fixed address."),
+    Field("dns", "DNS servers", "For a fixed address."),
+)
+
+
+async def machine(visit: Visit) -> web.Response:
+    action, faults = visit.form.get("action"), {}
+    typed = {field.key: field.typed(visit.form) for field in FIELDS}
+    if action == "confirm":
+        await visit.act(lambda actions: actions.confirm_machine())
+        visit.session.tell("ok", "The new settings stay.")
+        return see_other("/machine")
+    if action == "reboot":
+        await visit.act(lambda actions: actions.reboot())
+        return visit.page("rebooting.html")
+    if visit.is_post:
+        try:
+            # This answer may be the last that gets through, so it is the page and no redirection.
+            changed = await visit.act(lambda actions: actions.change_machine(typed))
+            return visit.page(
+                "machine.html", machine=changed, fields=FIELDS, shown=changed.values, faults={}
+            )
+        except Rejected as refusal:
+            faults = {problem.file: f"{problem.message}." for problem in refusal.problems}
+    present = await visit.act(lambda actions: actions.machine())
+    shown = typed if faults else present.values
+    return visit.page(
+        "machine.html",
+        400 if faults else 200,
+        machine=present,
+        fields=FIELDS,
+        shown=shown,
+        faults=faults,
+    )

@@ -1,0 +1,57 @@
+"""Which page answers each URL. Only the sign-in page and the static files are open to strangers."""
+
+from functools import partial
+from importlib.resources import files
+
+from aiohttp import web
+
+from aismixer.admin import listing
+from aismixer.admin.guards import HEADERS, MAX_FORM, for_members, guard
+from aismixer.admin.pages import config_text, entries, home, hubs, machine, signing_in, upkeep
+from aismixer.admin.site import Page, Site
+
+_SHOWN: dict[str, Page] = {
+    "/": home.home,
+    "/start": home.first_run,
+    "/inputs/add": home.add_input,
+    "/destinations/add": home.add_destination,
+    "/log": upkeep.log,
+    "/doctor": upkeep.doctor,
+}
+_FORMS: dict[str, Page] = {
+    "/add/{preset}": entries.new_entry,
+    "/settings/{section}": entries.section,
+    f"/{{list:{'|'.join(listing.LISTS)}}}/{{index:[0-9]{{1,4}}}}": entries.entry,
+    "/join": hubs.join,
+    "/stations": hubs.stations,
+    "/config": config_text.config_text,
+    "/backups": upkeep.backups,
+    "/machine": machine.machine,
+    "/password": signing_in.change_password,
+}
+_BUTTONS: dict[str, Page] = {"/undo": entries.undo, "/sign-out": signing_in.sign_out}
+_STATIC = {"admin.css": "text/css", "admin.js": "text/javascript"}
+
+
+def application(site: Site) -> web.Application:
+    app = web.Application(middlewares=[guard(site)], client_max_size=MAX_FORM)
+    app.on_response_prepare.append(_add_headers)
+    for path, page in {**_SHOWN, **_FORMS}.items():
+        app.router.add_get(path, for_members(site, page))
+    for path, page in {**_FORMS, **_BUTTONS}.items():
+        app.router.add_post(path, for_members(site, page))
+    app.router.add_get("/live", for_members(site, home.live, is_activity=False))
+    for method in ("GET", "POST"):
+        app.router.add_route(method, "/sign-in", partial(signing_in.sign_in, site))
+    for name, content_type in _STATIC.items():
+        body = (files(__package__) / "static" / name).read_bytes()
+        app.router.add_get(f"/{name}", partial(_static, body, content_type))
+    return app
+
+
+async def _static(body: bytes, content_type: str, _: web.Request) -> web.Response:
+    return web.Response(body=body, content_type=content_type, charset="utf-8")
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)

@@ -1,0 +1,103 @@
+"""What every page of the set-up site shares: its state, and one request's view of it."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import jinja2
+from aiohttp import web
+
+from aismixer import __version__
+from aismixer.actions.protocol import Actions, Credentials, Saved
+from aismixer.admin.guesses import Guesses
+from aismixer.admin.sessions import Session, Sessions
+from aismixer.clock import Clock
+from aismixer.config.admin import AdminSettings
+from aismixer.net.threads import in_thread
+from aismixer.text import age, counted
+
+T = TypeVar("T")
+CREDENTIALS_KEPT_FOR = 2.0
+"""A stranger's requests reach the privileged side at most this often."""
+MAX_ACTIONS = 4
+
+
+class Site:
+    """One running set-up page."""
+
+    def __init__(self, settings: AdminSettings, actions: Actions, clock: Clock) -> None:
+        self.settings, self.actions, self.clock = settings, actions, clock
+        self.sessions, self.guesses = Sessions(), Guesses()
+        self.checking_password = asyncio.Lock()
+        self.templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self.templates.globals.update(version=__version__, age=age, counted=counted)
+        self._acting = asyncio.Semaphore(MAX_ACTIONS)
+        self._reading_credentials = asyncio.Lock()
+        self._credentials: Credentials | None = None
+        self._credentials_at = -math.inf
+
+    async def act(self, action: Callable[[Actions], T]) -> T:
+        async with self._acting:
+            return await in_thread(lambda: action(self.actions))
+
+    async def credentials(self, *, fresh: bool = False) -> Credentials:
+        async with self._reading_credentials:
+            is_old = self.clock.monotonic() - self._credentials_at >= CREDENTIALS_KEPT_FOR
+            if self._credentials is None or is_old or fresh:
+                self._credentials = await self.act(lambda actions: actions.credentials())
+                self._credentials_at = self.clock.monotonic()
+            return self._credentials
+
+    def page(self, template: str, status: int = 200, /, **values: object) -> web.Response:
+        text = self.templates.get_template(template).render({"session": None, **values})
+        body = text.encode(errors="replace")
+        return web.Response(status=status, body=body, content_type="text/html", charset="utf-8")
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A request from someone who is signed in. A POST's `form` has had its token checked."""
+
+    site: Site
+    request: web.Request
+    session: Session
+    form: Mapping[str, str]
+    upload: bytes = b""
+
+    @property
+    def is_post(self) -> bool:
+        return self.request.method == "POST"
+
+    @property
+    def step(self) -> str:
+        """Which step of the first run this is part of, if any."""
+        return self.request.query.get("step", "")
+
+    async def act(self, action: Callable[[Actions], T]) -> T:
+        return await self.site.act(action)
+
+    def page(self, template: str, status: int = 200, /, **values: object) -> web.Response:
+        return self.site.page(template, status, session=self.session, step=self.step, **values)
+
+    def tell_saved(self, saved: Saved, words: str) -> None:
+        if saved.not_applied:
+            self.session.tell("check", f"{words} It is not in force yet: {saved.not_applied}")
+        else:
+            self.session.tell("ok", words)
+        for warning in saved.warnings:
+            self.session.tell("check", warning.message)
+
+
+Page = Callable[[Visit], Awaitable[web.StreamResponse]]
+
+
+def see_other(path: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": path})

@@ -1,0 +1,114 @@
+"""Turns a form that has been filled in into an edited config, and saves that."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+from secrets import token_hex
+
+from aismixer.actions.protocol import Actions, ChangedMeanwhile, Rejected, Saved, Settings
+from aismixer.admin import blame
+from aismixer.admin.forms import Form, nested
+from aismixer.config.editing import ConfigText, Plain, Value, as_plain
+
+
+class FormFaults(Exception):
+    """What is wrong with a form, by the key of each field, or under `blame.WHOLE_FORM`."""
+
+    def __init__(self, messages: Mapping[str, str]) -> None:
+        super().__init__(*messages.values())
+        self.messages = messages
+
+
+@dataclass(frozen=True)
+class Target:
+    """A form, and what it edits: entry `index` of its list, a new entry, or top-level keys."""
+
+    form: Form
+    config: ConfigText
+    index: int | None = None
+
+    @property
+    def is_new(self) -> bool:
+        return self.form.list_key is not None and self.index is None
+
+    def shown(self) -> dict[str, str | None]:
+        """What each field shows before anything is typed."""
+        return {field.key: field.shown(self._values()) for field in self.form.fields}
+
+    def save(self, actions: Actions, settings: Settings, typed: Mapping[str, str]) -> Saved:
+        """This blocks. Raises FormFaults or ChangedMeanwhile."""
+        if typed.get("digest") != settings.digest:
+            raise ChangedMeanwhile("the config has changed since this form was opened")
+        changes, secrets = self._changes(typed)
+        edited = self._edited(changes)
+        try:
+            return actions.save(edited.text, settings.digest, secrets)
+        except Rejected as refusal:
+            problems, text = refusal.problems, blame.one_key_a_line(edited)
+        try:
+            actions.check(text, secrets)
+        except Rejected as refusal:
+            raise FormFaults(
+                blame.by_field(refusal.problems, text, self._path, self.form.fields)
+            ) from None
+        # The config is valid, and it was the running mixer that refused it.
+        raise FormFaults({self._port_field(): " ".join(each.message for each in problems)})
+
+    @property
+    def _path(self) -> blame.Path:
+        key = self.form.list_key
+        if key is None:
+            return ()
+        return key, str(len(self.config.entries(key)) if self.index is None else self.index)
+
+    def _port_field(self) -> str:
+        return next((f.key for f in self.form.fields if f.key == "listen_port"), blame.WHOLE_FORM)
+
+    def _values(self) -> Mapping[str, Plain]:
+        if self.form.list_key is None:
+            return self.config.values
+        if self.index is None:
+            return {key: as_plain(value) for key, value in self._given().items()}
+        return self.config.entries(self.form.list_key)[self.index]
+
+    def _given(self) -> dict[str, Value]:
+        """A second entry from one preset gets a number after its id."""
+        taken = [entry.get("id") for entry in self.config.entries(self.form.list_key or "")]
+        first = self.form.given.get("id")
+        ids = (f"{first}_{number}" if number > 1 else first for number in count(1))
+        return {**self.form.given, "id": next(each for each in ids if each not in taken)}
+
+    def _changes(self, typed: Mapping[str, str]) -> tuple[dict[str, Value], dict[str, str]]:
+        """Only the fields that differ from the config count, so the rest keep their spelling."""
+        changes: dict[str, Value] = {}
+        secrets, empty, shown = {}, {}, self.shown()
+        for field in (each for each in self.form.fields if shown[each.key] is not None):
+            text = field.typed(typed)
+            if field.is_required and not text:
+                empty[field.key] = "Fill this in."
+            elif field.kind == "secret" and text:
+                name = f"{re.sub('_file$', '', field.key)}-{token_hex(4)}"
+                secrets[name], changes[field.key] = text, f"keys/{name}.secret"
+            elif text != shown[field.key]:
+                changes[field.key] = field.value_of(text)
+        if empty:
+            raise FormFaults(empty)
+        return changes, secrets
+
+    def _edited(self, changes: Mapping[str, Value]) -> ConfigText:
+        config, key = self.config, self.form.list_key
+        if key and self.index is not None:
+            return config.with_entry_changed(key, self.index, nested(changes))
+        if key:
+            return config.with_new_entry(key, {**self._given(), **nested(changes)})
+        for name, value in nested(changes).items():
+            config = config.with_value(name, value)
+            if _is_hollow(config.values.get(name, "")):
+                config = config.with_value(name, None)
+        return config
+
+
+def _is_hollow(value: Plain) -> bool:
+    """Whether it is a section from which every value has been removed."""
+    return isinstance(value, dict) and all(map(_is_hollow, value.values()))

@@ -1,0 +1,98 @@
+"""A station's side of joining: it enrols its public key, and then adds the uplink to its config."""
+
+import socket
+import ssl
+from itertools import count
+from typing import NamedTuple
+
+from aismixer.config.editing import ConfigText
+from aismixer.config.endpoints import host_and_port
+from aismixer.joining.code import JoinCode, pin_of
+from aismixer.joining.wire import MAX_LINE, JoinRequest, Refusal, parse_answer
+from aismixer.net.pinned_tls import peer_key
+from aismixer.net.sockets import describe
+from aismixer.udpsec import keys
+
+TIMEOUT = 20.0
+_ASK_AGAIN = "ask the hub's operator for a new one"
+_REFUSALS = {
+    Refusal.UNKNOWN: f"the hub does not know this code, which may have been cancelled; {_ASK_AGAIN}",
+    Refusal.EXPIRED: f"this code has expired; {_ASK_AGAIN}",
+    Refusal.USED: f"this code has already been used; {_ASK_AGAIN}",
+    Refusal.NAME_TAKEN: "the hub already has another station of this name; tell its operator",
+    Refusal.TOO_MANY_GUESSES: "the hub has had too many wrong codes; try again in a minute",
+    Refusal.CANNOT_SAVE: "the hub cannot save this station's key; its log says why",
+}
+
+
+class JoinFailed(Exception):
+    """The message says why. `may_pass` is true if the same code is worth trying again."""
+
+    def __init__(self, words: str, *, may_pass: bool = False) -> None:
+        super().__init__(words)
+        self.may_pass = may_pass
+
+
+class Enrolled(NamedTuple):
+    """What a station needs to know of the hub that has authorised it."""
+
+    name: str
+    host: str
+    port: int
+    hub_key: bytes
+
+
+def enrol(code: JoinCode, own_key: bytes) -> Enrolled:
+    """This blocks, and raises JoinFailed. It can be done again with the same code and key."""
+    address = host_and_port(code.host, code.port)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.minimum_version = ssl.TLSVersion.TLSv1_3
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # The code pins the key.
+    try:
+        with (
+            socket.create_connection((code.host, code.port), TIMEOUT) as sock,
+            context.wrap_socket(sock) as hub,
+        ):
+            hub_key = peer_key(hub)
+            if hub_key is None or pin_of(hub_key) != code.pin:
+                raise JoinFailed(f"{address} is not the hub that made this code; {_ASK_AGAIN}")
+            hub.sendall(JoinRequest(code.secret, own_key).as_line())
+            with hub.makefile("rb") as answers:
+                outcome = parse_answer(answers.readline(MAX_LINE))
+    except (OSError, ValueError) as error:
+        why = describe(error) if isinstance(error, OSError) else "it gave no answer"
+        fix = "check this machine's network, and that the hub has uplink_inputs on that port"
+        raise JoinFailed(
+            f"cannot reach the hub at {address}: {why}; {fix}", may_pass=True
+        ) from None
+    if isinstance(outcome, Refusal):
+        may_pass = outcome in (Refusal.TOO_MANY_GUESSES, Refusal.CANNOT_SAVE)
+        raise JoinFailed(_REFUSALS[outcome], may_pass=may_pass)
+    return Enrolled(outcome, code.host, code.port, hub_key)
+
+
+def with_uplink(config: ConfigText, enrolled: Enrolled) -> ConfigText:
+    """A forwarder that already goes to this hub is brought up to date. Raises CannotEdit."""
+    forwarders, hub_key = config.entries("forwarders"), keys.as_text(enrolled.hub_key)
+    uplink: dict[str, str | int] = {
+        "type": "uplink",
+        "host": enrolled.host,
+        "port": enrolled.port,
+        "station_id": enrolled.name,
+        "remote_public_key": hub_key,
+    }
+    for index, entry in enumerate(forwarders):
+        is_same_address = (entry.get("host"), entry.get("port")) == (
+            enrolled.host,
+            str(enrolled.port),
+        )
+        is_same_hub = entry.get("remote_public_key") == hub_key or is_same_address
+        if entry.get("type") in ("uplink", "udpsec") and is_same_hub:
+            if isinstance(entry.get("host"), list):  # It has fallback hubs, which are to stay.
+                del uplink["host"], uplink["port"]
+            return config.with_entry_changed("forwarders", index, {**uplink, "paused": None})
+    taken = [entry.get("id") for entry in forwarders]
+    ids = (f"hub_{number}" if number > 1 else "hub" for number in count(1))
+    return config.with_new_entry(
+        "forwarders", {"id": next(i for i in ids if i not in taken), **uplink}
+    )
