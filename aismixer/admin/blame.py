@@ -23,7 +23,7 @@ def one_key_a_line(config: ConfigText) -> str:
 def by_field(
     problems: Sequence[Problem], text: str, within: Path, fields: Sequence[Field]
 ) -> dict[str, str]:
-    """The message for each field's key, or for `WHOLE_FORM`. The form's keys lie `within` a path."""
+    """The message for each field's key, or for `WHOLE_FORM`. The form is `within` a path."""
     paths = dict(_paths(yaml.compose(text, yaml.SafeLoader), ()))
     messages: dict[str, str] = {}
     for problem in problems:
@@ -42,7 +42,7 @@ def _field_for(key: str, message: str, fields: Sequence[Field]) -> Field | None:
     return next(named, None) or next(on_line, None)
 
 
-def _paths(node: yaml.Node, path: Path) -> Iterator[tuple[int, Path]]:
+def _paths(node: yaml.Node | None, path: Path) -> Iterator[tuple[int, Path]]:
     """Each line's number, and the path to its value. The deepest one on a line comes last."""
     if isinstance(node, yaml.MappingNode):
         for name, value in node.value:

@@ -5,12 +5,16 @@ import logging
 import socket
 from collections.abc import Awaitable, Callable
 from ipaddress import ip_address
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
 from aismixer.actions.protocol import ActionFailed, ChangedMeanwhile
 from aismixer.admin.site import Page, Site, Visit, see_other
 from aismixer.config.editing import CannotEdit
+
+if TYPE_CHECKING:  # aiohttp 3.8 does not have it.
+    from aiohttp.typedefs import Middleware
 
 log = logging.getLogger(__name__)
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -28,7 +32,7 @@ HEADERS = {
 }
 
 
-def guard(site: Site) -> Callable[[web.Request, Handler], Awaitable[web.StreamResponse]]:
+def guard(site: Site) -> "Middleware":
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not is_our_name(request.headers.get("Host", ""), site.settings.host_names):

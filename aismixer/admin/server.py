@@ -1,4 +1,4 @@
-"""The set-up page's port. We accept its clients ourselves, to apply `allow_from` and to bound them."""
+"""The set-up page's port. We accept its clients ourselves, to apply `allow_from` and bound them."""
 
 import asyncio
 import logging
@@ -82,7 +82,9 @@ class _Port:
     def __init__(self, site: Site, server: web.Server, context: ssl.SSLContext) -> None:
         self._site, self._server, self._context = site, server, context
         self._tasks = asyncio.TaskGroup()
-        self._clients: ClientTable[asyncio.Task[None]] = ClientTable(asyncio.Task.cancel, limit=MAX_CLIENTS)
+        self._clients: ClientTable[asyncio.Task[None]] = ClientTable(
+            asyncio.Task.cancel, limit=MAX_CLIENTS
+        )
 
     async def run(self, listener: socket.socket) -> None:
         async with self._tasks:

@@ -22,6 +22,8 @@ VERBS = {
     "export": "write out what the archive has recorded",
     "feed": "pass a serial receiver's AIS on to a mixer or hub",
     "keys": "manage this machine's key and its authorised stations",
+    "join": "join a hub with a one-time code",
+    "admin": "run the set-up page, or set its password",
     "firewall": "print the nftables rules that the config implies",
     "doctor": "find why nothing is flowing",
     "unit": "take a step for the systemd units",

@@ -13,14 +13,13 @@ from aismixer.config.secrets import may_exist
 
 def configured_path(config: Path, *keys: str) -> Path | None:
     """The path that the config gives under the first of these top-level keys that it has."""
-    given = _top_level_entries(config, keys) if may_exist(config) else {}
+    given = top_level_entries(read_file(config), config, keys) if may_exist(config) else {}
     nodes = [given[key] for key in keys if key in given and given[key].value]
     return values.path(nodes[0]) if nodes else None
 
 
-def _top_level_entries(config: Path, keys: Sequence[str]) -> dict[str, Node]:
+def top_level_entries(data: bytes, config: Path, keys: Sequence[str]) -> dict[str, Node]:
     """If the file as a whole cannot be parsed, the lines that start with `keys` are read alone."""
-    data = read_file(config)
     with suppress(ConfigError):
         return parse_document(data, config).entries()
     starts = tuple(f"{key}:".encode() for key in keys)

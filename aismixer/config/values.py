@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated
 
 from aismixer.config.document import Node
+from aismixer.config.fence import within_fence
 from aismixer.text import byte_size
 
 MAX_NAME = 64
@@ -142,7 +143,7 @@ def _canonical_ip(ip: str) -> str:
 
 def path(node: Node) -> Path:
     """Read a path. A relative one is resolved against the node's folder."""
-    return node.folder / matching(r".{1,1000}", "a path")(node)
+    return within_fence(node, node.folder / matching(r".{1,1000}", "a path")(node))
 
 
 def file_mode(node: Node) -> int:
@@ -150,6 +151,9 @@ def file_mode(node: Node) -> int:
 
 
 name = matching(f".{{1,{MAX_NAME}}}", f"a name of 1 to {MAX_NAME} characters")
+station_name = matching(
+    f"[^|]{{1,{MAX_NAME}}}", f"a name of up to {MAX_NAME} characters with no '|'"
+)
 
 
 def sentence_name(node: Node) -> str:
@@ -163,9 +167,7 @@ Name = Annotated[str, name]
 Id = Annotated[
     str, matching(f"[^:]{{1,{MAX_NAME}}}", f"a name of up to {MAX_NAME} characters with no colon")
 ]
-StationName = Annotated[
-    str, matching(f"[^|]{{1,{MAX_NAME}}}", f"a name of up to {MAX_NAME} characters with no '|'")
-]
+StationName = Annotated[str, station_name]
 Port = Annotated[int, integer(1, 65535)]
 Seconds = Annotated[float, duration(0.01, 604800)]
 IpAddress = Annotated[str, ip_address]

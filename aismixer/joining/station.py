@@ -16,7 +16,7 @@ from aismixer.udpsec import keys
 TIMEOUT = 20.0
 _ASK_AGAIN = "ask the hub's operator for a new one"
 _REFUSALS = {
-    Refusal.UNKNOWN: f"the hub does not know this code, which may have been cancelled; {_ASK_AGAIN}",
+    Refusal.UNKNOWN: f"the hub does not know this code, or has cancelled it; {_ASK_AGAIN}",
     Refusal.EXPIRED: f"this code has expired; {_ASK_AGAIN}",
     Refusal.USED: f"this code has already been used; {_ASK_AGAIN}",
     Refusal.NAME_TAKEN: "the hub already has another station of this name; tell its operator",

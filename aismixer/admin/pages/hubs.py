@@ -2,13 +2,13 @@
 
 from aiohttp import web
 
-from aismixer.actions.protocol import Actions, Rejected, Saved
+from aismixer.actions import joining
+from aismixer.actions.protocol import Rejected
 from aismixer.admin.pages.entries import after_saving
 from aismixer.admin.site import Visit, see_other
 from aismixer.config.editing import ConfigText
 from aismixer.joining.code import BadCode, JoinCode
-from aismixer.joining.station import JoinFailed, enrol, with_uplink
-from aismixer.udpsec import keys
+from aismixer.joining.station import JoinFailed
 
 
 async def join(visit: Visit) -> web.Response:
@@ -16,7 +16,7 @@ async def join(visit: Visit) -> web.Response:
     if visit.is_post:
         try:
             code = JoinCode.parse(visit.form.get("code", ""))
-            name, saved = await visit.act(lambda actions: _join(actions, code))
+            name, saved = await visit.act(lambda actions: joining.join(actions, code))
             visit.tell_saved(saved, f"This station has joined {code.host} as {name}.")
             return after_saving(visit)
         except (BadCode, JoinFailed, Rejected) as error:
@@ -57,10 +57,3 @@ async def stations(visit: Visit) -> web.Response:
         typed=form or {"port": ports[0] if ports else ""},
         now=visit.site.clock.time(),
     )
-
-
-def _join(actions: Actions, code: JoinCode) -> tuple[str, Saved]:
-    enrolled = enrol(code, keys.parse_public(actions.own_key().encode()))
-    settings = actions.settings()
-    edited = with_uplink(ConfigText(settings.text), enrolled)
-    return enrolled.name, actions.save(edited.text, settings.digest, {})

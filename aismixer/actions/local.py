@@ -1,0 +1,214 @@
+"""Carries the actions out in this process, with whatever rights it has."""
+
+import json
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from aismixer.actions import backups
+from aismixer.actions.changes import Changes, digest_of, secret_files
+from aismixer.actions.credentials import CredentialFiles
+from aismixer.actions.mixer_link import MixerLink
+from aismixer.actions.protocol import (
+    ActionFailed,
+    Actions,
+    Credentials,
+    Invitation,
+    MachineSettings,
+    Problem,
+    Rejected,
+    Saved,
+    Settings,
+    StationList,
+)
+from aismixer.actions.settings_folder import OWN_FOLDER, SettingsFolder
+from aismixer.actions.support_bundle import support_bundle
+from aismixer.clock import Clock
+from aismixer.config import values
+from aismixer.config.document import Node, read_file
+from aismixer.config.faults import ConfigError, Place
+from aismixer.doctor.checks import examine
+from aismixer.doctor.finding import Finding
+from aismixer.health.report import Report
+from aismixer.joining.invitations import CannotInvite, Invitations
+from aismixer.net.sockets import describe
+from aismixer.system import key_files
+from aismixer.udpsec import keys
+
+T = TypeVar("T")
+
+
+class Machine(Protocol):
+    """The Pi image's own settings. See `Actions` for what each method does."""
+
+    def settings(self) -> MachineSettings: ...
+
+    def change(self, values: Mapping[str, str]) -> MachineSettings: ...
+
+    def confirm(self) -> None: ...
+
+    def reboot(self) -> None: ...
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise ActionFailed(str(error)) from None
+    except OSError as error:
+        fix = "; use sudo" if isinstance(error, PermissionError) else ""
+        raise ActionFailed(
+            f"cannot use {error.filename or 'a file'}: {describe(error)}{fix}"
+        ) from None
+
+
+class LocalActions(Actions):
+    """The actions on one config. Only the Pi image has a `machine`."""
+
+    def __init__(self, config: Path, clock: Clock, machine: Machine | None = None) -> None:
+        self._folder, self._clock, self._its_machine = SettingsFolder(config), clock, machine
+        self._config = self._folder.config
+        self._mixer = MixerLink(self._config)
+        self._changes = Changes(self._folder, self._mixer)
+        self._credentials = CredentialFiles(self._folder.path / OWN_FOLDER)
+
+    @_explained()
+    def settings(self) -> Settings:
+        data, public_key = read_file(self._config), None
+        with suppress(ConfigError):
+            public_key = keys.as_text(
+                key_files.public_key_in(key_files.private_key_file(self._config))
+            )
+        is_utf_16 = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+        return Settings(
+            text=data.decode("utf-16" if is_utf_16 else "utf-8", "replace"),
+            digest=digest_of(data),
+            can_undo=self._changes.can_undo(),
+            public_key=public_key,
+            is_appliance=self._its_machine is not None,
+        )
+
+    @_explained()
+    def check(self, text: str, secrets: Mapping[str, str]) -> list[Problem]:
+        return self._folder.check(self._files_of(text, secrets))
+
+    @_explained()
+    def save(self, text: str, digest: str, secrets: Mapping[str, str]) -> Saved:
+        return self._changes.make(self._files_of(text, secrets), digest)
+
+    @_explained()
+    def undo(self, digest: str) -> Saved:
+        return self._changes.undo(digest)
+
+    @_explained()
+    def own_key(self) -> str:
+        return keys.as_text(key_files.own_key(self._config))
+
+    def report(self) -> Report | None:
+        return self._mixer.report()
+
+    def serial_ports(self) -> list[str]:
+        lasting = sorted(Path("/dev/serial/by-id").glob("*"))
+        others = sorted(Path("/dev").glob("tty[AU][CMS][ABM]*"))
+        named = {path.resolve() for path in lasting}
+        return [str(path) for path in (*lasting, *(each for each in others if each not in named))]
+
+    @_explained()
+    def stations(self) -> StationList:
+        invited = self._invitations().open_ones(self._clock.time())
+        authorised = key_files.read_stations(key_files.stations_file(self._config))
+        return StationList(list(authorised), [Invitation(i.name, i.expires) for i in invited])
+
+    @_explained()
+    def invite(self, name: str, host: str, port: int) -> str:
+        name = _checked("name", name, values.station_name)
+        hub = (
+            _checked("host", host, values.host),
+            _checked("port", str(port), values.integer(1, 65535)),
+        )
+        try:
+            own_key = key_files.own_key(self._config)
+            return self._invitations().invite(name, hub, own_key, self._clock.time()).as_text()
+        except CannotInvite as error:
+            raise Rejected([Problem("name", None, str(error))]) from None
+
+    @_explained()
+    def cancel_invitation(self, name: str) -> None:
+        self._invitations().cancel(name, self._clock.time())
+
+    @_explained()
+    def revoke(self, name: str) -> None:
+        self._invitations().revoke(name)
+
+    @_explained()
+    def recent_log(self) -> list[str]:
+        return self._mixer.recent_log()
+
+    @_explained()
+    def findings(self) -> list[Finding]:
+        return list(examine(self._config))
+
+    @_explained()
+    def backup(self) -> bytes:
+        return backups.pack_backup(self._folder.files(), self._config.name)
+
+    @_explained()
+    def restore(self, backup: bytes) -> Saved:
+        return self._changes.make(backups.unpack_backup(backup, self._config.name), None)
+
+    @_explained()
+    def support_bundle(self) -> bytes:
+        findings = (
+            f"{level:<6} {text}; {fix}".removesuffix("; ") for level, text, fix in self.findings()
+        )
+        texts = {
+            "health.json": json.dumps(self.report(), default=vars, indent=1, ensure_ascii=False),
+            "doctor.txt": "\n".join(findings) + "\n",
+            "log.txt": "\n".join(self.recent_log()) + "\n",
+        }
+        return support_bundle(self._folder.files(), self._config.name, texts)
+
+    @_explained()
+    def credentials(self) -> Credentials:
+        return self._credentials.read()
+
+    @_explained()
+    def set_password_hash(self, password_hash: str) -> None:
+        self._credentials.set_password_hash(password_hash)
+
+    @_explained()
+    def machine(self) -> MachineSettings:
+        return self._machine().settings()
+
+    @_explained()
+    def change_machine(self, values: Mapping[str, str]) -> MachineSettings:
+        return self._machine().change(values)
+
+    @_explained()
+    def confirm_machine(self) -> None:
+        self._machine().confirm()
+
+    @_explained()
+    def reboot(self) -> None:
+        self._machine().reboot()
+
+    def _files_of(self, text: str, secrets: Mapping[str, str]) -> dict[str, bytes]:
+        return {**secret_files(secrets), self._config.name: text.encode(errors="replace")}
+
+    def _invitations(self) -> Invitations:
+        return Invitations(key_files.stations_file(self._config))
+
+    def _machine(self) -> Machine:
+        if self._its_machine is None:
+            raise ActionFailed("only the Pi image's network can be set up from this page")
+        return self._its_machine
+
+
+def _checked(field: str, typed: str, read: Callable[[Node], T]) -> T:
+    try:
+        return read(Node(typed, field, Place(), Path()))
+    except ConfigError as error:
+        raise Rejected([Problem(field, None, str(error))]) from None
