@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
 from aismixer.health.counters import Counters
@@ -137,6 +138,8 @@ class Stations:
     """The hub's state machine, and its authorised stations by name."""
 
     def __init__(self, private_key: bytes) -> None:
+        self.file = DEFAULT_AUTHORIZED_KEYS
+        """Where the stations are listed."""
         self.hub = Hub(keys.parse_private(private_key), {})
         self.known: dict[str, KnownStation] = {}
         self.private_key, self.own_key = private_key, b""

@@ -15,7 +15,8 @@ from aismixer.health.drops import Drop, DropClass
 from aismixer.ingress.input import Input, InputContext
 from aismixer.ingress.intake import Intake
 from aismixer.ingress.stations import Stations
-from aismixer.ingress.uplink_connection import Connection
+from aismixer.ingress.uplink_connection import Connection, HasNoKey
+from aismixer.ingress.uplink_joining import JoiningDesk
 from aismixer.ingress.uplink_strangers import MAX_STRANGERS, Strangers
 from aismixer.net.access import is_allowed
 from aismixer.net.listener import Accepted, TcpListener
@@ -59,6 +60,7 @@ class UplinkInput(Input[UplinkInputSettings]):
         """They are there once it runs."""
         self._tls = HubTls()
         self._trusted: tuple[bytes, Mapping[str, bytes]] | None = None
+        self._joining = JoiningDesk(self.clock, self.counters)
         self._strangers = Strangers(self._put_out)
         self._connections: set[Connection] = set()
         self._grants: Grants[Connection] = Grants()
@@ -168,12 +170,14 @@ class UplinkInput(Input[UplinkInputSettings]):
 
     async def _attend(self, connection: Connection) -> None:
         try:
-            await connection.greet(self._stations)
+            is_station = await self._greet(connection)
         except (OSError, ProtocolError, Refused) as error:
             self._strangers.remove(connection)
             self._note_refusal(error, connection)
             return
-        self._strangers.remove(connection, is_station=True)
+        self._strangers.remove(connection, is_station=is_station)
+        if not is_station:
+            return
         connection.is_paused = self._is_stopping
         self._join(connection)
         try:
@@ -185,6 +189,15 @@ class UplinkInput(Input[UplinkInputSettings]):
             self._note_refusal(Refused(Drop.BAD_MESSAGE, str(error), connection.name), connection)
         finally:
             self._part(connection)
+
+    async def _greet(self, connection: Connection) -> bool:
+        """Tells whether it has come to send. One that has come to join is done with by then."""
+        try:
+            await connection.greet(self._stations)
+        except HasNoKey:
+            await self._joining.attend(connection.stream, connection.ip, self._stations.file)
+            return False
+        return True
 
     def _join(self, connection: Connection) -> None:
         station = connection.station

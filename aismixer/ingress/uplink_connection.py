@@ -24,6 +24,10 @@ GREETING_TIME = 10.0
 _LEAVING_POLL = 0.05
 
 
+class HasNoKey(Exception):
+    """The peer has shown no key, as a station does that wants to join."""
+
+
 class Connection:
     """Await `greet`, and then `serve`. Both raise OSError or ProtocolError when it ends."""
 
@@ -47,10 +51,11 @@ class Connection:
         tcp.stop_probing(stream.sock)
 
     async def greet(self, stations: Stations) -> None:
-        """Raises Refused too. The key alone decides who the peer is."""
+        """Raises Refused or HasNoKey too. The key alone decides who the peer is."""
         async with asyncio.timeout(GREETING_TIME):
             await self.stream.shake_hands()
-            key = peer_key(self.stream.sock) or b""
+            if (key := peer_key(self.stream.sock)) is None:
+                raise HasNoKey
             while (hello := self.session.next_event(self._clock.monotonic())) is None:
                 self.session.feed(await self.stream.read())
         assert isinstance(hello, frames.Hello), "the session gives nothing else before a welcome"

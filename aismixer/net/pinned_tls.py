@@ -31,7 +31,9 @@ def station_context(private_key: bytes) -> ssl.SSLContext:
 
 
 class HubTls:
-    """A hub's context, which takes only stations that prove a key that is, or was, authorised.
+    """A hub's context, which takes a key only if it is, or was, authorised.
+
+    A peer may also show no key at all, in order to join, so the caller must check `peer_key`.
 
     A connection keeps its context alive, and one with a thousand keys takes megabytes. So a context
     only gains keys, and is replaced once most of its keys have been revoked.
@@ -48,7 +50,7 @@ class HubTls:
         context, trusted = self.context, self._trusted
         if not context or private_key != self._private_key or len(trusted - wanted) > len(wanted):
             context, trusted = _context(ssl.PROTOCOL_TLS_SERVER, own), set()
-            context.verify_mode, context.num_tickets = ssl.CERT_REQUIRED, 0
+            context.verify_mode, context.num_tickets = ssl.CERT_OPTIONAL, 0
         for point in wanted - trusted:
             context.load_verify_locations(cadata=_certificate(point, own, is_issuer=True).decode())
         self.context, self._private_key, self._trusted = context, private_key, trusted | wanted

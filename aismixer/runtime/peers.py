@@ -27,6 +27,7 @@ def expect_peers(
     from aismixer.ingress.stations import Stations
 
     stations = context.stations = context.stations or Stations(setup.private_key)
+    stations.file = setup.config.authorized_keys_file
     stations.configure(setup.private_key, setup.stations, lambda name: sources[name].counters, now)
 
 

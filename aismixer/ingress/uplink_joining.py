@@ -1,0 +1,73 @@
+"""Attends to a peer that has come to an uplink port with no certificate, and so wants to join."""
+
+import asyncio
+import logging
+import math
+from pathlib import Path
+
+from aismixer.clock import Clock
+from aismixer.config.faults import ConfigError
+from aismixer.health.counters import Counters
+from aismixer.joining.hub import WrongCodes, admit
+from aismixer.joining.wire import MAX_LINE, JoinRequest, Refusal, answer_line
+from aismixer.net.threads import in_thread
+from aismixer.net.tls_stream import TlsStream
+from aismixer.text import printable
+from aismixer.uplink.packing import ProtocolError
+
+log = logging.getLogger(__name__)
+REQUEST_TIME = 5.0
+ANSWER_TIME = 90.0
+
+
+class JoiningDesk:
+    """One request is judged at a time."""
+
+    def __init__(self, clock: Clock, counters: Counters) -> None:
+        self._clock, self._counters = clock, counters
+        self._wrong, self._turn = WrongCodes(), asyncio.Lock()
+        self._complained_at = -math.inf
+
+    async def attend(self, stream: TlsStream, ip: str, stations_file: Path) -> None:
+        """Raises OSError or ProtocolError."""
+        request = await _read_request(stream)
+        async with asyncio.timeout(ANSWER_TIME), self._turn:
+            outcome = await self._judge(request, ip, stations_file)
+        if isinstance(outcome, Refusal):
+            self._counters.totals["joins_refused"] += 1
+        else:
+            self._counters.totals["joins"] += 1
+        stream.write(answer_line(outcome))
+
+    async def _judge(self, request: JoinRequest, ip: str, stations_file: Path) -> str | Refusal:
+        if not self._wrong.may_try(ip, self._clock.monotonic()):
+            return Refusal.TOO_MANY_GUESSES
+        self._wrong.note(ip)
+        try:
+            outcome = await in_thread(lambda: admit(stations_file, request, self._clock.time()))
+        except (ConfigError, OSError) as error:
+            self._complain(f"a station at {ip} cannot join: {error}")
+            return Refusal.CANNOT_SAVE
+        if isinstance(outcome, Refusal):
+            self._complain(f"refused a join code from {ip}: {outcome}")
+        else:
+            self._wrong.forgive(ip)
+            log.info("station %s has joined from %s", printable(outcome), ip)
+        return outcome
+
+    def _complain(self, words: str) -> None:
+        """Anyone can cause this, so it is logged once a minute at most."""
+        if (now := self._clock.monotonic()) - self._complained_at >= 60:
+            self._complained_at = now
+            log.warning("%s", words)
+
+
+async def _read_request(stream: TlsStream) -> JoinRequest:
+    line = b""
+    async with asyncio.timeout(REQUEST_TIME):
+        while b"\n" not in line and len(line) < MAX_LINE:
+            line += await stream.read()
+    try:
+        return JoinRequest.parse(line)
+    except ValueError as error:
+        raise ProtocolError(str(error)) from None
