@@ -45,8 +45,6 @@ WRITE_BYTES = 2 << 20
 SLOW_AFTER = 5.0
 ANSWER_TIME = 20.0
 """The longest that a request for the history waits. `aismixerctl` gives up after 30 s."""
-GREATEST_AGE = 2.0**31
-"""Seconds. A station may claim any age, and a block whose times leap further is unreadable."""
 
 _sender = lru_cache(maxsize=4096)(Sender)
 
@@ -101,9 +99,8 @@ class Recorder(Component[ArchiveSettings]):
             (each.sentences, _sender(each.source, each.origin, each.is_time_uncertain))
             for each in messages
         ]
-        now = self.clock.monotonic()
-        times = [max(each.heard.monotonic, now - GREATEST_AGE) for each in messages]
-        self._add(Relayed(now, receptions, times, (station, span)))
+        times = [each.heard.monotonic for each in messages]
+        self._add(Relayed(self.clock.monotonic(), receptions, times, (station, span)))
 
     def unsafe_since(self) -> float:
         if not self._has_its_turn.is_set():  # The recorder that it replaces is still writing.

@@ -10,6 +10,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
@@ -36,6 +37,8 @@ SEGMENT_ROWS = 32_768
 BLOCK_ROWS = 1024
 _SEGMENT_GAP = 600_000
 """Milliseconds. Receptions further apart, such as late and live ones, get separate segments."""
+MOST_CUTS = 255
+"""In one compaction. A backlog of rare messages would otherwise have a segment for each."""
 _JOURNAL_LEVEL, _SEGMENT_LEVEL = 1, 4
 _CHECKPOINT_PAGES = 128
 _NAME = re.compile(r"([0-9]{8,})\.sqlite")
@@ -228,13 +231,14 @@ class OpenFile:
         self._entries, self._journal, self._mmsis = 0, [], []
 
     def _runs(self) -> Iterator[list[int]]:
-        """The journal's indexes in order of time, cut wherever there is a long gap."""
+        """The journal's indexes in order of time, cut at the longest of the long gaps."""
         times = [row[0] for row in self._journal]
         order = sorted(range(len(times)), key=times.__getitem__)
         cuts = []
         if order and times[order[-1]] - times[order[0]] > _SEGMENT_GAP:
             pairs = enumerate(pairwise(order), 1)
-            cuts = [at for at, (a, b) in pairs if times[b] - times[a] > _SEGMENT_GAP]
+            gaps = nlargest(MOST_CUTS, ((times[b] - times[a], at) for at, (a, b) in pairs))
+            cuts = sorted(at for gap, at in gaps if gap > _SEGMENT_GAP)
         return (order[start:end] for start, end in pairwise([0, *cuts, len(order)]) if order)
 
     def _write_segment(self, indexes: list[int]) -> None:

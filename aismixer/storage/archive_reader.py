@@ -68,20 +68,26 @@ class ArchiveReader:
         start = self._query.start
         while start < self._query.end:
             held: list[Found] = []
+            unsorted: list[Found] = []
             end = self._query.end
             for segment in self._segments:
                 if segment.first_time >= end:
                     break
                 if segment.last_time < start:
                     continue
-                ready = bisect_left(held, segment.first_time, key=_time_of)
-                yield from held[:ready]
-                held = sorted(held[ready:] + self._read(segment, start, end), key=by_time)
+                if not unsorted:
+                    ready = bisect_left(held, segment.first_time, key=_time_of)
+                    yield from held[:ready]
+                    del held[:ready]
+                unsorted += self._read(segment, start, end)
+                if len(unsorted) < len(held) // 4:
+                    continue  # A backfill leaves many small segments, and a sort for each is slow.
+                held, unsorted = sorted(held + unsorted, key=by_time), []
                 if len(held) > MAX_HELD:
                     # Leave the later half for another pass.
                     end = max(held[MAX_HELD // 2][0], held[0][0] + 1)
                     del held[bisect_left(held, end, key=_time_of) :]
-            yield from held
+            yield from sorted(held + unsorted, key=by_time)
             start = end
 
     def _index(self, path: Path) -> list[_Segment]:

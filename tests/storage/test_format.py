@@ -1,4 +1,4 @@
-"""docs/archive-format.md against the files."""
+"""docs/archive-format.md and docs/spool-format.md against the files."""
 
 import json
 import re
@@ -6,11 +6,18 @@ import sqlite3
 import zlib
 from contextlib import closing
 
-from aismixer.storage import archive_file, history_file
-from tests.storage.support import HOUR, START, execute
+from aismixer.core.engine import Sender
+from aismixer.storage import archive_file, history_file, spool_file
+from aismixer.storage.archive_writer import Relayed
+from aismixer.uplink.packing import Cursor
+from aismixer.uplink.records import unpack_records
+from aismixer.uplink.spans import Span
+from tests.storage.spooling import batch
+from tests.storage.support import HOUR, START, execute, reception
 from tests.support.process import ROOT
 
 PAGE = (ROOT / "docs/archive-format.md").read_text()
+SPOOL_PAGE = (ROOT / "docs/spool-format.md").read_text()
 
 
 def read_as_the_page_says(folder, mmsi=None):
@@ -47,7 +54,9 @@ def test_a_reader_written_from_the_page_gets_the_same_receptions(mixer, small_se
     mixer.hear(120)
     mixer.set_clock(0, is_synchronised=True)
     mixer.hear(120, ago=5 * HOUR)
-    mixer.hear(20)
+    mixer.hear(19)
+    doubted = reception(0, sender=Sender("udpsec:north", "north", is_time_uncertain=True))
+    mixer.store.write([(mixer.uptime - 9, [doubted])], mixer.clock, mixer.limits)
     found = read_as_the_page_says(mixer.folder)
     assert len(found) == 310
     assert found == mixer.read()
@@ -55,19 +64,33 @@ def test_a_reader_written_from_the_page_gets_the_same_receptions(mixer, small_se
     assert set() < one_vessel <= set(read_as_the_page_says(mixer.folder, 200_000_003)) < set(found)
 
 
-def test_the_page_names_every_table_and_column(mixer):
-    mixer.fill_files(1)
-    mixer.store.add_history([], [], START)
+def names_in(*paths):
     columns = (
         "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c"
         " WHERE m.type = 'table'"
     )
-    paths = mixer.files[0], mixer.state_dir / history_file.FILE_NAME
-    names = {name for path in paths for row in execute(path, columns) for name in row}
-    assert {"info", "seen_age", "outages"} <= names <= set(re.findall(r"`(\w+)`", PAGE))
+    return {name for path in paths for row in execute(path, columns) for name in row}
 
 
-def test_the_page_gives_the_present_versions():
-    for form in archive_file.FORMAT, history_file.FORMAT:
-        name = form.application_id
-        assert f"| `0x{name.hex().upper()}` (`{name.decode()}`) | {form.version} |" in PAGE
+def test_the_page_names_every_table_and_column(mixer):
+    relayed = Relayed(0, [reception(0)], [0], ("north", Span(1, 0, 1)))
+    mixer.store.write([relayed], mixer.clock, mixer.limits)
+    mixer.store.add_history([], [], START)
+    names = names_in(mixer.files[0], mixer.state_dir / history_file.FILE_NAME)
+    assert {"info", "seen_age", "outages", "receipts"} <= names <= set(re.findall(r"`(\w+)`", PAGE))
+
+
+def test_a_spool_is_as_its_page_says(station):
+    station.write(written := batch(300, 340, stream=77, heard=5000))
+    assert {"chunks"} <= names_in(station.path) <= set(re.findall(r"`(\w+)`", SPOOL_PAGE))
+    assert execute(station.path, "SELECT * FROM streams") == [(1, 77, 40, 8900, *station.clock)]
+    ((*row, data),) = execute(station.path, "SELECT * FROM chunks")
+    cursor = Cursor(zlib.decompress(data))
+    assert row == [2**40 + 300, 40, 5000]
+    assert (cursor.unsigned(), cursor.unsigned(), unpack_records(cursor)) == written
+
+
+def test_the_pages_give_the_present_versions():
+    for module, page in (archive_file, PAGE), (history_file, PAGE), (spool_file, SPOOL_PAGE):
+        name, version, _ = module.FORMAT
+        assert f"| `0x{name.hex().upper()}` (`{name.decode()}`) | {version} |" in page

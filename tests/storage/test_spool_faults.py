@@ -129,7 +129,8 @@ def test_a_bad_page_costs_only_what_it_held(station, place_of_damage):
     if place_of_damage == "end":
         del data[-1024:]
     else:
-        at = len(data) // 2048 * 1024
+        ((chunk,),) = execute(station.path, "SELECT data FROM chunks LIMIT 1 OFFSET 200")
+        at = data.rindex(chunk) // 1024 * 1024
         data[at : at + 1024] = bytes(1024)
     station.path.write_bytes(data)
     station.numbers()
