@@ -10,7 +10,6 @@ from tests.support.ais import numbered, other_nmea, sentence
 from tests.support.net import udp_socket
 from tests.support.uplink import in_network, soon
 
-LINK = "uplink:hub"
 OWN_SHIP = sentence(f"1,1,,A,1{'7':0>27},0", "AIVDO")
 PARTS = [sentence(f"2,1,3,B,5{'0' * 55},0"), sentence(f"2,2,3,B,{'0' * 15},2")]
 GPS = other_nmea("GPGLL,5400.00,N,01000.00,E")

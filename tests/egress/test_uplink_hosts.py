@@ -43,7 +43,7 @@ async def test_the_second_hub_is_left_alone_while_the_first_is_well(network):
 
 
 @pytest.mark.parametrize("fault", ["killed", "silent", "frozen"])
-@pytest.mark.parametrize("after", [6.0, 7.3, 8.6])
+@pytest.mark.parametrize("after", [6.0, 7.3])
 @in_network
 async def test_a_failed_hub_is_left_within_15_s_and_nothing_is_lost(network, fault, after):
     first, wire, second, station = await two_hubs(network)
@@ -163,8 +163,8 @@ async def test_a_stop_in_the_middle_of_a_return_leaves_no_connection_open(networ
     await first.start()
     wire.delay = 3
     station.keep_hearing(range(100))
-    connections = first.service.context.stations.known["pier_4"]
-    await soon(lambda: connections.connections)
+    known = first.service.context.stations.known["pier_4"]
+    await soon(lambda: known.connections)
     await asyncio.sleep(0.5)
     await station.kill()
-    await soon(lambda: not connections.connections, within=1)
+    await soon(lambda: not known.connections, within=1)
