@@ -27,6 +27,7 @@ HEAD_START = 1.5
 RETURN_INTERVAL = 10.0
 """How often a better hub is tried while another is in use."""
 MOST_DOUBLINGS = 6
+GREETING_TIME, LONGEST_GREETING_TIME = 8.0, 60.0
 SHORTEST_CONNECTION = 1.0
 LONGEST_REST = 120.0
 """A handshake costs 3 kB. So the longer a hub has turned us away, the less often we ask."""
@@ -50,6 +51,12 @@ class _Contact:
     @property
     def problem(self) -> Reason | None:
         return self.failure or (None if self.resolver.current else self.resolver.problem)
+
+    @property
+    def patience(self) -> float:
+        """For a greeting. It grows, or a crowd at a slow hub would give up before its turn."""
+        failing_for = max(0.0, self.tried_at - self.turned_away_since)
+        return min(GREETING_TIME + failing_for, LONGEST_GREETING_TIME)
 
     async def resolve_forever(self) -> None:
         await self.resolver.run(self._resolver_answered.set)
@@ -175,7 +182,7 @@ class HubDialler:
 
     async def _greet(self, contact: _Contact, line: Line, must_be_keeping: bool) -> bool:
         try:
-            await line.greet(self._new_session)
+            await line.greet(self._new_session, contact.patience)
             if must_be_keeping and not line.session.hub_is_keeping:
                 raise LineFailed(uplink_reasons.hub_not_keeping_at(line.hub.address))
         except LineFailed as failure:

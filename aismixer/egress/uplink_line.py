@@ -18,7 +18,6 @@ from aismixer.net.tls_stream import TlsStream
 from aismixer.uplink.packing import ProtocolError
 from aismixer.uplink.station import HubRefuses, HubSilent, StationSession
 
-GREETING_TIME = 8.0
 PROVING_TIME = 3.0
 """A line works if the hub still answers so long after its welcome."""
 _SEND_BUFFER = 64 << 10
@@ -50,10 +49,10 @@ class Line:
         tcp.stop_probing(stream.sock)
         stream.sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
 
-    async def greet(self, new_session: Callable[[], StationSession]) -> None:
+    async def greet(self, new_session: Callable[[], StationSession], patience: float) -> None:
         """Raises LineFailed."""
         try:
-            async with asyncio.timeout(GREETING_TIME):
+            async with asyncio.timeout(patience):
                 await self.stream.shake_hands()
                 if peer_key(self.stream.sock) != self.hub.key:
                     raise LineFailed(uplink_reasons.wrong_key_at(self.hub.address))

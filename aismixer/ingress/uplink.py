@@ -30,6 +30,9 @@ from aismixer.uplink.packing import ProtocolError
 
 log = logging.getLogger(__name__)
 
+ACCEPTED_AT_ONCE = 32
+"""A busy hub's loop turns slowly. With one a turn, a crowd of stations would give up while still in
+the kernel's queue. With hundreds, all the handshakes would advance together, and end too late."""
 SETTLE_TIME = 2.0
 """The longest that a port which is closing waits for what it has taken to become safe."""
 _POLL = 0.02
@@ -77,7 +80,7 @@ class UplinkInput(Input[UplinkInputSettings]):
         async with self._tasks:
             self._tasks.create_task(self._follow_keys_forever())
             self._tasks.create_task(self._grant_forever())
-            await self._port.run()
+            await self._port.run(ACCEPTED_AT_ONCE)
 
     def tick(self, now: float) -> None:
         for connection in self._connections:

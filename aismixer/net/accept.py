@@ -15,19 +15,24 @@ async def accept_forever(
     on_client: Callable[[socket.socket, Any], None],
     on_error: Callable[[OSError], None],
     callbacks: Callbacks,
+    at_once: int = 1,
 ) -> None:
-    """Before the caller closes the listener, it must call `callbacks.forget` for it."""
+    """Before the caller closes the listener, it must call `callbacks.forget` for it.
+
+    It accepts up to `at_once` connections before it lets the loop turn.
+    """
 
     def attempt() -> bool:
-        try:
-            sock, address = listener.accept()
-        except (BlockingIOError, ConnectionAbortedError):
-            return True
-        except OSError as error:
-            on_error(error)
-            return False
-        sock.setblocking(False)
-        on_client(sock, address)
+        for _ in range(at_once):
+            try:
+                sock, address = listener.accept()
+            except (BlockingIOError, ConnectionAbortedError):
+                break
+            except OSError as error:
+                on_error(error)
+                return False
+            sock.setblocking(False)
+            on_client(sock, address)
         return True
 
     waiting = asyncio.Event()

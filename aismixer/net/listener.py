@@ -45,8 +45,8 @@ class TcpListener:
         self._callbacks = Callbacks()
         self._failure: tuple[float, str] | None = None
 
-    async def run(self) -> None:
-        await accept_forever(self._sock, self._accepted, self._failed, self._callbacks)
+    async def run(self, at_once: int = 1) -> None:
+        await accept_forever(self._sock, self._accepted, self._failed, self._callbacks, at_once)
 
     def accept_waiting(self) -> bool:
         """Accept one connection that the kernel has already completed, if there is one."""
