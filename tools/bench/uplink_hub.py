@@ -6,8 +6,10 @@ import math
 import subprocess
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import count, islice
 
+from aismixer.config.uplink import Hub
 from aismixer.nmea.sentence import checksum
 from aismixer.udpsec import keys
 from tests.support.net import free_port
@@ -25,19 +27,19 @@ _PATIENCE = 600
 def uplink_hub(options):
     yield "Stage", "All connected", "All caught up", "Connections", "Hub's CPU", "Hub's peak memory"
     identities = {f"s{n}": keys.generate() for n in range(options.stations)}
-    port, owed = free_port(), collections.Counter()
+    port, hub_key, owed = free_port(), keys.generate(), collections.Counter()
+    hub = partial(Hub, host=LOOPBACK, port=port, key=keys.public_point(hub_key))
     traffic = _all_different(list(islice(captured_then_made_up(options.capture), 50_000)))
     stations = [
-        LightStation(name, key, address_of(n), _noted(traffic, name, owed))
+        LightStation(name, key, hub(source_ip=address_of(n)), _noted(traffic, name, owed))
         for n, (name, key) in enumerate(identities.items())
     ]
     with ExitStack() as stack:
         plotter = stack.enter_context(closing(Counter()))
         config = hub_config(LOOPBACK, port, send_to(plotter.port))
-        trial = _Trial(stack.enter_context(mixer(config, identities)), stations)
+        trial = _Trial(stack.enter_context(mixer(config, identities, key=hub_key)), stations)
         stack.callback(trial.kill_hub)
-        asyncio.run(trial.run(port))
-        yield from trial.rows
+        yield from trial.stages(stack.enter_context(asyncio.Runner()).run)
         sent = owed.total()
         owed.subtract(_archived(trial.hub.folder))
     lost, repeated = (+owed).total(), (-owed).total()
@@ -46,60 +48,64 @@ def uplink_hub(options):
 
 class _Trial:
     def __init__(self, hub, stations):
-        self.hub, self._stations, self.rows = hub, stations, []
+        self.hub, self._stations, self._tasks = hub, stations, []
 
-    async def run(self, port):
-        stations, now = self._stations, time.monotonic()
-        for number, station in enumerate(stations):
-            station.hears_from, station.hears_until = now + number / len(stations), math.inf
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(station.run(port)) for station in stations]
-            await self._reconnection(f"{len(stations):,} stations start at once")
-            await self._steady()
-            for station in stations:
-                station.hang_up()
-            await self._reconnection("All hang up and dial again at once")
-            self.kill_hub()
-            await asyncio.sleep(OUTAGE_SECONDS)
-            self.hub = Relay(self.hub.args, self.hub.folder)
-            await self._reconnection(f"The hub is killed, and started after {OUTAGE_SECONDS} s")
-            for station in stations:
-                station.hears_until = time.monotonic()
-            await self._until_all(lambda station: station.is_done)
-            for task in tasks:
-                task.cancel()
+    def stages(self, run):
+        """`run` runs a coroutine, always in the same loop. Each row is given as it is measured."""
+        stations = self._stations
+        run(self._start())
+        yield run(self._reconnection(f"{len(stations):,} stations start at once"))
+        yield run(self._steady())
+        for station in stations:
+            station.hang_up()
+        yield run(self._reconnection("All hang up and dial again at once"))
+        self.kill_hub()
+        run(asyncio.sleep(OUTAGE_SECONDS))
+        self.hub = Relay(self.hub.args, self.hub.folder)
+        yield run(self._reconnection(f"The hub is killed, and started after {OUTAGE_SECONDS} s"))
+        for station in stations:
+            station.hears_until = time.monotonic()
+        run(self._until_all(lambda station: station.is_done))
         self.kill_hub()
 
     def kill_hub(self):
         self.hub.kill()
         self.hub.wait()
 
+    async def _start(self):
+        now = time.monotonic()
+        for number, station in enumerate(self._stations):
+            station.hears_from, station.hears_until = now + number / len(self._stations), math.inf
+            self._tasks.append(asyncio.create_task(station.run()))
+
     async def _reconnection(self, title):
         start, before = self._reading(), {each: each.connections for each in self._stations}
-        await self._until_all(lambda each: each.session and each.connections > before[each])
+        await self._until_all(lambda each: each.line and each.connections > before[each])
         connected = time.monotonic() - start[0]
-        await self._until_all(lambda each: each.session and not each.session.backlog)
-        self._note(title, start, f"{connected:.1f} s", f"{time.monotonic() - start[0]:.1f} s")
+        await self._until_all(lambda each: each.is_caught_up)
+        return self._row(title, start, f"{connected:.1f} s", f"{time.monotonic() - start[0]:.1f} s")
 
     async def _steady(self):
         start = self._reading()
         await asyncio.sleep(STEADY_SECONDS)
-        self._note(f"Steady, for {STEADY_SECONDS} s", start, "-", "-")
+        return self._row(f"Steady, for {STEADY_SECONDS} s", start, "-", "-")
 
     def _reading(self):
         connections = sum(each.connections for each in self._stations)
         return time.monotonic(), self.hub.cpu_seconds(), connections
 
-    def _note(self, title, start, *times):
+    def _row(self, title, start, *times):
         took, cpu, connections = (b - a for a, b in zip(start, self._reading(), strict=True))
         peak = f"{self.hub.megabytes('VmHWM'):.0f} MB"
-        self.rows.append((title, *times, f"{connections:,}", f"{cpu / took:.0%} of a core", peak))
+        return title, *times, f"{connections:,}", f"{cpu / took:.0%} of a core", peak
 
     async def _until_all(self, condition):
         deadline = time.monotonic() + _PATIENCE
         while not all(map(condition, self._stations)):
             if self.hub.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"the hub failed after {self.rows}:\n{self.hub.log[-2000:]}")
+                raise RuntimeError(f"the hub has not recovered:\n{self.hub.log[-2000:]}")
+            for task in filter(asyncio.Task.done, self._tasks):
+                task.result()  # A station ends only by raising.
             await asyncio.sleep(0.1)
 
 
