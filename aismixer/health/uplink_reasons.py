@@ -12,6 +12,7 @@ HUB_NOT_KEEPING = Reason(
     "the hub relays, but cannot record for now, so its messages stay in the spool",
     "run `sudo aismixer doctor` on the hub",
 )
+ONLY_BACKLOG = Reason("backfilling", "only late messages have come in the last minute")
 LOOP = Reason(
     "loop",
     "it sends back messages that have already passed through this hub",

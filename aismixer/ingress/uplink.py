@@ -9,9 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from aismixer.config.endpoints import ListeningInput
-from aismixer.health import reasons
-from aismixer.health.condition import Condition, Reason
+from aismixer.health import reasons, uplink_reasons
+from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop, DropClass
+from aismixer.health.meter import Meter
 from aismixer.ingress.input import Input, InputContext
 from aismixer.ingress.intake import Intake
 from aismixer.ingress.stations import Stations
@@ -63,6 +64,7 @@ class UplinkInput(Input[UplinkInputSettings]):
         """They are there once it runs."""
         self._tls = HubTls()
         self._trusted: tuple[bytes, Mapping[str, bytes]] | None = None
+        self._late = Meter(self.counters, "late", self.clock.monotonic())
         self._joining = JoiningDesk(self.clock, self.counters)
         self._strangers = Strangers(self._put_out)
         self._connections: set[Connection] = set()
@@ -99,6 +101,9 @@ class UplinkInput(Input[UplinkInputSettings]):
                 connection.close()
 
     def assess(self, now: float) -> Condition:
+        self._late.sample(now)
+        if self._late.is_active(now) and not self.meter.is_active(now):
+            return self._port.fault(now) or Condition(State.RECEIVING, uplink_reasons.ONLY_BACKLOG)
         return self._port.fault(now) or super().assess(now)
 
     def why_quiet(self) -> Reason:

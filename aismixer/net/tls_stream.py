@@ -13,6 +13,8 @@ from aismixer.net import tcp
 
 _RECORD_SIZE = 16 << 10
 """A read of this size takes a whole record, so nothing is left where the loop cannot see it."""
+_WRITE_SIZE = 4 << 10
+"""The peer can read nothing of a record until it is whole, and on a slow link that is silence."""
 MAX_UNSENT = 2 << 20
 
 
@@ -98,7 +100,7 @@ class TlsStream:
     def _send(self) -> None:
         try:
             while self._unsent:
-                del self._unsent[: self.sock.send(self._unsent[:_RECORD_SIZE])]
+                del self._unsent[: self.sock.send(self._unsent[:_WRITE_SIZE])]
         except (ssl.SSLWantWriteError, ssl.SSLWantReadError):
             if not self._is_waiting_to_write:
                 self._is_waiting_to_write = True
