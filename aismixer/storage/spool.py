@@ -24,6 +24,8 @@ from aismixer.uplink.spans import Spans
 from aismixer.uplink.wall_clock import WallClock
 
 _SHARED_MEMORY_SIZE = 32 << 10
+_DROPPED_AT_ONCE = 8 << 10
+"""Bytes. A full spool that dropped a little at every write would wear its card more."""
 _RESCUED_AT_ONCE = 64
 """Chunks."""
 
@@ -59,17 +61,14 @@ class Spool:
         """`used` is added to the stored count of bytes. If this raises, give it all again."""
 
         def write(file: SpoolFile) -> Written:
-            has_room, dropped = self._has_room(), 0
+            has_room = self._has_room()
             with file.connection:
                 for span in changes.acknowledged:
                     file.forget(span)
                 for batch in changes.batches if has_room else ():
                     file.add(batch, clock)
                 file.remove_empty_streams()
-                while file.size() > max_size - LOG_SIZE - _SHARED_MEMORY_SIZE:
-                    if not (count := file.drop_oldest()):
-                        break
-                    dropped += count
+                dropped = _shrink(file, max_size - LOG_SIZE - _SHARED_MEMORY_SIZE)
                 file.correct_times(clock)
                 # A file that is new, or is a backup, knows less than we do.
                 stored = file.data_use() if self._held is None else self._data_use
@@ -168,3 +167,12 @@ class Spool:
         if file:
             with suppress(*ERRORS):
                 file.connection.close()
+
+
+def _shrink(file: SpoolFile, size: int) -> int:
+    """Drop the oldest messages if the file is over this size, and tell how many went."""
+    dropped = 0
+    if file.size() > size:
+        while file.size() > size - _DROPPED_AT_ONCE and (count := file.drop_oldest()):
+            dropped += count
+    return dropped

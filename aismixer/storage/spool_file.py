@@ -4,6 +4,7 @@ A chunk's key is its stream's row number and its first message's number in one i
 needs no index, and a write touches few pages.
 """
 
+import math
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
@@ -82,7 +83,10 @@ class SpoolFile:
             self.connection.execute(f"PRAGMA {name}").fetchone()[0]
             for name in ("page_count", "freelist_count", "page_size")
         )
-        return int((pages - free) * page_size)
+        # SQLite keeps a map with five bytes for each page, and that shrinks with the file.
+        mapped = page_size // 5
+        used = pages - free - math.ceil((pages - 1) / (mapped + 1))
+        return int((used + math.ceil((used - 1) / mapped)) * page_size)
 
     def data_use(self) -> DataUse:
         rows = self.connection.execute("SELECT day, today, this_month FROM data_use")

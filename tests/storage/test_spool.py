@@ -78,12 +78,12 @@ def test_the_oldest_go_from_both_of_a_runs_streams_and_first_from_an_earlier_boo
 
 
 def test_a_lower_max_size_and_a_delivered_backlog_give_the_room_back(station):
-    station.fill(8000, noise=240)
-    station.max_size = 10**6
+    station.fill(16_000, chunk=4, noise=240)
+    station.max_size, room = 10**6, 10**6 - (288 << 10)
     station.write()
     station.restart()
-    assert station.size() <= 10**6
-    station.write(acknowledged=[(1, 0, 8000)])
+    assert room - 10_000 < station.size() <= room
+    station.write(acknowledged=[(1, 0, 16_000)])
     station.restart()
     assert station.size() < 10_000
 
