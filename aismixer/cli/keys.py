@@ -3,10 +3,12 @@
 import argparse
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from aismixer.cli.common import EXIT_USAGE, CommandError, argument_node, host_port
 from aismixer.config import secrets, values
+from aismixer.config.document import read_document
 from aismixer.config.faults import ConfigError, suggest
 from aismixer.joining.invitations import CannotInvite, Invitations
 from aismixer.net.sockets import describe
@@ -145,6 +147,19 @@ def _invite(args: argparse.Namespace) -> None:
     print(code.as_text(), flush=True)
     how = "On the station, paste it into the set-up page, or run: sudo aismixer join CODE"
     print(f"This code works once, for {age(life)}. {how}", file=sys.stderr)
+    if not _has_uplink_port(args.config):
+        fix = f"uplink_inputs: [{{listen_ip: 0.0.0.0, listen_port: {args.hub[1]}}}]"
+        print(
+            f"But {args.config} takes no uplinks yet. Add this, and reload:\n{fix}", file=sys.stderr
+        )
+
+
+def _has_uplink_port(config: Path) -> bool:
+    """A config that cannot be read gets the benefit of the doubt, as `check` has more to say."""
+    with suppress(ConfigError):
+        node = read_document(config).entries().get("uplink_inputs")
+        return node is not None and bool(node.value)
+    return True
 
 
 def _invitations(args: argparse.Namespace) -> None:

@@ -65,7 +65,7 @@ class UplinkInput(Input[UplinkInputSettings]):
         self._tls = HubTls()
         self._trusted: tuple[bytes, Mapping[str, bytes]] | None = None
         self._late = Meter(self.counters, "late", self.clock.monotonic())
-        self._joining = JoiningDesk(self.clock, self.counters)
+        self._joining = JoiningDesk(self.clock, self.counters, self._is_trusted)
         self._strangers = Strangers(self._put_out)
         self._connections: set[Connection] = set()
         self._grants: Grants[Connection] = Grants()
@@ -135,6 +135,9 @@ class UplinkInput(Input[UplinkInputSettings]):
     def _intake(self) -> Intake:
         assert self.context.intake, "an uplink input runs only with an intake"
         return self.context.intake
+
+    def _is_trusted(self, station: str) -> bool:
+        return self._trusted is not None and station in self._trusted[1]
 
     async def _follow_keys(self) -> None:
         """A key that has been revoked is refused even before this has caught up."""

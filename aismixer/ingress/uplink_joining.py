@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 from aismixer.clock import Clock
@@ -18,13 +19,14 @@ from aismixer.uplink.packing import ProtocolError
 log = logging.getLogger(__name__)
 REQUEST_TIME = 5.0
 ANSWER_TIME = 90.0
+TRUSTED_WITHIN = 6.0
 
 
 class JoiningDesk:
     """One request is judged at a time."""
 
-    def __init__(self, clock: Clock, counters: Counters) -> None:
-        self._clock, self._counters = clock, counters
+    def __init__(self, clock: Clock, counters: Counters, is_trusted: Callable[[str], bool]) -> None:
+        self._clock, self._counters, self._is_trusted = clock, counters, is_trusted
         self._wrong, self._turn = WrongCodes(), asyncio.Lock()
         self._complained_at = -math.inf
 
@@ -37,6 +39,7 @@ class JoiningDesk:
             self._counters.totals["joins_refused"] += 1
         else:
             self._counters.totals["joins"] += 1
+            await self._until_trusted(outcome)
         stream.write(answer_line(outcome))
 
     async def _judge(self, request: JoinRequest, ip: str, stations_file: Path) -> str | Refusal:
@@ -54,6 +57,12 @@ class JoiningDesk:
             self._wrong.forgive(ip)
             log.info("station %s has joined from %s", printable(outcome), ip)
         return outcome
+
+    async def _until_trusted(self, name: str) -> None:
+        """The port takes a moment to notice the new key, and would refuse a quick station."""
+        deadline = self._clock.monotonic() + TRUSTED_WITHIN
+        while not self._is_trusted(name) and self._clock.monotonic() < deadline:
+            await asyncio.sleep(0.1)
 
     def _complain(self, words: str) -> None:
         """Anyone can cause this, so it is logged once a minute at most."""

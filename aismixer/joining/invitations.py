@@ -2,6 +2,7 @@
 
 import hmac
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
@@ -86,10 +87,10 @@ class Invitations:
     def revoke(self, name: str) -> bool:
         """Shut a station out, and tell whether it was authorised. Its code is then spent."""
         with key_files.locked_folder_of(self.path):
-            before = self._read()
-            after = [replace(i, is_done=True) if i.name == name and i.key else i for i in before]
-            if after != before:
-                self._write(after)
+            with suppress(ConfigError):  # While the file cannot be read, no code works anyway.
+                for each in self._read():
+                    if each.name == name and each.key and not each.is_done:
+                        self._replace(replace(each, is_done=True))
             if name not in key_files.read_stations(self._stations_file):
                 return False
             key_files.edit_stations(self._stations_file, name, None)

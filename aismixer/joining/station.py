@@ -13,7 +13,7 @@ from aismixer.net.pinned_tls import peer_key
 from aismixer.net.sockets import describe
 from aismixer.udpsec import keys
 
-TIMEOUT = 20.0
+TIMEOUT = 30.0
 _ASK_AGAIN = "ask the hub's operator for a new one"
 _REFUSALS = {
     Refusal.UNKNOWN: f"the hub does not know this code, or has cancelled it; {_ASK_AGAIN}",
