@@ -1,8 +1,6 @@
 """Where each vessel was last heard to be. Times are on the monotonic clock."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
 from aismixer.ais.geography import Position
@@ -43,9 +41,3 @@ class Vessels:
         elif mmsi in fixes and now - fixes[mmsi][0] < POSITION_TTL:
             return Summary(message_type, mmsi, fixes[mmsi][1])
         return summary
-
-    def recent(self, max_age: float, now: float) -> Iterator[LastPosition]:
-        """The vessels heard in the last `max_age` seconds, the latest first."""
-        latest_first = reversed(self._fixes.items())
-        vessels = (LastPosition(mmsi, now - when, where) for mmsi, (when, where) in latest_first)
-        return takewhile(lambda vessel: vessel.age < max_age, vessels)

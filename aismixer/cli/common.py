@@ -70,10 +70,14 @@ def host_port(word: str) -> tuple[str, int]:
     if not colon or (":" in host and not host.startswith("[")):
         raise argparse.ArgumentTypeError("write HOST:PORT, like 127.0.0.1:17778 or [::1]:17778")
     try:
-        return (
-            values.host(argument_node(host.strip("[]"), "the host")),
-            values.integer(1, 65535)(argument_node(port, "the port")),
-        )
+        return values.host(argument_node(host.strip("[]"), "the host")), port_number(port)
+    except ConfigError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def port_number(word: str) -> int:
+    try:
+        return values.integer(1, 65535)(argument_node(word, "the port"))
     except ConfigError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 

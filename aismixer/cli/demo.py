@@ -1,103 +1,130 @@
-"""Run the real mixer on loopback, fed by three simulated receivers whose ranges overlap."""
+"""Run a real hub on loopback, fed by simulated receivers and stations whose ranges overlap."""
 
 import argparse
 import asyncio
+import logging
 import signal
 import socket
-from contextlib import ExitStack
+import sys
+from collections.abc import Mapping
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from aismixer.cli.common import positive
+from aismixer.cli.common import port_number, positive
 from aismixer.config.extras import missing_packages
-from aismixer.config.filters import Antenna
-from aismixer.config.forwarders import UdpForwarder
-from aismixer.config.http import HttpSettings
-from aismixer.config.inputs import UdpInputSettings
-from aismixer.config.load import Setup
-from aismixer.config.mixer import Config
-from aismixer.demo import sea
+from aismixer.demo import sea, setups
+from aismixer.demo.mobile_link import MobileLink
+from aismixer.demo.setups import LOOPBACK
 from aismixer.net.sockets import MAX_DATAGRAM, open_socket
 from aismixer.runtime.service import Service
 from aismixer.system.clock import SYSTEM_CLOCK
 
-_LOOPBACK = "127.0.0.1"
+DEFAULT_PORT = 8088
+_CLEAR_LINE = "\r\x1b[K"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seconds", type=positive, metavar="N", help="stop after this long (default: at Ctrl-C)"
     )
-
-
-def run(args: argparse.Namespace) -> int:
-    asyncio.run(_demo(args.seconds))
-    return 0
-
-
-async def _demo(seconds: float | None) -> None:
-    loop = asyncio.get_running_loop()
-    with open_socket(socket.AF_INET, socket.SOCK_DGRAM, _LOOPBACK) as plotter:
-        mixer = Service(Setup(_config(plotter.getsockname()[1])), SYSTEM_CLOCK)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, mixer.supervisor.stop)
-        async with mixer.running():
-            print(f"Three receivers hear the same ships: {', '.join(sea.RECEIVERS)}.")
-            for component in mixer.components:
-                if component.settings.kind == "http" and component.listener:
-                    print(
-                        f"The status page is at http://{_LOOPBACK}:{component.listener.getsockname()[1]}/"
-                    )
-            print("This is the mixed stream, as a plotter gets it. Ctrl-C stops.\n", flush=True)
-            if seconds:
-                loop.call_later(seconds, mixer.supervisor.stop)
-            mixer.supervisor.start("receivers", lambda: _transmit(mixer, plotter))
-            await mixer.supervisor.wait()
-    _summarise(mixer)
-
-
-def _config(plotter_port: int) -> Config:
-    return Config(
-        station_id=None,
-        verify_checksums=True,
-        position=Antenna(lat=sea.CENTRE[0], lon=sea.CENTRE[1]),
-        http=None if missing_packages("web") else HttpSettings(listen_ip=_LOOPBACK, listen_port=0),
-        inputs=tuple(
-            UdpInputSettings(id=name, listen_ip=_LOOPBACK, listen_port=0) for name in sea.RECEIVERS
-        ),
-        forwarders=(UdpForwarder(id="plotter", host=_LOOPBACK, port=plotter_port),),
+    parser.add_argument(
+        "--port", type=port_number, default=DEFAULT_PORT, help="of the status page (%(default)s)"
     )
 
 
-async def _transmit(mixer: Service, plotter: socket.socket) -> None:
-    with ExitStack() as stack:
-        radios = {}
-        for component in mixer.components.inputs:
-            if component.listener:
-                radio = stack.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
-                radio.connect(component.listener.getsockname())
-                radios[component.settings.id] = radio
-        for sentences, heard_by in sea.transmissions():
-            for receiver in heard_by:
-                for sentence in sentences:
-                    radios[receiver].send(sentence)
-                await asyncio.sleep(0.005)
-            _show(plotter, heard_by)
-            await asyncio.sleep(sea.INTERVAL - 0.005 * len(heard_by))
+def run(args: argparse.Namespace) -> int:
+    logging.getLogger("aismixer").setLevel(logging.ERROR)  # The page shows the staged faults.
+    with TemporaryDirectory(prefix="aismixer-demo-", ignore_cleanup_errors=True) as folder:
+        asyncio.run(_demo(Path(folder), args.seconds, args.port))
+    return 0
 
 
-def _show(plotter: socket.socket, heard_by: list[str]) -> None:
-    try:
-        while True:
-            print(plotter.recv(MAX_DATAGRAM).decode().rstrip(), flush=True)
-    except BlockingIOError:
-        if len(heard_by) > 1:
-            print(f"    merged from {' + '.join(heard_by)}", flush=True)
+class _Screen:
+    """On a terminal, the `footer` stays on the last line while the rest scrolls past it."""
+
+    def __init__(self, footer: str) -> None:
+        self.footer = footer if sys.stdout.isatty() else ""
+
+    def show(self, line: str) -> None:
+        print(f"{_CLEAR_LINE * bool(self.footer)}{line}\n{self.footer}", end="", flush=True)
 
 
-def _summarise(mixer: Service) -> None:
-    print(f"\n{'receiver':<16}{'heard':>8}{'first':>8}{'merged':>8}")
+async def _demo(folder: Path, seconds: float | None, page_port: int) -> None:
+    loop, all_keys = asyncio.get_running_loop(), setups.new_keys()
+    async with AsyncExitStack() as stack:
+        plotter = stack.enter_context(open_socket(socket.AF_INET, socket.SOCK_DGRAM, LOOPBACK))
+        listener = stack.enter_context(socket.create_server((LOOPBACK, 0)))
+        page = None if missing_packages("web") else _free(page_port)
+        hub = Service(
+            setups.hub_setup(folder, all_keys, plotter.getsockname()[1], page), SYSTEM_CLOCK
+        )
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            loop.add_signal_handler(number, hub.supervisor.stop)
+        await stack.enter_async_context(hub.running())
+        ports = _ports_of(hub)
+        link = MobileLink(listener, (LOOPBACK, ports["stations"]))
+        hub.supervisor.start("mobile link", link.run)
+        for name, port in zip(sea.STATIONS, (ports["stations"], link.port), strict=True):
+            station = Service(setups.station_setup(name, folder, all_keys, port), SYSTEM_CLOCK)
+            ports |= _ports_of(await stack.enter_async_context(station.running()))
+
+        screen = _introduce(ports.get("http"), page_port)
+        if seconds:
+            loop.call_later(seconds, hub.supervisor.stop)
+        radio = stack.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
+        sending = hub.supervisor.start("sea", lambda: _transmit(radio, ports, plotter, screen))
+        await hub.supervisor.wait()
+        hub.supervisor.retire(sending)
+    _summarise(hub, screen)
+
+
+def _free(port: int) -> int:
+    """The port, or 0 if it is taken. A fixed one lets an open page find the next demo."""
+    with suppress(OSError), socket.create_server((LOOPBACK, port)):
+        return port
+    return 0
+
+
+def _ports_of(mixer: Service) -> dict[str, int]:
+    listening = ((each.settings, each.listener) for each in mixer.components)
+    return {each.id or each.kind: sock.getsockname()[1] for each, sock in listening if sock}
+
+
+def _introduce(page_port: int | None, wanted_port: int) -> _Screen:
+    print(f"Three receivers hear the same ships: {', '.join(sea.RECEIVERS)}.")
+    steady, unsteady = sea.STATIONS
+    print(f"Two stations send by an uplink: {steady}, and {unsteady}, whose link keeps failing.")
+    address = f"The status page is at http://{LOOPBACK}:{page_port}/" if page_port else ""
+    if page_port:
+        print(address + ("" if page_port == wanted_port else f" as port {wanted_port} is taken"))
+    print("This is the mixed stream, as a plotter gets it. Ctrl-C stops.\n", flush=True)
+    return _Screen(address)
+
+
+async def _transmit(
+    radio: socket.socket, ports: Mapping[str, int], plotter: socket.socket, screen: _Screen
+) -> None:
+    for sentences, heard_by in sea.transmissions():
+        for receiver in heard_by:
+            for sentence in sentences:
+                radio.sendto(sentence, (LOOPBACK, ports[receiver]))
+            await asyncio.sleep(0.005)
+        with suppress(BlockingIOError):
+            while True:
+                screen.show(plotter.recv(MAX_DATAGRAM).decode().rstrip())
+        if len(heard_by) > 1 and not sea.RECEIVERS.keys().isdisjoint(heard_by):
+            screen.show(f"    merged from {' + '.join(heard_by)}")
+        await asyncio.sleep(sea.INTERVAL - 0.005 * len(heard_by))
+
+
+def _summarise(mixer: Service, screen: _Screen) -> None:
+    print(_CLEAR_LINE * bool(screen.footer))
+    print(f"{'receiver':<20}{'heard':>8}{'first':>8}{'merged':>8}{'late':>8}")
     heard = sent = 0
     for name, source in sorted(mixer.pipeline.sources.items()):
         totals = source.counters.totals
-        print(f"{name:<16}{totals['messages']:>8}{totals['first']:>8}{totals['duplicates']:>8}")
+        counts = (totals[each] for each in ("messages", "first", "duplicates", "late"))
+        print(f"{name:<20}" + "".join(f"{count:>8}" for count in counts))
         heard, sent = heard + totals["messages"], sent + totals["first"]
     print(f"\n{heard} messages in, {sent} out: {heard - sent} duplicates merged.")

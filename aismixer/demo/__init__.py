@@ -1,1 +1,1 @@
-"""Made-up ships and receivers, for `aismixer demo`."""
+"""Made-up ships, receivers and stations, for `aismixer demo`."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TypeVar
 
+from aismixer.ais.geography import Position
 from aismixer.clock import Clock
 from aismixer.config.forwarders import ForwarderSettings
 from aismixer.core.encoder import encode
@@ -25,6 +26,8 @@ class Destination(Component[F]):
     def __init__(self, settings: F, clock: Clock) -> None:
         super().__init__(settings, clock)
         self.form = settings.form
+        self.antenna: Position | None = None
+        """Where our antenna is, for a far end that can be told."""
         self.given_late_at = -math.inf
         """When it was last given a late message."""
 

@@ -191,7 +191,8 @@ class UplinkDestination(Destination[UplinkForwarder]):
             session, trouble = self._line.session, self._spool_trouble(self.clock.monotonic())
             code = trouble.code if trouble else ""
             session.batch_time = min(self.settings.batch, self.settings.max_age or math.inf)
-            session.status = Status(self._inputs, code, 0, 0, *self._spooler.data_use)
+            used = self._spooler.data_use
+            session.status = Status(self._inputs, code, 0, 0, *used, self.antenna)
 
     async def _use(self, line: Line) -> Line | None:
         """Send by this line until it fails, or until there is a better one, which is returned."""

@@ -93,6 +93,7 @@ class KnownStation:
         self.inputs = list({each.name: each for r in reports for each in r.inputs}.values())
         whole = reports[-1]._replace(
             trouble=next((each.trouble for each in reports if each.trouble), ""),
+            position=next((each.position for each in reports if each.position), None),
             spooled=sum(each.spooled for each in reports),
             backlog=sum(each.backlog for each in reports),
             bytes_today=sum(each.bytes_today for each in reports),

@@ -283,6 +283,8 @@ class Service(Operations):
 
     def _configure_pipeline(self) -> None:
         routing, destinations = self._routing.snapshot(), self.components.destinations
+        for destination in destinations:
+            destination.antenna = self.antenna()
         archives = [each for each in self.components.services if each.settings.kind == "archive"]
         recorder = cast("Recorder", archives[0]) if archives else None
         if (previous := self.pipeline.recorder) and previous is not recorder:

@@ -9,6 +9,7 @@ import json
 import zlib
 from typing import Any, NamedTuple, TypeVar
 
+from aismixer.ais.geography import Position
 from aismixer.health.condition import InputStatus
 from aismixer.health.ping_status import encode_ping_status, parse_ping_status
 from aismixer.text import printable
@@ -116,6 +117,7 @@ class Status(NamedTuple):
     day: int
     bytes_today: int
     bytes_this_month: int
+    position: Position | None = None
 
 
 class Leaving(NamedTuple):
@@ -240,6 +242,8 @@ def _body_of(frame: Frame) -> bytes:
     fields: dict[str, Any] = frame._asdict()
     if isinstance(frame, Status):
         fields["inputs"] = encode_ping_status(frame.inputs)
+        if frame.position is None:
+            del fields["position"]
     return json.dumps(fields, separators=(",", ":")).encode()
 
 
@@ -285,6 +289,14 @@ def _time(time: int) -> int:
     return time
 
 
+def _position(given: object) -> Position | None:
+    """It is only for display, so one that makes no sense counts as none."""
+    match given:
+        case [int() | float() as lat, int() | float() as lon] if abs(lat) <= 90 and abs(lon) <= 180:
+            return float(lat), float(lon)
+    return None
+
+
 def _read_json(kind: type[J], body: bytes) -> J:
     try:
         given = json.loads(body.decode())
@@ -297,6 +309,8 @@ def _read_json(kind: type[J], body: bytes) -> J:
         value: Any = given.get(name)
         if name == "inputs":
             value = parse_ping_status(value)
+        elif name == "position":
+            value = _position(value)
         elif type(value) is not wanted or (wanted is int and not 0 <= value < _NUMBER_LIMIT):
             raise ProtocolError(f"a {kind.__name__} has no valid '{name}'")
         elif wanted is str:

@@ -29,7 +29,7 @@ class StationView:
         self._lag: float | None = None
 
     def note_status(self, status: Status, now: float) -> None:
-        self._status = status
+        self._status, self.position = status, status.position
         self._progress.note(status.backlog, now)
 
     def note_arrival(self, arrival: Arrival, now: float) -> None:

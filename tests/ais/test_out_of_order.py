@@ -12,7 +12,7 @@ def test_a_vessel_is_never_moved_back():
     vessels = Vessels()
     vessels.locate(Summary(1, SHIP, THERE), 100)
     assert vessels.locate(Summary(1, SHIP, HERE), 95).position == HERE
-    assert list(vessels.recent(60, 101)) == [(SHIP, 1, THERE)]
+    assert vessels.locate(Summary(5, SHIP), 101).position == THERE
     assert vessels.locate(Summary(5, SHIP, None), 101).position == THERE
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 import pytest
 
-from aismixer.demo import sea
+from aismixer.demo import messages, sea
 from aismixer.demo.messages import position_report, static_report
 
 pyais = pytest.importorskip("pyais")
@@ -40,11 +40,32 @@ def test_a_static_report():
     assert size_in_bits(sentences) == 424
 
 
+def test_the_other_reports():
+    place = 54.5, -10.25
+    built = {
+        312: messages.small_craft_report(211000003, place, 6.1, 45, 7, "Demo Teal", 36),
+        168: messages.aircraft_report(111211001, place, 120, 300, 7),
+        272: messages.aid_report(992110001, place, 7, "Demo Light", 5),
+    }
+    base = messages.base_station_report(2110001, place, 3723).sentences("A", 0)
+    assert [size_in_bits(bits.sentences("A", 0)) for bits in built.values()] == list(built)
+    boat, aircraft, aid = (decode(bits.sentences("A", 0)) for bits in built.values())
+    assert (boat.shipname, boat.ship_type, boat.speed, boat.course) == ("DEMO TEAL", 36, 6.1, 45)
+    assert (aircraft.alt, aircraft.speed, aircraft.course) == (300, 120, 300)
+    assert (aid.name, aid.aid_type, aid.second) == ("DEMO LIGHT", 5, 7)
+    assert size_in_bits(base) == 168
+    base = decode(base)
+    assert (base.hour, base.minute, base.second) == (1, 2, 3)
+    assert {(m.lat, m.lon) for m in (boat, aircraft, aid, base)} == {place}
+
+
 def test_the_sea_gives_distinct_valid_messages_to_receivers_that_overlap():
-    sent = list(islice(sea.transmissions(), 1000))
-    messages = [decode(transmission.sentences) for transmission in sent]
+    sent = list(islice(sea.transmissions(), 450))
+    decoded = [decode(transmission.sentences) for transmission in sent]
     assert len({tuple(transmission.sentences) for transmission in sent}) == len(sent)
-    assert len({(m.mmsi, m.msg_type) for m in messages}) == 9 * 2
-    assert all(math.dist((m.lat, m.lon), sea.CENTRE) < 0.5 for m in messages if m.msg_type == 1)
-    assert {len(transmission.heard_by) for transmission in sent} == {1, 2, 3}
-    assert {transmission.heard_by[0] for transmission in sent} == set(sea.RECEIVERS)
+    assert {m.msg_type for m in decoded} == {1, 4, 5, 9, 19, 21}
+    assert 970_110_001 in {m.mmsi for m in decoded}
+    places = {(m.lat, m.lon) for m in decoded if m.msg_type != 5}
+    assert {place for place in places if math.dist(place, sea.CENTRE) > 1} == {(0, 0)}
+    assert {len(transmission.heard_by) for transmission in sent} >= {1, 2, 3}
+    assert {transmission.heard_by[0] for transmission in sent} == {*sea.RECEIVERS, *sea.STATIONS}

@@ -8,14 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from aismixer.ais.vessels import Vessels
+from aismixer.ais.vessels import LastPosition
 from aismixer.config.http import HttpSettings
-from aismixer.demo.messages import position_report
 from aismixer.health.verdict import Assessment, Verdict
 from aismixer.net.clients import ClientTable
 from aismixer.web import plot
 from tests.support.clock import FakeClock
-from tests.support.messages import message
 from tests.support.net import PATIENCE, free_port
 from tests.support.tcp import dial
 
@@ -109,9 +107,5 @@ def test_a_slow_reader_of_its_last_answer_counts_towards_the_cap(monkeypatch):
 
 def test_the_plot_keeps_the_latest_vessels_and_counts_the_rest(monkeypatch):
     monkeypatch.setattr(plot, "MAX_PLOTTED", 2)
-    vessels = Vessels()
-    for mmsi in range(1, 6):
-        lines = position_report(mmsi, 54, 10, 0, 0, 0).sentences("A", 0)
-        vessels.locate(message(*lines).summary, 0)
-    drawn = plot.plot(vessels.recent(plot.MAX_AGE, 0), None)
+    drawn = plot.plot((LastPosition(mmsi, 0, (54, 10)) for mmsi in range(5, 0, -1)), None)
     assert ([vessel.mmsi for vessel in drawn.vessels], drawn.omitted) == ([5, 4], 3)
