@@ -36,6 +36,7 @@ TRANSPORTS = [
     Transport("input", "uplink", "aismixer.ingress.uplink", "uplink_inputs"),
     Transport("input", "tcp", "aismixer.ingress.tcp", "tcp_inputs"),
     Transport("input", "serial", "aismixer.ingress.serial_port", config_key="serial_inputs"),
+    Transport("input", "sdr", "aismixer.ingress.sdr"),
     Transport("forwarder", "udp", "aismixer.egress.udp"),
     Transport("forwarder", "udpsec", "aismixer.egress.udpsec"),
     Transport("forwarder", "uplink", "aismixer.egress.uplink"),

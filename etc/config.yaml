@@ -42,6 +42,9 @@ forwarders:
 # feeder:
 #   input: {port: /dev/serial/by-id/usb-example, baudrate: auto}
 
+# An RTL-SDR dongle on USB, decoded by the package rtl-ais.
+# sdr: {use: always, gain: auto, ppm: 0}
+
 # Record all that is heard, for `sudo aismixer export` and `aismixerctl history`.
 # archive: {keep: 30d, max_size: 2GB}
 

@@ -73,7 +73,26 @@ SERIAL = Form(
         Field("feeder.input.baudrate", "Baud rate", "", "choice", "auto", _BAUD_RATES),
     ),
 )
-RECEIVERS = {"serial": SERIAL}
+_USES = {"always": "Always", "if_plugged_in": "If one is plugged in", "never": "Never"}
+SDR = Form(
+    "RTL-SDR dongle",
+    "A USB radio dongle, which the program rtl-ais decodes on this box.",
+    None,
+    (
+        Field(
+            "sdr.use",
+            "Use a dongle",
+            "With Always, a missing dongle is a fault.",
+            "choice",
+            choices=_USES,
+            is_required=True,
+        ),
+        Field("sdr.gain", "Gain", "In dB, from 0 to 50. Empty is automatic.", "number"),
+        Field("sdr.ppm", "Frequency correction", "In ppm, such as -12. Empty is none.", "number"),
+        Field("sdr.serial", "Serial number", "Needed only if several dongles are attached."),
+    ),
+)
+RECEIVERS = {"serial": SERIAL, "sdr": SDR}
 SECTIONS = {"station": STATION, **RECEIVERS}
 
 

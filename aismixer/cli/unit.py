@@ -12,12 +12,13 @@ from aismixer.config import service_account
 from aismixer.config.endpoints import Listener
 from aismixer.config.feeder import DEFAULT_NAME
 from aismixer.config.load import load
+from aismixer.config.sdr import SDR_FEEDER
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
 from aismixer.net.sockets import describe
 from aismixer.system.clock import SYSTEM_CLOCK
 from aismixer.system.files import write_atomically
 from aismixer.system.firewall import kernel
-from aismixer.system.units import feeders
+from aismixer.system.units import feeders, sdr
 
 EXIT_NOT_WANTED = 3
 """The feeders' units take this as a success, and do not restart after it."""
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     firewall.add_arguments(step("follow", _follow))
     firewall.add_arguments(step("reload", _reload))
     step("feed", _feed).add_argument("instance", nargs="?", default=DEFAULT_NAME)
+    step("sdr", _sdr)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -57,10 +59,13 @@ def _follow(args: argparse.Namespace) -> None:
     """Once the mixer has its ports: bring the feeders and the firewall in line with the config."""
     setup = load(args.config)
     units = [feeders.unit_of(name) for name in feeders.wanted(args.config, feeders.plugged_in())]
+    if sdr.is_wanted(setup.config.sdr):
+        units.append(sdr.UNIT)
     try:
         _load_rules(args, setup.listeners)
     finally:
-        _systemctl("try-reload-or-restart", "aismixer-feeder*.service")  # Unwanted ones then stop.
+        # Those that are no longer wanted then stop.
+        _systemctl("try-reload-or-restart", "aismixer-feeder*.service", "aismixer-sdr*.service")
         if units:
             _systemctl("start", *units)
 
@@ -80,19 +85,29 @@ def _reload(args: argparse.Namespace) -> None:
 
 def _feed(args: argparse.Namespace) -> int:
     """Run the feeder of this name, for as long as it has an input of its own."""
+    name = feeders.name_of(args.instance)
+    why_off = "it has no input, or a mixer or feeder has that port"
+    return _serve_feeder(name, feeders.FeederLoader(args.config, name), why_off)
+
+
+def _sdr(args: argparse.Namespace) -> int:
+    """Run the feeder of an RTL-SDR dongle, for as long as the config wants one."""
+    why_off = "the config has no sdr section that asks for it now"
+    return _serve_feeder(SDR_FEEDER, sdr.SdrLoader(args.config), why_off)
+
+
+def _serve_feeder(name: str, loader: feeders.FeederLoader | sdr.SdrLoader, why_off: str) -> int:
     from aismixer.runtime.feeder import Feeder
     from aismixer.runtime.process import serve
     from aismixer.system.logs import start_logging
     from aismixer.system.notify import Notifier
 
-    name = feeders.name_of(args.instance)
-    loader = feeders.FeederLoader(args.config, name)
     first = loader.load()
     if loader.is_wanted:
         start_logging(SYSTEM_CLOCK)
         serve(lambda: Feeder(name, first, SYSTEM_CLOCK, loader.load))
     else:
-        print(f"feeder {name} stays off: it has no input, or a mixer or feeder has that port")
+        print(f"feeder {name} stays off: {why_off}")
         Notifier().send("READY=1")  # Or else systemd takes the exit for a failure to start.
     return 0 if loader.is_wanted else EXIT_NOT_WANTED
 

@@ -21,6 +21,7 @@ def advise(config: Config, table: RoutingTable | None, stations: Collection[str]
         *_about_files(config, stations),
         *_about_inputs_and_forwarders(config),
         *_about_listeners(config),
+        *_about_sdr(config),
         *_about_zones(config),
         *about_routes,
     ]
@@ -85,6 +86,16 @@ def _about_listeners(config: Config) -> Iterator[Fault]:
                 yield Fault(place, "allow_from: [] denies everyone; remove it to allow all")
             elif any(network.is_multicast for network in endpoint.allow_from):
                 yield Fault(place, "nothing comes from a multicast address; list the senders here")
+
+
+def _about_sdr(config: Config) -> Iterator[Fault]:
+    if config.sdr is None or config.sdr.use == "never":
+        return
+    to = config.sdr.output
+    ports = (each.listener for each in config.inputs if each.kind == "udp")
+    if not any(port and port.port == to.port and port.hears(to.host) for port in ports):
+        lost = f"the dongle's messages go to {to.address}, where no input listens"
+        yield Fault(config.sdr.place("port"), f"{lost}; add one to udp_inputs, or set sdr.port")
 
 
 def _about_address(endpoint: Listening) -> Iterator[Fault]:

@@ -21,6 +21,7 @@ from aismixer.config.faults import Fault, Faults
 from aismixer.config.feeder import DEFAULT_NAME, FeederSection
 from aismixer.config.forwarders import HubForwarder
 from aismixer.config.mixer import Config
+from aismixer.config.sdr import SDR_FEEDER, SdrSettings
 from aismixer.config.secrets import may_exist, read_private_key, read_stations
 from aismixer.routing import RoutingTable
 
@@ -97,6 +98,12 @@ def load_feeder(
     return _finish(setup, Faults())
 
 
+def load_sdr_feeder(settings: SdrSettings) -> Setup:
+    """The setup of a dongle's feeder. It has no input if the dongle is never to be used."""
+    inputs = () if settings.use == "never" else (settings,)
+    return Setup(Config(inputs=inputs, forwarders=(settings.output,)))
+
+
 def _finish(setup: Setup, faults: Faults) -> Setup:
     """Read the private key, check the ports, and raise all the faults that have been found."""
     with faults.collecting():
@@ -149,4 +156,9 @@ def _feeders(config: Config, path: Path, faults: Faults) -> dict[str, Setup]:
     for name in names:
         with faults.collecting():
             feeders[name] = load_feeder(feeder_config.read_section(path, name), name)
+    if config.sdr and config.sdr.use != "never":
+        if SDR_FEEDER in names:
+            message = f"the dongle's feeder is named {SDR_FEEDER}; rename feeders/{SDR_FEEDER}.yaml"
+            faults.add(config.place("sdr"), message)
+        feeders[SDR_FEEDER] = load_sdr_feeder(config.sdr)
     return feeders

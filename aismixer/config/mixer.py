@@ -16,6 +16,7 @@ from aismixer.config.feeder import FeederSection
 from aismixer.config.filters import Antenna, Mmsi
 from aismixer.config.http import HttpSettings
 from aismixer.config.routing import Routing
+from aismixer.config.sdr import SdrSettings
 from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
 from aismixer.config.section import DERIVED, Section
 from aismixer.config.storage import ON_OR_OFF, ArchiveSettings, default_state_dir
@@ -81,6 +82,7 @@ class Config(Section):
     alerts: AlertSettings | None = None
     admin: AdminSettings | None = None
     feeder: FeederSection | None = None
+    sdr: SdrSettings | None = None
 
     @classmethod
     def keys(cls) -> Mapping[str, tuple[Any, Any]]:
@@ -106,6 +108,9 @@ class Config(Section):
         if self.gives("alerts") and not self.alerts:
             fix = "write 'alerts: {}' to use the defaults, or remove the line to send none"
             faults.add(self.place("alerts"), f"alerts has no value; {fix}")
+        if self.gives("sdr") and not self.sdr:
+            fix = "write 'sdr: {}' to use a dongle, or remove the line to use none"
+            faults.add(self.place("sdr"), f"sdr has no value; {fix}")
         for forwarder in self.forwarders:
             if forwarder.filter and forwarder.filter.within_nm and not self.position:
                 fix = "add a line such as 'position: {lat: 54.3, lon: 10.1}' at the top level"

@@ -10,6 +10,7 @@ from aismixer.doctor.finding import Finding, Level, ok
 from aismixer.doctor.firewall import check_firewall
 from aismixer.doctor.keys import check_keys
 from aismixer.doctor.network import check_clock, check_listeners, check_names
+from aismixer.doctor.sdr import check_sdr
 from aismixer.doctor.serial_ports import check_serial_ports
 from aismixer.doctor.service import check_service
 from aismixer.doctor.spools import check_spools
@@ -19,6 +20,7 @@ _CHECKS = (
     check_keys,
     check_spools,
     *_WITHOUT_CONFIG,
+    check_sdr,
     check_listeners,
     check_firewall,
     check_names,

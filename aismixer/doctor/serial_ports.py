@@ -41,7 +41,7 @@ def check_serial_ports(setup: Setup, dev: Path = Path("/dev")) -> Iterator[Findi
     if not ports:
         yield ok("no USB serial device is attached, and the config names no port")
         return
-    holders = _holders(set(ports))
+    holders = holders_of(set(ports))
     is_installed = service_account(Path(setup.config.place().file)) is not None
     for device, port in ports.items():
         yield _judge(port, holders.get(device, []), is_installed)
@@ -86,7 +86,7 @@ def _about_unread_port(port: Port, is_installed: bool) -> Finding:
     return note(f"{path} is attached, and nothing reads it", fix)
 
 
-def _holders(devices: set[Device]) -> dict[Device, list[Holder]]:
+def holders_of(devices: set[Device]) -> dict[Device, list[Holder]]:
     found: dict[Device, list[Holder]] = {}
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):  # It has ended, or it is not ours to see.

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from aismixer.config.feeder import DEFAULT_NAME
-from aismixer.health import reasons
+from aismixer.config.sdr import SDR_FEEDER
+from aismixer.health import reasons, sdr_reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
 from aismixer.health.counters import Counters
 from aismixer.health.status import Status
@@ -37,32 +38,36 @@ class Feeders(dict[str, KnownFeeder]):
     """The known feeders, by name. When the table is full, the longest silent one is forgotten."""
 
     def hear(self, report: InputStatus, input_counters: Counters, now: float) -> None:
-        name = report.name if report.name == DEFAULT_NAME else f"feeder:{report.name}"
+        name = _title(report.name)
         if report.state == RETIRED:
-            self.pop(name, None)
+            self.forget(report.name)
             return
         state = _STATES.get(report.state, State.DOWN)
         loss = reasons.feeder_losing(report.loss) if report.loss else None
         feeder = self._find_or_add(name, input_counters, now)
         feeder.input_counters, feeder.heard_at = input_counters, now
         feeder.last_report = Condition(state, reasons.feeder_says(state, report.reason), loss)
-        record_condition(name, feeder.status, feeder.last_report, now)
+        _record(name, feeder.status, feeder.last_report, now)
 
-    def expect_default(self, input_counters: Counters | None, now: float) -> None:
-        """Expect the config's own feeder at this input, so that it is missed if it never starts.
+    def expect(self, name: str, input_counters: Counters | None, now: float) -> None:
+        """Expect a feeder of the config at this input, so that it is missed if it never starts.
 
         None says that the config has no such feeder.
         """
+        title = _title(name)
         if input_counters:
-            self._find_or_add(DEFAULT_NAME, input_counters, now).input_counters = input_counters
-        elif DEFAULT_NAME in self and self[DEFAULT_NAME].last_report is None:
-            del self[DEFAULT_NAME]
+            self._find_or_add(title, input_counters, now).input_counters = input_counters
+        elif title in self and self[title].last_report is None:
+            del self[title]
+
+    def forget(self, name: str) -> None:
+        self.pop(_title(name), None)
 
     def refresh(self, now: float) -> None:
         for name, feeder in self.items():
             if now - feeder.heard_at >= SILENT_AFTER:
                 silent = Condition(State.DOWN, feeder.why_silent(), since=feeder.heard_at)
-                record_condition(name, feeder.status, silent, now)
+                _record(name, feeder.status, silent, now)
 
     def states_behind(self, input_counters: Counters) -> list[State]:
         """The states of the feeders that send to one input, and that have started."""
@@ -74,3 +79,18 @@ class Feeders(dict[str, KnownFeeder]):
         if name not in self and len(self) >= MAX_FEEDERS:
             del self[min(self, key=lambda other: self[other].heard_at)]
         return self.setdefault(name, KnownFeeder(Status(now), input_counters, now))
+
+
+def _title(name: str) -> str:
+    return name if name == DEFAULT_NAME else f"feeder:{name}"
+
+
+def _record(title: str, status: Status, condition: Condition, now: float) -> None:
+    """The usual fixes speak of serial ports and their units, so a dongle has fixes of its own."""
+    if title == _title(SDR_FEEDER):
+        state, reason, loss, since = condition
+        fix = sdr_reasons.CHECK_RECEPTION if state is State.QUIET else sdr_reasons.CHECK_SDR
+        reason = reason._replace(fix=fix) if reason.fix else reason
+        loss = loss and loss._replace(fix=sdr_reasons.CHECK_SDR)
+        condition = Condition(state, reason, loss, since)
+    record_condition(title, status, condition, now)

@@ -6,6 +6,7 @@ from aismixer.config.endpoints import InputSettings
 from aismixer.config.feeder import DEFAULT_NAME
 from aismixer.config.forwarders import UdpForwarder
 from aismixer.config.load import Setup
+from aismixer.config.sdr import SDR_FEEDER
 from aismixer.ingress.input import Input, InputContext
 from aismixer.net.sockets import is_loopback
 from aismixer.runtime.sources import Sources
@@ -17,8 +18,12 @@ def expect_peers(
     now = context.clock.monotonic()
     context.aliases, context.input_count = setup.aliases, max(1, len(inputs))
     context.passes_other_nmea = any(each.pass_through for each in setup.config.forwarders)
-    fed = _input_of_default_feeder(setup, inputs)
-    context.feeders.expect_default(fed.counters if fed else None, now)
+    needs_dongle = setup.config.sdr is not None and setup.config.sdr.use == "always"
+    for name, is_needed in ((DEFAULT_NAME, True), (SDR_FEEDER, needs_dongle)):
+        fed = _input_fed_by(setup.feeders.get(name), inputs) if is_needed else None
+        context.feeders.expect(name, fed.counters if fed else None, now)
+    if SDR_FEEDER not in setup.feeders:
+        context.feeders.forget(SDR_FEEDER)
 
     sources.pin([f"udpsec:{name}" for name in setup.stations])
     if not setup.config.is_hub:
@@ -31,11 +36,10 @@ def expect_peers(
     stations.configure(setup.private_key, setup.stations, lambda name: sources[name].counters, now)
 
 
-def _input_of_default_feeder(
-    setup: Setup, inputs: Sequence[Input[InputSettings]]
+def _input_fed_by(
+    feeder: Setup | None, inputs: Sequence[Input[InputSettings]]
 ) -> Input[InputSettings] | None:
-    """The input to which the feeder of the config's `feeder:` section sends, if there is one."""
-    feeder = setup.feeders.get(DEFAULT_NAME)
+    """The input to which this feeder sends, if there is one."""
     output = feeder.config.forwarders[0] if feeder and feeder.config.inputs else None
     if not isinstance(output, UdpForwarder) or not is_loopback(output.host):
         return None
