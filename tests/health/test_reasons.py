@@ -46,6 +46,7 @@ NEVER_DOWN = {
     "clients_connected",
     "connected_to",
     "connecting",
+    "decoding",
     "host_moved",
     "nothing_to_send",
     "receiving_at",
