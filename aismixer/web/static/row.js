@@ -1,0 +1,93 @@
+// One input, station, sender, destination or service: how it is, and what to do about it.
+
+import { fill, find, setAdvice, setAttribute, setLink, setVisible } from "./dom.js";
+import { drawBars, dropsInWords, goodRate, minutesOf, recentLoss } from "./traffic.js";
+import {
+  ago,
+  byteSize,
+  capitalised,
+  counted,
+  duration,
+  joined,
+  number,
+  percent,
+  rate,
+} from "./words.js";
+
+const WORKING = new Set(["receiving", "sending"]);
+const SILENT = new Set(["quiet", "idle"]);
+const TONES = ["fault", "check", "calm", "ok"];
+
+/** The colour of a row. One that is neither in trouble nor busy is "calm". */
+export function toneOf({ level, needs_a_look, state }) {
+  if (state === "down") return "fault";
+  if (needs_a_look || level === "check") return "check";
+  return WORKING.has(state) ? "ok" : "calm";
+}
+
+/** Sorting by this puts the broken rows first, and then the silent ones. */
+export const rankOf = (row) => TONES.indexOf(toneOf(row));
+
+/** A silence is noticed only after a while, so it is timed from the last message. */
+export function stateInWords({ state, age, last_active }) {
+  if (WORKING.has(state) || age == null) return capitalised(state);
+  const lasted = SILENT.has(state) ? Math.max(age, last_active ?? 0) : age;
+  return `${capitalised(state)} for ${duration(lasted)}`;
+}
+
+export function backlogInWords({ backlog, progress, time_left }) {
+  if (!backlog) return "";
+  const done = progress != null && `${percent(progress)} sent`;
+  return joined(
+    counted(backlog, "message"),
+    done,
+    time_left != null && `${duration(time_left)} left`,
+  );
+}
+
+function uplinkInWords(uplink) {
+  if (!uplink) return "";
+  return joined(
+    uplink.backlog ? `Backlog: ${backlogInWords(uplink)}` : "No backlog",
+    `${byteSize(uplink.bytes_today)} today`,
+    `${byteSize(uplink.bytes_this_month)} this month`,
+  );
+}
+
+function lastHeard(row) {
+  const age = row.last_heard ?? row.last_active;
+  if (row.total == null || row.group === "service") return "";
+  if (row.group === "destination")
+    return age == null ? "Nothing sent yet" : `Last sent ${ago(age)}`;
+  return age == null ? "Never heard" : `Last heard ${ago(age)}`;
+}
+
+function outageInWords(outage) {
+  if (!outage) return "";
+  return `Last outage: ${duration(outage.lasted)}, ended ${ago(outage.ago)} (${outage.cause})`;
+}
+
+/** Fill a copy of the template "row", from a row of the fleet, or one of the overview with its `group`. */
+export function showRow(item, row, href) {
+  const minutes = minutesOf(row);
+  const hasTraffic = row.per_minute != null && (row.group !== "service" || row.total > 0);
+  setAttribute(item, "data-level", toneOf(row));
+  setLink(find(".name", item), row.name, href);
+  fill(item, {
+    address: row.address,
+    state: stateInWords(row),
+    heard: lastHeard(row),
+    rate: hasTraffic ? rate(goodRate(row)) : "",
+    total: hasTraffic ? `${number(row.total)} in all` : "",
+    reason: capitalised(row.reason),
+    // A little damage is ordinary, so only a row that is in trouble has its losses spelt out.
+    loss: ["fault", "check"].includes(toneOf(row)) ? recentLoss(minutes.at(-1)) : "",
+    uplink: uplinkInWords(row.uplink),
+    outage: outageInWords(row.last_outage),
+    drops: dropsInWords(row.drops),
+  });
+  setAdvice(find(".fix", item), row.fix);
+  const hasBars = hasTraffic && row.history != null;
+  setVisible(find(".bars", item), hasBars);
+  if (hasBars) drawBars(find(".bars", item), minutes);
+}

@@ -1,0 +1,107 @@
+"""A mixer with a status page, and made-up vessels of every kind for it to hear."""
+
+import json
+import math
+from contextlib import ExitStack
+
+from aismixer.demo.messages import Bits
+from tests.support.mixer import MixerProcess
+from tests.support.net import free_port, udp_socket, wait_for
+from tests.support.process import Process, command
+
+HOME = 54.5, 10.3
+
+
+def away(nm, bearing, origin=HOME):
+    """The position about so far from `origin`."""
+    north, east = (nm / 60 * part(math.radians(bearing)) for part in (math.cos, math.sin))
+    lon = origin[1] + east / math.cos(math.radians(origin[0]))
+    return origin[0] + north, (lon + 180) % 360 - 180
+
+
+def _placed(bits, position):
+    return bits.add(position[1] * 600_000, 28).add(position[0] * 600_000, 27)
+
+
+def _datagram(bits):
+    return b"".join(bits.sentences("A", 0))
+
+
+def ship(mmsi, position, course=90, knots=12):
+    bits = _placed(Bits(1, mmsi).add(0, 12).add(knots * 10, 10).add(1, 1), position)
+    return _datagram(bits.add(course * 10, 12).add(course, 9).add(0, 31))
+
+
+def named(mmsi, name, shiptype=70):
+    """Class A's static report. Every such ship is 80 m by 12 m, and bound for Kiel."""
+    bits = Bits(5, mmsi).add(0, 32).add_text("DABC", 7).add_text(name, 20).add(shiptype, 8)
+    bits.add(60, 9).add(20, 9).add(6, 6).add(6, 6).add(1, 4)
+    bits.add(6, 4).add(1, 5).add(12, 5).add(30, 6).add(45, 8)
+    return _datagram(bits.add_text("KIEL", 20).add(0, 2))
+
+
+def base_station(mmsi, position):
+    return _datagram(_placed(Bits(4, mmsi).add(0, 41), position).add(0, 34))
+
+
+def aircraft(mmsi, position):
+    bits = _placed(Bits(9, mmsi).add(300, 12).add(120, 10).add(1, 1), position)
+    return _datagram(bits.add(450, 12).add(0, 40))
+
+
+def aid(mmsi, name, position):
+    bits = _placed(Bits(21, mmsi).add(20, 5).add_text(name, 20).add(1, 1), position)
+    return _datagram(bits.add(0, 53))
+
+
+class Harbour(MixerProcess):
+    """Its UDP input has no id, so each address that sends to it is a source of its own."""
+
+    def __init__(self, folder, **config):
+        self.port, self.http_port = free_port(), free_port()
+        self.url = f"http://127.0.0.1:{self.http_port}/"
+        self.path, self.socket = folder / "config.yaml", folder / "c"
+        self.input = {"listen_ip": "127.0.0.1", "listen_port": self.port}
+        self.config = {
+            "control": {"unix": {"enabled": True, "socket_path": "c"}},
+            "http": {"listen_port": self.http_port},
+            "udp_inputs": [self.input],
+        }
+        self._cleanup, self._senders = ExitStack(), {}
+        self.configure(**config)
+
+    def configure(self, **changes):
+        self.config |= changes
+        self.path.write_text(json.dumps(self.config, indent=1))
+        return self
+
+    def start(self):
+        self._sent = 0
+        self.process = Process(command("run", "--config", self.path), self.path.with_name("log"))
+        self._cleanup.callback(self.process.wait)
+        self._cleanup.callback(self.process.kill)
+        self.process.wait_for_log("is running")
+        return self
+
+    def close(self):
+        self._cleanup.close()
+
+    def send(self, *datagrams, sender="127.0.0.1"):
+        if sender not in self._senders:
+            self._senders[sender] = self._cleanup.enter_context(udp_socket(sender))
+        for datagram in datagrams:
+            self._senders[sender].sendto(datagram, ("127.0.0.1", self.port))
+            self._sent += 1
+
+    def deliver(self, *datagrams, sender="127.0.0.1"):
+        """Send, and wait until the mixer has read them all. It never overruns a small buffer."""
+        for start in range(0, len(datagrams), 20):
+            self.send(*datagrams[start : start + 20], sender=sender)
+            self.catch_up()
+
+    def deliver_lines(self, lines):
+        """For many lines, which are packed into few datagrams."""
+        self.deliver(*(b"".join(lines[at : at + 40]) for at in range(0, len(lines), 40)))
+
+    def catch_up(self):
+        wait_for(lambda: self.stats()["inputs"][0]["totals"].get("datagrams") == self._sent)
