@@ -58,6 +58,7 @@ class Page:
         source = Path(__file__).with_name("probe.js").read_text()
         self._command("Page.addScriptToEvaluateOnNewDocument", source=source)
         self._command("Emulation.setTimezoneOverride", timezoneId="Pacific/Auckland")
+        self.leave()
 
     def open(self, url, screen=DESKTOP, scheme="light", motion="reduce"):
         """Load the page afresh, and wait until it has had an answer."""

@@ -8,12 +8,17 @@ import { Sheet } from "./sheet.js";
 const CLOSEST_FIT_ZOOM = 12;
 const VESSEL_ZOOM = 9;
 const REACH_PIXELS = 20;
+const CROWD = 500;
+const CROWD_PAUSE_MS = 150;
 
 function load(tag, properties) {
   return new Promise((resolve) => {
     const element = Object.assign(document.createElement(tag), properties);
     element.onload = () => resolve(true);
-    element.onerror = () => resolve(false);
+    element.onerror = () => {
+      element.remove();
+      resolve(false);
+    };
     document.head.append(element);
   });
 }
@@ -44,6 +49,7 @@ export class Chart {
   #hasTile = false;
   #isZooming = false;
   #frame = null;
+  #paintedAt = 0;
 
   /**
    * `onPick` is given the vessel or antenna that was clicked, or an empty object for open water.
@@ -66,7 +72,8 @@ export class Chart {
     }));
     this.#canvas.className = "leaflet-zoom-animated";
     map.getPane("overlayPane").append(this.#canvas);
-    map.on("move zoom", () => this.#repaint());
+    map.on("move", () => this.#follow());
+    map.on("moveend zoom", () => this.#repaint());
     map.on("zoomanim", (event) => this.#stretch(event));
     map.on("zoomend", () => {
       this.#isZooming = false;
@@ -74,7 +81,9 @@ export class Chart {
     });
     map.on("dragstart keydown", onHandled);
     map.on("click", ({ containerPoint }) => onPick(this.#thingAt(containerPoint) ?? {}));
-    map.on("mousemove", ({ containerPoint }) => this.#hover(this.#thingAt(containerPoint)));
+    map.on("mousemove", ({ containerPoint, originalEvent }) => {
+      if (!originalEvent.buttons) this.#hover(this.#thingAt(containerPoint));
+    });
     map.on("mouseout", () => this.#hover(null));
 
     new ResizeObserver(() => this.#resize()).observe(map.getContainer());
@@ -130,6 +139,12 @@ export class Chart {
     this.#repaint();
   }
 
+  /** The canvas slides with a drag by itself, so a crowded one is not painted for every frame. */
+  #follow() {
+    const isCrowded = this.#targets.length > CROWD;
+    if (!isCrowded || performance.now() - this.#paintedAt > CROWD_PAUSE_MS) this.#repaint();
+  }
+
   #repaint() {
     this.#frame ??= requestAnimationFrame(() => {
       this.#frame = null;
@@ -143,6 +158,7 @@ export class Chart {
     const sheet = new Sheet(this.#canvas, this.#map);
     const own = { hovered: this.#hovered, hasGrid: !this.#hasTile, controls: this.#controlBoxes() };
     this.#targets = paint(sheet, { ...this.#scene, ...own });
+    this.#paintedAt = performance.now();
   }
 
   #controlBoxes() {

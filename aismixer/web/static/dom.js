@@ -53,14 +53,14 @@ const childrenByKey = new WeakMap();
 
 /**
  * Give `parent` one copy of a template for each item, in order, and call `update(child, item)`.
- * An item keeps its child for as long as its key stays the same.
+ * An item keeps its child for as long as its `keyField`, a name or an index, stays the same.
  */
-export function setList(parent, templateId, items, keyOf, update) {
+export function setList(parent, templateId, items, keyField, update) {
   const template = document.getElementById(templateId).content.firstElementChild;
   const earlier = childrenByKey.get(parent) ?? new Map();
   const children = new Map();
   for (const item of items) {
-    let key = keyOf(item);
+    let key = item[keyField];
     while (children.has(key)) key += "+"; // Two destinations with no id can share a name.
     children.set(key, earlier.get(key) ?? template.cloneNode(true));
     update(children.get(key), item);
@@ -82,41 +82,23 @@ function arrange(parent, children) {
 /** Set advice, in which commands are between backticks. They become its even children. */
 export function setAdvice(element, text) {
   const phrases = text ? [...text.split("`").entries()] : [];
-  setList(
-    element,
-    "phrase",
-    phrases,
-    ([index]) => index,
-    (span, [, phrase]) => setText(span, phrase),
-  );
+  setList(element, "phrase", phrases, 0, (span, [, phrase]) => setText(span, phrase));
 }
 
 /** Fill a `dl` from `[label, value, href]` entries. Those with no value are left out. */
 export function setFacts(list, facts) {
   const known = facts.filter(([, value]) => value != null && value !== "");
-  setList(
-    list,
-    "fact",
-    known,
-    ([label]) => label,
-    (fact, [label, value, href]) => {
-      setText(find("dt", fact), label);
-      setLink(find("a", fact), value, href);
-    },
-  );
+  setList(list, "fact", known, 0, (fact, [label, value, href]) => {
+    setText(find("dt", fact), label);
+    setLink(find("a", fact), value, href);
+  });
 }
 
 /** Fill a `select` from `[value, label]` entries. */
 export function setOptions(select, options, chosen) {
-  setList(
-    select,
-    "option",
-    options,
-    ([value]) => value,
-    (option, [value, label]) => {
-      setAttribute(option, "value", value);
-      setText(option, label);
-    },
-  );
+  setList(select, "option", options, 0, (option, [value, label]) => {
+    setAttribute(option, "value", value);
+    setText(option, label);
+  });
   if (select.value !== chosen) select.value = chosen;
 }

@@ -115,7 +115,7 @@ function show() {
   showHeadings(column, isFalling);
   setText(find("#fleet-count"), countInWords(shown.length));
   setVisible(find("#fleet-table"), shown.length);
-  setList(find("#fleet-table tbody"), "fleet-row", shown, ({ name }) => name, showRow);
+  setList(find("#fleet-table tbody"), "fleet-row", shown, "name", showRow);
 }
 
 function matcher(query) {
@@ -148,18 +148,12 @@ function countInWords(matching) {
 }
 
 function showHeadings(sorted, isFalling) {
-  setList(
-    find("#fleet-table thead tr"),
-    "column",
-    COLUMNS,
-    ({ id }) => id,
-    (heading, column) => {
-      const direction = isFalling ? "descending" : "ascending";
-      setAttribute(heading, "aria-sort", column === sorted ? direction : null);
-      setAttribute(find("button", heading), "value", column.id);
-      setText(find("button", heading), column.title);
-    },
-  );
+  setList(find("#fleet-table thead tr"), "column", COLUMNS, "id", (heading, column) => {
+    const direction = isFalling ? "descending" : "ascending";
+    setAttribute(heading, "aria-sort", column === sorted ? direction : null);
+    setAttribute(find("button", heading), "value", column.id);
+    setText(find("button", heading), column.title);
+  });
   const options = COLUMNS.flatMap(({ id, title, isFalling: falls }) => [
     [id, id === "state" ? "Broken first" : `${title} ${falls ? "↓" : "↑"}`],
     [`-${id}`, id === "state" ? "Working first" : `${title} ${falls ? "↑" : "↓"}`],

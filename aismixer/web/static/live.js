@@ -6,22 +6,18 @@ import { lookOf } from "./symbols.js";
 export class LiveVessels {
   #byMmsi = new Map();
   #cursor = null;
-  #now = 0;
 
-  /** Fetch what has changed. It returns true if the mixer began afresh, as it does at first. */
+  /** Fetch what has changed, and forget the vessels that have been silent for too long. */
   async refresh(signal) {
     let answer;
-    let isFresh = false;
     do {
       answer = await get("map", { since: this.#cursor }, signal);
-      isFresh ||= answer.is_fresh;
       this.#apply(answer);
     } while (answer.has_more);
     for (const vessel of this.#byMmsi.values()) {
-      vessel.age = this.#now - vessel.heard;
+      vessel.age = answer.now - vessel.heard;
       if (vessel.age >= answer.max_age) this.#byMmsi.delete(vessel.mmsi);
     }
-    return isFresh;
   }
 
   /** Each has the API's columns, and its `position`, `look` and `age`. */
@@ -29,10 +25,9 @@ export class LiveVessels {
     return [...this.#byMmsi.values()];
   }
 
-  #apply({ cursor, is_fresh, now, fields, vessels }) {
+  #apply({ cursor, is_fresh, fields, vessels }) {
     if (is_fresh) this.#byMmsi.clear();
     this.#cursor = cursor;
-    this.#now = now;
     for (const columns of vessels) {
       const vessel = {};
       fields.forEach((field, index) => (vessel[field] = columns[index]));

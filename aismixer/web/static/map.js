@@ -37,16 +37,16 @@ const vesselPoller = new Poller(
   3,
   async (signal) => {
     const mmsi = selectedMmsi();
-    const isFresh = await live.refresh(signal);
+    await live.refresh(signal);
     hasVessels = true;
     answer = mmsi === null ? null : await getIfKnown("vessel", { mmsi }, signal);
     show();
-    if (isFresh) startChart();
   },
   (error) => setText(find("#map-problem"), complaint(error)),
 );
 
 const coveragePoller = new Poller(20, async (signal) => {
+  startChart(); // If Leaflet does not load, this tries again.
   stations = (await get("fleet", {}, signal)).rows.sort((a, b) => a.name.localeCompare(b.name));
   const name = coverageName();
   coverage = name ? await getIfKnown("coverage", { name }, signal) : null;
@@ -68,7 +68,6 @@ export function open(newPlace) {
   pickedMmsi = null;
   if (past.range) vesselPoller.stop();
   else vesselPoller.start();
-  if (past.range) startChart();
   show();
   if (mmsi === earlierMmsi) return;
   if (mmsi === null) focusEntry(earlierMmsi);
@@ -129,12 +128,12 @@ function show() {
   const ownShip = vessels.find(({ kind }) => kind === "own_ship");
   const antenna = coverage?.position ?? overview?.antenna ?? ownShip?.position;
 
-  for (const section of ["#finder", "#vessels", "#coverage"])
-    setVisible(find(section), mmsi === null);
+  for (const id of ["#finder", "#vessels", "#coverage"]) setVisible(find(id), mmsi === null);
   setVisible(find("#vessel"), mmsi !== null);
   showCoverage();
-  if (chart && overview) moveChart(vessels, selected, antenna);
-  showList(vessels, antenna ?? middleOfTraffic);
+  showList(vessels, antenna);
+  if (chart && overview && (hasVessels || past.range)) moveChart(vessels, selected, antenna);
+  setVisible(find("#no-antenna"), overview && !antenna);
   if (mmsi !== null) showSelected(selected, antenna);
   chart?.show({
     vessels,
@@ -152,8 +151,8 @@ function antennas() {
   for (const { name, position } of [...stations, { position: overview?.antenna }]) {
     const key = String(position);
     const isShared = byPosition.has(key);
-    if (position && (name || !isShared))
-      byPosition.set(key, { position, name: isShared ? null : name });
+    if (!position || (isShared && !name)) continue;
+    byPosition.set(key, { position, name: isShared ? null : name });
   }
   return [...byPosition.values()];
 }
@@ -174,16 +173,11 @@ function showSelected(selected, antenna) {
 function showCoverage() {
   const panel = find("#coverage");
   const name = coverageName();
-  setOptions(
-    find("select", panel),
-    [["", "None"], ...stations.map((row) => [row.name, row.name])],
-    name,
-  );
+  const options = stations.map((row) => [row.name, row.name]);
+  const facts = bestRangeFacts(coverage, (mmsi) => linkWith({ mmsi }));
+  setOptions(find("select", panel), [["", "None"], ...options], name);
   fill(panel, { chosen: name, remark: name ? whyNoRanges(coverage) : "" });
-  setFacts(
-    find("dl", panel),
-    bestRangeFacts(coverage, (mmsi) => linkWith({ mmsi })),
-  );
+  setFacts(find("dl", panel), facts);
 }
 
 function moveChart(vessels, selected, antenna) {
@@ -208,7 +202,7 @@ function moveChart(vessels, selected, antenna) {
 }
 
 function soundPositions(vessels) {
-  const isSound = ({ position, is_suspect }) => position?.some(Boolean) && !is_suspect;
+  const isSound = ({ position, is_suspect }) => position && !is_suspect;
   return vessels.filter(isSound).map(({ position }) => position);
 }
 

@@ -55,7 +55,7 @@ async function refresh(signal) {
   });
   setVisible(find(".panels", view), row);
   if (!row) return;
-  setList(find(".rows", view), "row", [{ ...row, uplink: null }], () => name, showRow);
+  setList(find(".rows", view), "row", [{ ...row, uplink: null }], "name", showRow);
   showCoverage(coverage);
   showTraffic(coverage ?? {});
   showLink(row);

@@ -74,17 +74,11 @@ function showFleetRows(fleet) {
 function showRows(section, rows, linkOf = () => null) {
   setVisible(find(section), rows.length);
   rows.sort((a, b) => rankOf(a) - rankOf(b));
-  setList(
-    find(`${section} ul`),
-    "row",
-    rows,
-    ({ name }) => name,
-    (item, row) => {
-      const isTarget = row.group && row.group === target.group && row.name === target.name;
-      setAttribute(item, "aria-current", isTarget || null);
-      showRow(item, row, linkOf(row));
-    },
-  );
+  setList(find(`${section} ul`), "row", rows, "name", (item, row) => {
+    const isTarget = row.group && row.group === target.group && row.name === target.name;
+    setAttribute(item, "aria-current", isTarget || null);
+    showRow(item, row, linkOf(row));
+  });
 }
 
 function showTraffic() {

@@ -46,7 +46,11 @@ const SHIP_TYPES = [
   { label: "Other or unknown", colour: "other", has: () => true },
 ];
 export const ANTENNA = { label: "Receiving antenna", colour: "accent", shape: "antenna" };
-const STILL = { label: "Not moving", colour: "other", shape: "still" };
+const CONDITIONS = [
+  { label: "Not moving", colour: "other", shape: "still" },
+  { label: "Silent for 10 min", colour: "other", className: "silent" },
+  { label: "Position in doubt", colour: "other", className: "suspect" },
+];
 const SLOWEST_KNOTS = 0.5;
 
 /** The `label`, `colour`, `shape` and `angle` with which a vessel is drawn. */
@@ -72,15 +76,10 @@ export function drawSymbol(svg, { colour, shape = "moving", angle = 0 }) {
 }
 
 export function showLegend(list) {
-  const looks = [...SHIP_TYPES, STILL, ...Object.values(KINDS), ANTENNA];
-  setList(
-    list,
-    "legend-entry",
-    looks,
-    ({ label }) => label,
-    (entry, look) => {
-      drawSymbol(find("svg", entry), look);
-      setText(find("span", entry), look.label);
-    },
-  );
+  const looks = [...SHIP_TYPES, ...CONDITIONS, ...Object.values(KINDS), ANTENNA];
+  setList(list, "legend-entry", looks, "label", (entry, look) => {
+    drawSymbol(find("svg", entry), look);
+    setAttribute(entry, "class", look.className);
+    setText(find("span", entry), look.label);
+  });
 }

@@ -17,7 +17,6 @@ const HEADLINES = { ok: "OK", check: "Check", fault: "Fault", none: "No answer" 
 const NAMED_IN_BANNER = 3;
 const EXPLAINED_IN_LIST = 6;
 
-const keyOf = ({ group, name }) => `${group} ${name}`;
 let answeredAt = null;
 let stationId = null;
 let announced = null;
@@ -47,12 +46,8 @@ function showBanner(verdict, words, concerns) {
   const others = concerns.length - links.length;
   if (others) links.push([`and ${number(others)} more`, "#status?group=attention"]);
   fill(find("#summary"), { words });
-  setList(
-    find("#summary .names"),
-    "link",
-    links,
-    ([, href]) => href,
-    (link, [text, href]) => setLink(link, text, href),
+  setList(find("#summary .names"), "link", links, 0, (link, [text, href]) =>
+    setLink(link, text, href),
   );
 
   // The summary has figures that always change, so a screen reader is told only of what matters.
@@ -76,7 +71,7 @@ export function showAttention(attention) {
     attention.slice(0, EXPLAINED_IN_LIST),
     attention.slice(EXPLAINED_IN_LIST),
   ];
-  setList(find("#attention .first"), "concern", first, keyOf, (card, concern) => {
+  setList(find("#attention .first"), "concern", first, "name", (card, concern) => {
     const { level, name, address, reason, fix, age } = concern;
     const down = age == null ? "Down" : `Down for ${duration(age)}`;
     setAttribute(card, "data-level", level);
@@ -88,7 +83,7 @@ export function showAttention(attention) {
     });
     setAdvice(find(".fix", card), fix);
   });
-  setList(find("#attention .others"), "listed-link", others, keyOf, (item, concern) => {
+  setList(find("#attention .others"), "listed-link", others, "name", (item, concern) => {
     setAttribute(item, "data-level", concern.level);
     setLink(find("a", item), concern.name, linkToRow(concern));
   });

@@ -45,16 +45,10 @@ export function showCard({ vessel, answer, origin, absence }) {
     ["Draught", metres(details.draught)],
   ]);
   setVisible(find("h3", card), hearers.length);
-  setList(
-    find(".heard-by", card),
-    "hearer",
-    hearers,
-    ({ name }) => name,
-    (item, { name, age, nm }) => {
-      setLink(find("a", item), name, linkWith({ coverage: name, mmsi: null }));
-      setText(find("span", item), joined(miles(nm), ago(age)));
-    },
-  );
+  setList(find(".heard-by", card), "hearer", hearers, "name", (item, { name, age, nm }) => {
+    setLink(find("a", item), name, linkWith({ coverage: name, mmsi: null }));
+    setText(find("span", item), joined(miles(nm), ago(age)));
+  });
 }
 
 function remarkOn({ kind, position: where, is_suspect, trail }) {

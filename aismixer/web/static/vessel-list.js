@@ -30,6 +30,7 @@ const SORT_KEYS = {
 /** Ranges are measured from `from`, which may be null. */
 export function showList(latest, from) {
   [vessels, origin] = [latest, from];
+  for (const option of orderMenu.querySelectorAll(".by-range")) option.disabled = !origin;
   showAlarms(vessels.filter(isDistress));
   show();
 }
@@ -42,7 +43,7 @@ function show() {
   fill(section, { count: wanted ? `${number(matching.length)} of ${all}` : all });
   setVisible(find(".more", section), matching.length > limit);
   const listed = sorted(matching).slice(0, limit);
-  setList(find("ul", section), "listed-vessel", listed, (vessel) => vessel.mmsi, showEntry);
+  setList(find("ul", section), "listed-vessel", listed, "mmsi", showEntry);
 }
 
 /** Distress beacons come first in any order. */
@@ -77,20 +78,11 @@ function showEntry(item, vessel) {
 /** A beacon is named above the map, since it may be outside the part that is in view. */
 function showAlarms(beacons) {
   const named = beacons.slice(0, MOST_ALARMS);
-  setList(
-    find("#distress"),
-    "listed-link",
-    named,
-    (beacon) => beacon.mmsi,
-    (item, beacon) => {
-      const others = beacon === named.at(-1) && beacons.length - named.length;
-      const text = joined(
-        `Distress beacon ${mmsi(beacon.mmsi)}`,
-        others && `${number(others)} more`,
-      );
-      setLink(find("a", item), text, linkWith({ mmsi: beacon.mmsi }));
-    },
-  );
+  setList(find("#distress"), "listed-link", named, "mmsi", (item, beacon) => {
+    const others = beacon === named.at(-1) && beacons.length - named.length;
+    const text = joined(`Distress beacon ${mmsi(beacon.mmsi)}`, others && `${number(others)} more`);
+    setLink(find("a", item), text, linkWith({ mmsi: beacon.mmsi }));
+  });
 }
 
 /** Put the focus back on a vessel's entry, when its details are closed. */

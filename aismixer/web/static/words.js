@@ -49,7 +49,7 @@ export const byteSize = ifKnown((size) => {
   return `${Math.round(size / 1000)} kB`;
 });
 
-export const miles = ifKnown((nm) => `${nm < 100 ? nm.toFixed(1) : number(nm)} nm`);
+export const miles = ifKnown((nm) => `${nm < 99.95 ? nm.toFixed(1) : number(nm)} nm`);
 export const knots = ifKnown((speed) => `${speed.toFixed(1)} kn`);
 export const degrees = ifKnown((angle) => `${String(Math.round(angle) % 360).padStart(3, "0")}°`);
 export const mmsi = (value) => String(value).padStart(9, "0");
