@@ -13,6 +13,8 @@ from aismixer.health.verdict import Verdict
 from aismixer.web.overview import level_of
 
 _BROKEN_FIRST = [Verdict.FAULT, Verdict.CHECK, Verdict.OK]
+MOST_WITH_HISTORY = 100
+"""In a larger fleet, the stations' histories would be most of the answer, so they are left out."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,9 @@ class FleetRow:
     per_minute: float | None = None
     total: int | None = None
     drops: Counts = field(default_factory=dict)
+    recent_drops: Counts | None = None
+    history: list[int] | None = None
+    lost_history: list[int] | None = None
     uplink: UplinkFigures | None = None
     availability: Shares | None = None
     position: Position | None = None
@@ -86,8 +91,9 @@ def _rows(
 ) -> Iterator[tuple[FleetRow, Name]]:
     """Each row, and the name under which its history is kept."""
     named = {station.name for station in report.stations}
+    with_history = len(report.stations) <= MOST_WITH_HISTORY
     for station in report.stations:
-        yield _station_row(station), Name("station", station.name)
+        yield _station_row(station, with_history), Name("station", station.name)
     for source in _senders(report):
         if source.name not in named:
             named.add(source.name)
@@ -113,7 +119,7 @@ def _state_after(silence: float | None) -> State:
     return State.RECEIVING if silence is not None and silence < WINDOW else State.QUIET
 
 
-def _station_row(station: StationRow) -> FleetRow:
+def _station_row(station: StationRow, with_history: bool) -> FleetRow:
     return FleetRow(
         name=station.name,
         address=station.address,
@@ -129,6 +135,9 @@ def _station_row(station: StationRow) -> FleetRow:
         per_minute=station.per_minute,
         total=station.total,
         drops=station.drops,
+        recent_drops=station.recent_drops,
+        history=station.history if with_history else None,
+        lost_history=station.lost_history if with_history else None,
         uplink=station.uplink,
     )
 

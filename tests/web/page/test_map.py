@@ -1,9 +1,11 @@
 """The map view."""
 
+import json
 import os
 import time
+from itertools import count
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -11,10 +13,17 @@ from tests.support.browser import DESKTOP, PHONE
 from tests.support.harbour import HOME, away, named, ship
 from tests.support.net import wait_for
 
-ENTER, TAB, ESCAPE = "\ue007", "\ue004", "\ue00c"
+ENTER, TAB, ESCAPE, HOME_KEY = "\ue007", "\ue004", "\ue00c", "\ue011"
+TRACK_PEN = "1.75"
+"""The width of the line in which the selected vessel's track is drawn."""
 HOSTILE = "<IMG SRC=X>&AMP;"
 BEACON = "DISTRESS 970000001"
 POSITION = {"lat": HOME[0], "lon": HOME[1]}
+
+
+def fetch(url):
+    with build_opener(ProxyHandler({})).open(url) as response:
+        return response.read()
 
 
 def ring_labels(labels):
@@ -82,13 +91,10 @@ def test_the_best_range_is_kept_and_its_vessel_named_and_reached(page, hub):
 
 
 def test_it_is_right_across_the_date_line(page, harbour):
-    harbour.configure(archive={}).start()
-    began = int(time.time()) - 600
-    harbour.deliver(
+    harbour.start().deliver(
         *(ship(520000001, (-17, 179.7)), named(520000001, "WEST SIDE")),
         *(ship(520000002, (-17.1, -179.7)), named(520000002, "EAST SIDE")),
-        *(ship(520000003, (-17.3, lon)) for lon in (179.995, -179.995)),
-        named(520000003, "CROSSING"),
+        *(ship(520000003, (-17.3, 179.995)), named(520000003, "CROSSING")),
         ship(520000004, (40, 20)),  # This one has a jammed GPS.
     )
     page.open(harbour.url + "#map")
@@ -96,12 +102,36 @@ def test_it_is_right_across_the_date_line(page, harbour):
     west, crossing, east = (labels[name]["x"] for name in ("WEST SIDE", "CROSSING", "EAST SIDE"))
     assert west + 100 < crossing < east - 100
     assert ring_labels(labels)
+    page.shows("#no-antenna", "Set position")
 
-    query = f"from={began}&to={began + 3600}"
-    wait_for(lambda: b"-179.995" in urlopen(f"{harbour.url}api/past?{query}").read())
-    page.open(f"{harbour.url}#map?{query}&mmsi=520000003").shows("#player")
-    page.until(lambda: page.ask("probe.strokes()").get("1.75"))
-    assert 0 < page.ask("probe.strokes()")["1.75"] < 100, "the track goes the short way round"
+    courses = count()
+
+    def track_width():
+        harbour.send(ship(520000003, (-17.3, -179.995), course=next(courses) % 360))
+        return page.ask("probe.strokes()").get(TRACK_PEN)
+
+    click_vessel(page, "CROSSING")
+    assert page.until(track_width) == pytest.approx((east - west) / 60, rel=0.2)
+
+
+def test_a_past_track_crosses_the_date_line_as_it_is_played(page, proxy):
+    track = [[-17, 179.9, 1000], [-17, -179.7, 2000]]
+    vessel = {"mmsi": 520000003, "kind": "ship", "name": "CROSSING", "shiptype": 70, "track": track}
+    past = {"vessels": [vessel], "covers_until": 2000, "omitted": 3, "problems": 1}
+    proxy.files["/api/past"] = 200, "application/json", json.dumps(past).encode()
+    page.open(proxy.url + "#map?from=1000&to=3000&mmsi=520000003", PHONE)
+    page.shows("#past .remark", "holds too much", "leaves out 3 vessels", "1 file could not")
+    page.shows("#vessel", "179°42.000′W")
+    assert "mmsi=520000003" in page.ask("document.querySelector('[data-format=csv]').href")
+    page.draws("CROSSING")
+
+    page.ask("(moment.value = 1500, moment.dispatchEvent(new Event('input')))")
+    page.shows("#vessel", "179°54.000′W", "090°")
+    page.until(lambda: 0 < page.ask("probe.strokes()")[TRACK_PEN] < PHONE.width)
+    assert page.flaws() == []
+    page.click("#play")
+    page.shows("#vessel", "179°42.000′W")
+    page.shows("#play", "Play")
 
 
 def test_a_restart_empties_the_map_and_it_fills_again(page, harbour):
@@ -129,37 +159,31 @@ def test_a_crowd_arrives_in_parts_and_every_vessel_can_be_reached(page, harbour)
     page.draws("200004499")
 
 
-@pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_a_past_range_is_shown_played_and_offered_as_a_download(page, hub, screen):
+def test_a_past_range_is_shown_and_offered_as_a_download(page, hub):
     now = int(time.time())
-    past = f"{hub.url}api/past?from={now - 3600}&to={now + 1}"
-    wait_for(lambda: b"265000001" in urlopen(past).read())
-    page.open(hub.url + "#map", screen)
+    wait_for(lambda: b"265000001" in fetch(f"{hub.url}api/past?from={now - 3000}&to={now + 1}"))
+    page.open(hub.url + "#map")
     page.click("#past summary")
     page.click("#past button", "Last hour")
     page.shows("#player")
     page.draws(BEACON)
-    link = page.ask("document.querySelector('[data-format=csv]').href")
-    assert b"NORDIC STAR" in urlopen(link).read()
-
-    # The form is in the browser's time zone, and gives back the range that it was given.
-    url = page.driver.current_url
-    page.click("#past form button")
-    page.shows("#player")
-    assert page.driver.current_url == url
-
-    page.driver.find_element("id", "moment").send_keys("\ue011")  # The Home key.
+    assert b"NORDIC STAR" in fetch(page.ask("document.querySelector('[data-format=csv]').href"))
+    page.driver.find_element("id", "moment").send_keys(HOME_KEY)
     page.until(lambda: BEACON not in page.labels())
-    first = page.texts("#player time")
-    page.click("#play")
-    page.until(lambda: page.texts("#player time") != first)
-    assert page.flaws() == []
     page.click("#past a", "Back to live")
-    page.until(lambda: page.texts("#player") == [])
     page.draws(BEACON)
+    assert page.texts("#player") == []
 
-    page.ask("location.hash = '#map?from=0&to=9999999'")
-    page.shows("#past .remark", "cannot be shown", "seven days")
+
+def test_a_range_is_typed_in_local_time_and_a_refusal_is_explained(page, hub):
+    """The browser is in New Zealand, where January is 13 hours ahead of UTC."""
+    page.open(hub.url + "#map").click("#past summary")
+    for name, typed in (("from", "2026-01-01T13:00"), ("to", "2026-01-09T13:00")):
+        page.ask("document.forms[0][arguments[0]].value = arguments[1]", name, typed)
+    page.click("#past form button")
+    page.shows("#past", "1 Jan, 13:00 to 9 Jan, 13:00", "cannot be shown", "seven days")
+    assert page.driver.current_url.endswith("#map?from=1767225600&to=1767916800")
+    assert page.ask("document.forms[0].from.value") == "2026-01-01T13:00"
 
 
 def test_tiles_come_only_from_the_owners_server_and_are_credited_as_text(page, harbour, proxy):

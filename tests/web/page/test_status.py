@@ -39,6 +39,7 @@ def test_senders_on_one_port_each_have_a_row_with_drops_in_words(page, hub):
     page.shows("#senders li", "udp:127.0.0.2 ", "Last heard", "1 not AIS")
     assert sorted(page.texts("#senders .name")) == sorted(f"udp:127.0.0.{n}" for n in range(1, 41))
     page.shows("#stations li", "udpsec:pier_4", "127.0.0.1", "Last heard", "this month")
+    assert page.ask("document.querySelectorAll('#stations .bars:not([hidden])').length") == 2
     page.shows("#stations li", "udpsec:lighthouse", "Never heard")
     page.shows("#services li", "archive")
     assert not any("_" in text for text in page.texts("#inputs .drops, #senders .drops"))
