@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -94,7 +95,10 @@ class Page:
         """The page is hurried while the condition is false, so no test waits for its timers."""
 
         def is_met():
-            return condition() or self.ask("probe.hurry()")
+            if not (value := condition()):
+                self.ask("probe.hurry()")
+                time.sleep(0.05)  # Asking without a pause would slow the browser down.
+            return value
 
         return wait_for(is_met, lambda: f"{what}, in:\n{self.ask('probe.report()')}")
 

@@ -20,7 +20,7 @@ window.probe = (() => {
 
   function hurry() {
     for (const [id, { action, began }] of [...pauses]) {
-      if (performance.now() - began < 150) continue;
+      if (performance.now() - began < 250) continue;
       window.clearTimeout(id);
       action();
     }

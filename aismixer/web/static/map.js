@@ -132,10 +132,11 @@ function show() {
   setVisible(find("#vessel"), mmsi !== null);
   showCoverage();
   showList(vessels, antenna);
-  if (chart && overview && (hasVessels || past.range)) moveChart(vessels, selected, antenna);
   setVisible(find("#no-antenna"), overview && !antenna);
   if (mmsi !== null) showSelected(selected, antenna);
-  chart?.show({
+  if (!(chart && overview && (hasVessels || past.range))) return;
+  moveChart(vessels, selected, antenna);
+  chart.show({
     vessels,
     selected,
     track: past.range ? selected?.trail : answer?.track,

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack, closing
+from itertools import count
 
 import pytest
 
@@ -9,8 +10,9 @@ from aismixer.udpsec import keys
 from tests.support import harbour as made_up
 from tests.support.browser import chromium
 from tests.support.harbour import HOME, Harbour, away, named, ship
-from tests.support.net import Sink, free_port
+from tests.support.net import Sink, free_port, wait_for
 from tests.support.proxy import Proxy
+from tests.support.tcp import get
 from tests.support.udpsec import HUB, HUB_KEY, OTHER, STATION, STATION_KEY
 
 pytest.importorskip("aiohttp")
@@ -99,5 +101,11 @@ def _fill(hub, station):
     for number in range(2, 41):
         hub.send(ship(219000000 + number, away(5, 9 * number)), sender=f"127.0.0.{number}")
     hub.deliver(b"noise\n", ship(219000002, away(5, 18))[:-4] + b"00\r\n", sender="127.0.0.2")
-    station.deliver(ship(265000001, away(22, 330)))
-    hub.wait("udpsec:pier_4", total=1)
+    courses = count()
+
+    def has_come_live():
+        station.deliver(ship(265000001, away(22, 330), course=next(courses) % 360))
+        return get(hub.http_port, "/api/vessel?mmsi=265000001")[0] == 200
+
+    hub.wait("udpsec:pier_4", lambda row: row.get("uplink"))
+    wait_for(has_come_live)

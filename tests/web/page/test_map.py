@@ -129,6 +129,7 @@ def test_a_past_track_crosses_the_date_line_as_it_is_played(page, proxy):
     page.shows("#vessel", "179°54.000′W", "090°")
     page.until(lambda: 0 < page.ask("probe.strokes()")[TRACK_PEN] < PHONE.width)
     assert page.flaws() == []
+    page.ask("moment.value = 1980")
     page.click("#play")
     page.shows("#vessel", "179°42.000′W")
     page.shows("#play", "Play")

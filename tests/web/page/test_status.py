@@ -216,5 +216,6 @@ def test_it_asks_only_for_what_the_open_view_needs_and_nothing_while_hidden(page
 def test_the_page_is_loaded_again_after_an_upgrade(page, proxy):
     page.open(proxy.url)
     proxy.edits["/api/overview"] = lambda overview: overview.update(version="99.0")
-    wait_for(lambda: proxy.paths.count("/") == 2)
+    page.ask("probe.hurry()")
+    wait_for(lambda: proxy.paths.count("/api/drop-reasons") == 2)
     page.shows("#about", "aismixer 99.0")
