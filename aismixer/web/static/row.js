@@ -14,7 +14,7 @@ import {
   rate,
 } from "./words.js";
 
-const WORKING = new Set(["receiving", "sending"]);
+const WORKING = new Set(["receiving", "sending", "working"]);
 const SILENT = new Set(["quiet", "idle"]);
 const TONES = ["fault", "check", "calm", "ok"];
 
@@ -34,6 +34,9 @@ export function stateInWords({ state, age, last_active }) {
   const lasted = SILENT.has(state) ? Math.max(age, last_active ?? 0) : age;
   return `${capitalised(state)} for ${duration(lasted)}`;
 }
+
+/** A row with no id has its address in its name already. */
+export const addressOf = ({ name, address }) => (address && name.endsWith(address) ? "" : address);
 
 export function backlogInWords({ backlog, progress, time_left }) {
   if (!backlog) return "";
@@ -74,7 +77,7 @@ export function showRow(item, row, href) {
   setAttribute(item, "data-level", toneOf(row));
   setLink(find(".name", item), row.name, href);
   fill(item, {
-    address: row.address,
+    address: addressOf(row),
     state: stateInWords(row),
     heard: lastHeard(row),
     rate: hasTraffic ? rate(goodRate(row)) : "",

@@ -50,7 +50,9 @@ function showOwnRows() {
   ]);
   showRows("#inputs", inGroup("input", inputs));
   showRows("#destinations", inGroup("destination", destinations));
-  showRows("#services", inGroup("service", services));
+  // A service such as this page has no messages to count, so its state is always "idle".
+  const asService = (row) => (row.state === "idle" ? { ...row, state: "working" } : row);
+  showRows("#services", inGroup("service", services.map(asService)));
   setText(find("#about"), joined(overview.station_id, `aismixer ${overview.version}`));
   if (mustReveal) reveal();
 }

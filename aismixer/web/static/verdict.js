@@ -11,6 +11,7 @@ import {
   setVisible,
 } from "./dom.js";
 import { linkToRow } from "./place.js";
+import { addressOf } from "./row.js";
 import { ago, capitalised, duration, number, timeOfDay } from "./words.js";
 
 const HEADLINES = { ok: "OK", check: "Check", fault: "Fault", none: "No answer" };
@@ -72,12 +73,12 @@ export function showAttention(attention) {
     attention.slice(EXPLAINED_IN_LIST),
   ];
   setList(find("#attention .first"), "concern", first, "name", (card, concern) => {
-    const { level, name, address, reason, fix, age } = concern;
+    const { level, name, reason, fix, age } = concern;
     const down = age == null ? "Down" : `Down for ${duration(age)}`;
     setAttribute(card, "data-level", level);
     setLink(find(".name", card), name, linkToRow(concern));
     fill(card, {
-      address,
+      address: addressOf(concern),
       state: level === "fault" ? down : "Check",
       reason: capitalised(reason),
     });
