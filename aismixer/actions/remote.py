@@ -6,6 +6,7 @@ against that method's types.
 """
 
 import json
+import logging
 import socket
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
@@ -14,14 +15,18 @@ from pathlib import Path
 from typing import Any, cast, get_type_hints
 
 from aismixer.actions.protocol import ActionFailed, Actions, ChangedMeanwhile, Problem, Rejected
+from aismixer.actions.request_line import read_request
+from aismixer.clock import Clock
 from aismixer.doctor.finding import Finding, Level
 from aismixer.jsonform import from_json, to_json
 from aismixer.net.sockets import describe
+from aismixer.system.clock import SYSTEM_CLOCK
 
+log = logging.getLogger(__name__)
 SOCKET = Path("/run/aismixer-actions.sock")
 MAX_REQUEST = 8 << 20
 MAX_ANSWER = 64 << 20
-ANSWER_TIME, REQUEST_TIME = 180.0, 10.0
+ANSWER_TIME = 180.0
 _METHODS = [name for name in vars(Actions) if not name.startswith("_")]
 
 
@@ -35,12 +40,14 @@ class _Remote:
         return lambda *arguments: self._ask(method, arguments)
 
     def _ask(self, method: str, arguments: tuple[object, ...]) -> object:
-        request = {"method": method, "arguments": list(map(_packed, arguments))}
+        request = to_json({"method": method, "arguments": list(map(_packed, arguments))})
+        if len(request) > MAX_REQUEST:
+            raise Rejected([Problem("", None, "that is too large")])
         try:
             with socket.socket(socket.AF_UNIX) as sock, sock.makefile("rb") as lines:
                 sock.settimeout(ANSWER_TIME)
                 sock.connect(str(self._path))
-                sock.sendall(to_json(request) + b"\n")
+                sock.sendall(request + b"\n")
                 answer = json.loads(lines.readline(MAX_ANSWER))
         except (OSError, ValueError) as error:
             why = describe(error) if isinstance(error, OSError) else "it has stopped"
@@ -56,11 +63,11 @@ def remote_actions(path: Path = SOCKET) -> Actions:
     return cast(Actions, _Remote(path))
 
 
-def answer_one(client: socket.socket, actions: Actions) -> None:
+def answer_one(client: socket.socket, actions: Actions, clock: Clock = SYSTEM_CLOCK) -> None:
     """Read one request from a client, carry it out, and answer it."""
-    with suppress(OSError), client.makefile("rb") as lines:
-        client.settimeout(REQUEST_TIME)
-        client.sendall(to_json(_answer_to(lines.readline(MAX_REQUEST), actions)) + b"\n")
+    with suppress(OSError, ValueError):
+        line = read_request(client, MAX_REQUEST, clock)
+        client.sendall(to_json(_answer_to(line, actions)) + b"\n")
 
 
 def _answer_to(line: bytes, actions: Actions) -> dict[str, object]:
@@ -71,16 +78,18 @@ def _answer_to(line: bytes, actions: Actions) -> dict[str, object]:
         return {"problems": refusal.problems}
     except ActionFailed as error:
         return {"error": str(error), "is_stale": isinstance(error, ChangedMeanwhile)}
+    except Exception:
+        log.exception("an action has met a bug")
+        return {"error": "that failed; see journalctl -u aismixer-actions", "is_stale": False}
 
 
 def _request_in(line: bytes) -> tuple[str, list[object]]:
     with suppress(ValueError, TypeError, LookupError, RecursionError):
         request = json.loads(line)
-        if (method := request["method"]) in _METHODS:
+        method, given = request["method"], request["arguments"]
+        if method in _METHODS and isinstance(given, list) and len(request) == 2:
             *kinds, _ = get_type_hints(getattr(Actions, method)).values()
-            return method, [
-                _argument(*each) for each in zip(kinds, request["arguments"], strict=True)
-            ]
+            return method, [_argument(*each) for each in zip(kinds, given, strict=True)]
     raise ActionFailed("that is not a request for an action")
 
 
@@ -94,7 +103,9 @@ def _argument(kind: object, given: Any) -> object:
 
 
 def _packed(value: object) -> object:
-    return b64encode(value).decode() if isinstance(value, bytes) else value
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    return dict(value) if isinstance(value, Mapping) else value
 
 
 def _result(kind: Any, given: Any) -> object:

@@ -3,6 +3,8 @@
 import argparse
 import asyncio
 import getpass
+import logging
+import signal
 import sys
 from pathlib import Path
 
@@ -11,12 +13,18 @@ from aismixer.actions.protocol import ActionFailed, Actions
 from aismixer.actions.remote import remote_actions
 from aismixer.admin import passwords
 from aismixer.cli.common import EXIT_CONFIG, EXIT_USAGE, CommandError
-from aismixer.config.admin import AdminSettings
+from aismixer.cli.unit import EXIT_NOT_WANTED
+from aismixer.config.admin import AdminSettings, read_admin_alone
 from aismixer.config.extras import require
-from aismixer.config.faults import Faults
-from aismixer.config.one_key import top_level_entries
+from aismixer.config.faults import ConfigError, Faults
+from aismixer.net.threads import in_thread
 from aismixer.system.clock import SYSTEM_CLOCK
 from aismixer.system.logs import start_logging
+from aismixer.system.notify import Notifier
+
+log = logging.getLogger(__name__)
+_TIME_TO_ANSWER = 3.0
+"""For the browser to get the answer to its save, and the page to which that answer leads."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,11 +36,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     actions = remote_actions() if args.as_unit else LocalActions(args.config, SYSTEM_CLOCK)
+    if args.as_unit:  # A reload that comes just as we say that we are off must not kill us.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         if args.set_password:
             _set_password(actions)
+        elif settings := _settings(actions, args.config):
+            asyncio.run(_serve(settings, actions, args))
+        elif args.as_unit:
+            print("the set-up page stays off: the config has no admin section")
+            Notifier().send("READY=1")  # Or else systemd takes the exit for a failure to start.
+            return EXIT_NOT_WANTED
         else:
-            _serve(_settings(actions, args.config), actions)
+            message = f"{args.config}: the set-up page is off; add the line 'admin: {{}}'"
+            raise CommandError(message, EXIT_CONFIG)
     except ActionFailed as error:
         raise CommandError(str(error)) from None
     return 0
@@ -51,22 +68,41 @@ def _set_password(actions: Actions) -> None:
     print("The password is set, and everyone is signed out.")
 
 
-def _settings(actions: Actions, config: Path) -> AdminSettings:
-    """Only `admin` is read, since the page is needed most when the rest of the config is wrong."""
-    node = top_level_entries(actions.settings().text.encode(), config, ["admin"]).get("admin")
-    if node is None or node.value is None:
-        raise CommandError(
-            f"{config}: the set-up page is off; add the line 'admin: {{}}'", EXIT_CONFIG
-        )
+def _settings(actions: Actions, config: Path) -> AdminSettings | None:
+    return read_admin_alone(actions.settings().text.encode(), config)
+
+
+async def _serve(settings: AdminSettings, actions: Actions, args: argparse.Namespace) -> None:
     faults = Faults()
-    require("admin", "the set-up page", node.place, faults)
+    require("admin", "the set-up page", settings.place(), faults)
     faults.raise_any()
-    return AdminSettings.read(node)
-
-
-def _serve(settings: AdminSettings, actions: Actions) -> None:
     from aismixer.admin.server import serve
     from aismixer.admin.site import Site
 
     start_logging(SYSTEM_CLOCK)
-    asyncio.run(serve(Site(settings, actions, SYSTEM_CLOCK)))
+    reloaded = asyncio.Event()
+    if args.as_unit:
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloaded.set)
+    watching = asyncio.create_task(_stop_once_changed(settings, actions, args.config, reloaded))
+    try:
+        await serve(Site(settings, actions, SYSTEM_CLOCK))
+    finally:
+        watching.cancel()
+
+
+async def _stop_once_changed(
+    running: AdminSettings, actions: Actions, config: Path, reloaded: asyncio.Event
+) -> None:
+    """systemd then starts the page again, on the new section.
+
+    Actions are answered in turn, so a save that has caused the reload is over before we can look.
+    """
+    while await reloaded.wait():
+        reloaded.clear()
+        try:
+            if await in_thread(lambda: _settings(actions, config)) != running:
+                log.info("the admin section has changed, so the page stops")
+                await asyncio.sleep(_TIME_TO_ANSWER)
+                signal.raise_signal(signal.SIGTERM)
+        except (ActionFailed, ConfigError) as error:
+            log.warning("the page keeps its old settings: %s", error)

@@ -2,14 +2,19 @@
 
 import argparse
 import os
+import socket
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from aismixer.cli import firewall
 from aismixer.cli.common import EXIT_CONFIG, CommandError
 from aismixer.config import service_account
+from aismixer.config.admin import read_admin_alone
+from aismixer.config.document import read_file
 from aismixer.config.endpoints import Listener
+from aismixer.config.faults import ConfigError
 from aismixer.config.feeder import DEFAULT_NAME
 from aismixer.config.load import load
 from aismixer.config.sdr import SDR_FEEDER
@@ -17,11 +22,13 @@ from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
 from aismixer.net.sockets import describe
 from aismixer.system.clock import SYSTEM_CLOCK
 from aismixer.system.files import write_atomically
-from aismixer.system.firewall import kernel
+from aismixer.system.firewall import kernel, rules
 from aismixer.system.units import feeders, sdr
 
 EXIT_NOT_WANTED = 3
-"""The feeders' units take this as a success, and do not restart after it."""
+"""The units of the feeders and the page take this as a success, and do not restart after it."""
+_PAGE_UNIT = "aismixer-admin.service"
+_ACTIONS_IDLE_TIME, _ENROL_IDLE_TIME = 30.0, 5.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,11 +39,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         sub.set_defaults(act=act)
         return sub
 
-    firewall.add_arguments(step("prepare", _prepare))
+    prepare = step("prepare", _prepare)
+    firewall.add_arguments(prepare)
+    prepare.add_argument("--with-page", action="store_true", help="start the set-up page too")
     firewall.add_arguments(step("follow", _follow))
     firewall.add_arguments(step("reload", _reload))
     step("feed", _feed).add_argument("instance", nargs="?", default=DEFAULT_NAME)
     step("sdr", _sdr)
+    step("actions", _actions)
+    step("enrol", _enrol)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -48,11 +59,20 @@ def run(args: argparse.Namespace) -> int:
 
 def _prepare(args: argparse.Namespace) -> None:
     """Before the mixer starts: make a missing key, and close an appliance's ports."""
+    page: list[Listener] = []
+    with suppress(ConfigError):
+        if admin := read_admin_alone(read_file(args.config), args.config):
+            page = [admin.listener]
     try:
         _make_missing_key(args.config.parent / DEFAULT_PRIVATE_KEY)
-    finally:
-        if args.default_deny and kernel.last_loaded() is None:  # Even if the config proves bad.
-            _load_rules(args, [])
+    finally:  # Even if the config proves bad, since the set-up page is where it can be put right.
+        try:
+            loaded = kernel.last_loaded()
+            if args.default_deny and not (loaded and {*rules.guards(page)} <= {*loaded.guards}):
+                _load_rules(args, page)
+        finally:
+            if page and args.with_page:
+                _systemctl("reload-or-restart", _PAGE_UNIT)
 
 
 def _follow(args: argparse.Namespace) -> None:
@@ -66,6 +86,8 @@ def _follow(args: argparse.Namespace) -> None:
     finally:
         # Those that are no longer wanted then stop.
         _systemctl("try-reload-or-restart", "aismixer-feeder*.service", "aismixer-sdr*.service")
+        for_page = "reload-or-restart" if setup.config.admin else "try-reload-or-restart"
+        _systemctl(for_page, _PAGE_UNIT)
         if units:
             _systemctl("start", *units)
 
@@ -112,6 +134,33 @@ def _serve_feeder(name: str, loader: feeders.FeederLoader | sdr.SdrLoader, why_o
     return 0 if loader.is_wanted else EXIT_NOT_WANTED
 
 
+def _actions(args: argparse.Namespace) -> None:
+    """Carry out what the set-up page asks for, until it stops asking."""
+    from aismixer.actions.local import LocalActions
+    from aismixer.actions.remote import answer_one
+
+    actions = LocalActions(args.config, SYSTEM_CLOCK)
+    _answer_socket(lambda client: answer_one(client, actions), _ACTIONS_IDLE_TIME)
+
+
+def _enrol(args: argparse.Namespace) -> None:
+    """Authorise the invited stations that the mixer passes on."""
+    from aismixer.actions.enrolment import enrol_one
+
+    _answer_socket(lambda client: enrol_one(client, args.config, SYSTEM_CLOCK), _ENROL_IDLE_TIME)
+
+
+def _answer_socket(answer: Callable[[socket.socket], None], idle_time: float) -> None:
+    from aismixer.system.logs import start_logging
+    from aismixer.system.units import activation
+
+    if (listener := activation.handed_socket()) is None:
+        raise CommandError("only its socket unit can start this step")
+    start_logging(SYSTEM_CLOCK)
+    with listener:
+        activation.serve_until_idle(listener, answer, idle_time)
+
+
 def _make_missing_key(path: Path) -> None:
     """Only at the usual path. A key missing elsewhere is a mistake, which a new one would hide."""
     if os.path.lexists(path):
@@ -142,4 +191,4 @@ def _load_rules(args: argparse.Namespace, listeners: list[Listener]) -> None:
 def _systemctl(verb: str, *units: str) -> None:
     """The feeders wait for the job that we are part of, so we cannot wait for them."""
     if subprocess.run(["systemctl", "--no-block", verb, *units]).returncode:
-        raise CommandError(f"systemctl could not {verb} the feeders")
+        raise CommandError(f"systemctl could not {verb} {' '.join(units)}")

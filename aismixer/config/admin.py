@@ -1,8 +1,10 @@
 """The `admin` section."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from aismixer.config.endpoints import Listening
+from aismixer.config.one_key import top_level_entries
 from aismixer.config.section import DERIVED
 from aismixer.config.values import Host, IpAddress, Port
 
@@ -20,3 +22,12 @@ class AdminSettings(Listening):
     listen_port: Port = 8443
     host_names: tuple[Host, ...] = ()
     """The names by which it may be reached, besides an address and this machine's own name."""
+
+
+def read_admin_alone(data: bytes, config: Path) -> AdminSettings | None:
+    """None if the page is off. Raises ConfigError, but not for a fault elsewhere in the config.
+
+    The page is needed most when the rest of the config is wrong.
+    """
+    node = top_level_entries(data, config, ["admin"]).get("admin")
+    return AdminSettings.read(node) if node and node.value not in (None, "") else None

@@ -1,5 +1,6 @@
-"""Reads one path from a config, for commands that must work whatever else is wrong with it."""
+"""Reads one key from a config, for commands that must work whatever else is wrong with it."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +11,8 @@ from aismixer.config.document import Node, parse_document, read_file
 from aismixer.config.faults import ConfigError
 from aismixer.config.secrets import may_exist
 
+_STARTS_A_KEY = re.compile(rb"[^\s#}\]]")
+
 
 def configured_path(config: Path, *keys: str) -> Path | None:
     """The path that the config gives under the first of these top-level keys that it has."""
@@ -19,9 +22,13 @@ def configured_path(config: Path, *keys: str) -> Path | None:
 
 
 def top_level_entries(data: bytes, config: Path, keys: Sequence[str]) -> dict[str, Node]:
-    """If the file as a whole cannot be parsed, the lines that start with `keys` are read alone."""
+    """If the file as a whole cannot be parsed, the lines of `keys` are read alone."""
     with suppress(ConfigError):
         return parse_document(data, config).entries()
     starts = tuple(f"{key}:".encode() for key in keys)
-    lines = [line for line in data.removeprefix(BOM_UTF8).splitlines() if line.startswith(starts)]
+    lines, is_wanted = [], False
+    for line in data.removeprefix(BOM_UTF8).splitlines():
+        if _STARTS_A_KEY.match(line):
+            is_wanted = line.startswith(starts)
+        lines.append(line if is_wanted else b"")  # Each line keeps its number.
     return parse_document(b"\n".join(lines), config).entries()

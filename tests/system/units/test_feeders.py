@@ -78,5 +78,6 @@ def test_any_name_makes_a_valid_unit_and_comes_back(name):
 
 def test_the_units_share_one_sandbox():
     units = [unit.read_text() for unit in (ROOT / "systemd").glob("*.service")]
+    units = [unit for unit in units if "\nUser=aismixer\n" in unit]
     sandboxes = {unit[unit.index("Capability") : unit.index("UMask")] for unit in units}
     assert (len(units), len(sandboxes)) == (4, 1)

@@ -1,0 +1,27 @@
+"""The one thing that the installed mixer may ask of root: to authorise an invited station."""
+
+import logging
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+from aismixer.actions.request_line import read_request
+from aismixer.clock import Clock
+from aismixer.config.faults import ConfigError
+from aismixer.joining.invitations import Invitations
+from aismixer.joining.wire import MAX_LINE, JoinRequest, Refusal, answer_line
+from aismixer.system import key_files
+
+log = logging.getLogger(__name__)
+
+
+def enrol_one(client: socket.socket, config: Path, clock: Clock) -> None:
+    """Read one request, judge it afresh, and answer it. Anything else gets no answer."""
+    with suppress(OSError, ValueError):
+        request = JoinRequest.parse(read_request(client, MAX_LINE, clock))
+        try:
+            outcome = Invitations(key_files.stations_file(config)).claim(request, clock.time())
+        except (ConfigError, OSError) as error:
+            log.error("cannot enrol a station: %s", error)
+            outcome = Refusal.CANNOT_SAVE
+        client.sendall(answer_line(outcome))
