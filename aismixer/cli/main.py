@@ -24,6 +24,7 @@ VERBS = {
     "keys": "manage this machine's key and its authorised stations",
     "join": "join a hub with a one-time code",
     "admin": "run the set-up page, or set its password",
+    "alerts": "send a trial alert",
     "firewall": "print the nftables rules that the config implies",
     "doctor": "find why nothing is flowing",
     "unit": "take a step for the systemd units",

@@ -6,6 +6,7 @@ from pathlib import Path
 from aismixer.config.faults import ConfigError, Fault
 from aismixer.config.load import Setup, load
 from aismixer.config.mixer import Config
+from aismixer.doctor.alerts import check_alerts
 from aismixer.doctor.finding import Finding, Level, ok
 from aismixer.doctor.firewall import check_firewall
 from aismixer.doctor.keys import check_keys
@@ -19,6 +20,7 @@ _WITHOUT_CONFIG = (check_clock, check_serial_ports)
 _CHECKS = (
     check_keys,
     check_spools,
+    check_alerts,
     *_WITHOUT_CONFIG,
     check_sdr,
     check_listeners,

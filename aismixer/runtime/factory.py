@@ -3,6 +3,7 @@
 import socket
 from typing import Any
 
+from aismixer.config.alerts import AlertSettings
 from aismixer.config.endpoints import Endpoint
 from aismixer.config.http import HttpSettings
 from aismixer.config.storage import ArchiveSettings
@@ -26,6 +27,10 @@ def make_component(
         from aismixer.runtime.recorder import Recorder
 
         return Recorder(settings, context.clock)
+    if isinstance(settings, AlertSettings):
+        from aismixer.alerts.service import Alerter
+
+        return Alerter(settings, context.clock, operations)
     create = transports_for(settings.role)[settings.kind].module().create
     arguments = [settings, context if settings.role == "input" else context.clock]
     component: Component[Any] = create(*arguments, listener) if listener else create(*arguments)

@@ -1,0 +1,119 @@
+"""Alerts, as the rest of the mixer sees them: one component, with a row in the health report."""
+
+import asyncio
+import logging
+import socket
+from contextlib import suppress
+from functools import reduce
+
+from aismixer.alerts import delivery, wording
+from aismixer.alerts.digest import Digest
+from aismixer.alerts.dispatch import Deliver, Dispatcher
+from aismixer.alerts.incidents import Incidents
+from aismixer.alerts.keeper import Keeper
+from aismixer.alerts.state_file import Memory
+from aismixer.clock import Clock, Instant
+from aismixer.config.alerts import AlertSettings
+from aismixer.health import alert_reasons, reasons
+from aismixer.health.condition import Condition, Reason, State
+from aismixer.health.drops import Drop, DropClass
+from aismixer.net.component import Component
+from aismixer.operations import Operations
+from aismixer.text import counted
+
+log = logging.getLogger(__name__)
+
+SAVE_INTERVAL = 1.0
+STOP_WAIT = 3.0
+"""The longest that a stop waits for a message that is under way."""
+
+
+class Alerter(Component[AlertSettings]):
+    """Watches the mixer's conditions. Its own troubles are never more than a `check`."""
+
+    main_total = "sent"
+    has_finishing = True
+
+    def __init__(
+        self,
+        settings: AlertSettings,
+        clock: Clock,
+        mixer: Operations,
+        deliver: Deliver = delivery.deliver,
+    ) -> None:
+        super().__init__(settings, clock)
+        self._mixer = mixer
+        self._keeper = Keeper(settings.state_dir, clock)
+        self._dispatcher = Dispatcher(deliver, self.counters, clock)
+        self._incidents = Incidents(settings.after, clock.monotonic())
+        self._digest = Digest(clock.monotonic())
+        self._has_remembered = False
+        self.counters.totals.update(sent=0, failures=0)
+
+    @property
+    def title(self) -> str:
+        return "alerts"
+
+    async def run(self) -> None:
+        memory, now = await self._keeper.load(), self.clock.monotonic()
+        self._incidents = Incidents(self.settings.after, now, memory.open)
+        self._digest = Digest(now, memory.waiting)
+        self._dispatcher.restore(self.settings.urls, memory.unsent)
+        self._has_remembered = True
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._dispatcher.run())
+            while True:
+                if self._keeper.is_ready(self.clock.monotonic()):
+                    await self._save()
+                await asyncio.sleep(SAVE_INTERVAL)
+
+    def reconfigured(self) -> None:
+        self._incidents.after = self.settings.after
+        self._dispatcher.change_to(self.settings.urls)
+
+    def tick(self, now: float) -> None:
+        if not self._has_remembered:
+            return
+        others = [each for each in self._mixer.subjects() if each.title != self.title]
+        news = self._incidents.observe(others, Instant(now, self.clock.time()))
+        self.counters.drop(Drop.BACKLOG_FULL, self._digest.add(news, now))
+        if events := self._digest.take(self.settings.after, now):
+            name = wording.mixer_name(self._mixer.report().station_id, socket.gethostname())
+            self._dispatcher.post(wording.notice_of(events, name))
+
+    def assess(self, now: float) -> Condition:
+        if not self._has_remembered:
+            return Condition(State.STARTING, reasons.STARTING)
+        reason = alert_reasons.watching(len(self.settings.urls), len(self._incidents.open()))
+        remark = alert_reasons.HELD_BACK if self._digest.is_holding_back(now) else None
+        state = State.SENDING if self.meter.is_active(now) else State.IDLE
+        return Condition(state, reason.with_remark(remark))
+
+    def loss(self, now: float) -> Reason | None:
+        dropped = self.recent_drops.of_class(DropClass.LOST).total()
+        troubles = [
+            self._dispatcher.fault(),
+            alert_reasons.alerts_dropped(dropped) if dropped else None,
+            self._keeper.fault(now),
+        ]
+        found = list(filter(None, troubles))
+        return reduce(reasons.joined, found) if found else None
+
+    def queued(self) -> int:
+        return self._dispatcher.queued()
+
+    async def finish(self) -> None:
+        if not self._has_remembered:
+            return
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._dispatcher.stop(), STOP_WAIT)
+        await self._save()
+        if unsent := self.queued():
+            log.warning("alerts stop with %s unsent", counted(unsent, "message"))
+
+    def close(self) -> None:
+        self._keeper.close()
+
+    async def _save(self) -> None:
+        memory = Memory(self._incidents.open(), self._digest.waiting(), self._dispatcher.unsent())
+        await self._keeper.save(memory, self.settings.state_dir)
