@@ -75,7 +75,10 @@ def attempt(url: str, message: dict[str, str] | None) -> dict[str, Any]:
     logger.handlers = [clues]
     logger.setLevel(logging.DEBUG)
     notifier: Any = apprise.Apprise(service, asset=asset)
-    if notifier.notify(**message, body_format="text"):
+    is_sent = notifier.notify(**message, body_format="text")
+    # Apprise 1.2 takes the "ok" of a Slack webhook for a failure, so each alert would be repeated.
+    is_slack_webhook = service.service_name == "Slack" and not getattr(service, "access_token", 0)
+    if is_sent or (is_slack_webhook and clues.status == 200):
         return {"result": "sent", "status": None}
     return clues.outcome()
 

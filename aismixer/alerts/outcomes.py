@@ -58,9 +58,12 @@ class Outcome:
 
     @property
     def is_rejection(self) -> bool:
-        """Whether the service turned down this message, or one of its recipients."""
+        """Whether the service turned down this message, or one of its recipients.
+
+        Some services answer 200, and put their refusal in the answer's body.
+        """
         is_refused = self.result in (Result.MAIL_REFUSED, Result.FAILED)
-        return is_refused or self.status in (400, 403, 404, 413, 422)
+        return is_refused or self.status in (200, 400, 403, 404, 413, 422)
 
     def reason(self, url: AlertUrl) -> Reason:
         """Why an attempt was not good."""
@@ -71,4 +74,5 @@ class Outcome:
         fix = _CHECK_LOGIN if self.status in (401, 403) else _CHECK_URL
         if self.status and (self.status >= 500 or self.status == 429):
             fix = "wait for that service, or ask its operator"
-        return alert_reasons.alert_not_sent(url.label, f"the server answers {self.status}", fix)
+        answer = "refuses it" if self.status == 200 else f"answers {self.status}"
+        return alert_reasons.alert_not_sent(url.label, f"the server {answer}", fix)
