@@ -95,6 +95,8 @@ class Dispatcher:
         self._under_way.remove(outbox)
         if notice and outcome.result is Result.SENT:
             log.info("alert sent to %s: %s", outbox.url.label, notice.title)
+        elif not outcome.is_good and outcome != outbox.failure:
+            log.warning("alerts: %s", outcome.reason(outbox.url).text)
         outbox.note(notice, outcome, self._clock.monotonic())
 
     def _bequeath(self, orphans: Sequence[list[Notice]], heirs: Sequence[Outbox]) -> None:

@@ -111,6 +111,7 @@ def test_a_url_that_fails_is_retried_alone_and_is_only_a_check(site, caplog):
         assert (report.verdict, report.ok, row.code) == ("check", True, "alert_not_sent")
         assert "line 1 (json): nothing listens there; 2 messages waiting" in row.reason
         assert 5 < row.totals["failures"] == site.attempts[A] < 25
+        assert caplog.text.count("alerts: cannot send to the URL on line 1") == 1
         assert SECRET not in repr(report) + caplog.text + site.state.read_text()
         del site.answers[A]
         await site.shows("working")
