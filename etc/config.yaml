@@ -48,6 +48,10 @@ forwarders:
 # Record all that is heard, for `sudo aismixer export` and `aismixerctl history`.
 # archive: {keep: 30d, max_size: 2GB}
 
+# Be told when something breaks. Put one Apprise URL a line in keys/alert-urls, with mode 600 and
+# the owner aismixer, and try them with: sudo aismixer alerts test
+# alerts: {urls_file: keys/alert-urls, after: 60}
+
 # A status page.
 # http: {listen_ip: 127.0.0.1, listen_port: 8080}
 

@@ -54,6 +54,7 @@ NEVER_DOWN = {
     "secure_session",
     "senders_hear_no_ships",
     "station_moved",
+    "watching",
 }
 """Any reason that is not listed here, a new one included, is taken to go with the state `down`."""
 
