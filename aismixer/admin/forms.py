@@ -9,6 +9,8 @@ from aismixer.config.editing import Plain, Value
 
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _TRUE = ("true", "yes", "on")
+STORED = "(stored)"
+"""What a form shows in place of a secret."""
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,22 @@ class Field:
     default: str = ""
     choices: Mapping[str, str] = field(default_factory=dict)
     is_required: bool = False
+    is_folded: bool = False
+    """Whether it is among the further settings, which most people leave as they are."""
+    when_empty: Value = None
+    """What an emptied field writes, for a key that means something else when it is left out."""
 
     def shown(self, values: Mapping[str, Plain]) -> str | None:
         """What the form shows of the config. None if that is more than this field can hold."""
         value: Plain = dict(values)
         for part in self.key.split("."):
             value = value.get(part) if isinstance(value, dict) else None
-        if value is None or self.kind == "secret":
+        if value is None:
             return self.default
+        if self.kind == "secret":
+            return STORED
+        if value == []:  # An empty field would say the opposite of `allow_from: []`.
+            return None
         if isinstance(value, str):
             return str(value.lower() in _TRUE).lower() if self.kind == "flag" else value
         is_list = self.kind == "list" and isinstance(value, list)
@@ -47,12 +57,12 @@ class Field:
 
     def value_of(self, text: str) -> Value:
         if not text or (text == self.default and self.kind in ("flag", "choice")):
-            return None
+            return self.when_empty
         if self.kind == "flag":
             return text == "true"
         if self.kind == "list":
             return re.findall(r"[^\s,]+", text)
-        return _as_number(text.replace(",", ".")) if self.kind == "number" else text
+        return _as_number(text) if self.kind in ("number", "choice") else text
 
 
 @dataclass(frozen=True)
@@ -83,4 +93,7 @@ def _as_number(text: str) -> Value:
     """Text that is no number stays as it is, and the config's own check then says so."""
     if _WHOLE_NUMBER.fullmatch(text):
         return int(text)
-    return float(text) if re.fullmatch(r"-?[0-9]{1,9}\.[0-9]{1,9}", text) else text
+    decimal = text.replace(",", ".")
+    if not re.fullmatch(r"-?[0-9]{1,9}\.[0-9]+", decimal):
+        return text
+    return decimal if "e" in repr(float(decimal)) else float(decimal)

@@ -8,8 +8,10 @@ from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from aismixer.actions.protocol import ActionFailed, ChangedMeanwhile
+from aismixer.admin.connection import Connection
 from aismixer.admin.site import Page, Site, Visit, see_other
 from aismixer.config.editing import CannotEdit
 
@@ -18,11 +20,12 @@ if TYPE_CHECKING:  # aiohttp 3.8 does not have it.
 
 log = logging.getLogger(__name__)
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
-COOKIE = "__Host-aismixer"
+_LOCAL_DOMAINS = ("local", "lan", "home.arpa")
 MAX_FORM = 4 << 20
 MAX_STRANGERS_FORM = 8 << 10
 HEADERS = {
     "Cache-Control": "no-store",
+    "Connection": "close",
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; form-action 'self'; base-uri 'none';"
         " frame-ancestors 'none'"
@@ -45,6 +48,11 @@ def guard(site: Site) -> "Middleware":
         except ActionFailed as error:  # Nobody may be signed in, so the reason is not shown.
             log.warning("%s", error)
             return web.Response(status=503, text="The page cannot work now. Its log says why.")
+        except (web.HTTPException, ConnectionError):
+            raise
+        except Exception:
+            log.exception("a page has failed")
+            raise
 
     return check
 
@@ -56,7 +64,8 @@ def is_our_name(header: str, host_names: tuple[str, ...]) -> bool:
         ip_address(host)
     except ValueError:
         own = socket.gethostname()
-        names = ("localhost", own, f"{own}.local", *host_names)
+        local = (f"{own.partition('.')[0]}.{domain}" for domain in _LOCAL_DOMAINS)
+        names = ("localhost", own, *local, *host_names)
         return host.lower().removesuffix(".") in {name.lower().removesuffix(".") for name in names}
     return True
 
@@ -65,12 +74,15 @@ def for_members(site: Site, page: Page, *, is_activity: bool = True) -> Handler:
     """A page for those who are signed in. One that a script fetches keeps no session alive."""
 
     async def handle(request: web.Request) -> web.StreamResponse:
+        session_id = _cookie(request, await site.cookie_name())
         password_hash, now = (await site.credentials()).password_hash, site.clock.monotonic()
-        session = site.sessions.find(request.cookies.get(COOKIE, ""), password_hash, now)
+        session = site.sessions.find(session_id, password_hash, now)
         if session is None:
             return see_other("/sign-in") if is_activity else web.Response(status=401)
         if is_activity:
             session.active_at = now
+        if isinstance(request.protocol, Connection):
+            request.protocol.trust()
         form, upload = await read_form(request, MAX_FORM)
         token = form.get("token", "").encode(errors="replace")
         if request.method == "POST" and not hmac.compare_digest(token, session.form_token.encode()):
@@ -91,7 +103,8 @@ async def read_form(request: web.Request, limit: int) -> tuple[dict[str, str], b
     if request.method != "POST":
         return {}, b""
     if request.content_length is None or request.content_length > limit:
-        raise web.HTTPRequestEntityTooLarge(limit, request.content_length or 0)
+        words = "That is too large for this page. Nothing has changed."
+        raise web.HTTPRequestEntityTooLarge(limit, request.content_length or 0, text=words)
     fields, upload = {}, b""
     try:
         for name, value in (await request.post()).items():
@@ -100,9 +113,15 @@ async def read_form(request: web.Request, limit: int) -> tuple[dict[str, str], b
                     upload = file.read()
             elif isinstance(value, str):
                 fields[name] = value
-    except (ValueError, LookupError, AssertionError, RuntimeError):
+    except (ValueError, LookupError, AssertionError, RuntimeError, HttpProcessingError):
         raise web.HTTPBadRequest(text="That form cannot be read.") from None
     return fields, upload
+
+
+def _cookie(request: web.Request, name: str) -> str:
+    """aiohttp's own reader gives up at an odd cookie of another program on the same host."""
+    pairs = (each.strip().partition("=") for each in request.headers.get("Cookie", "").split(";"))
+    return next((value for key, _, value in pairs if key == name), "")
 
 
 def _is_from_another_site(request: web.Request) -> bool:

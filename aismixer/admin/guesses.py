@@ -1,9 +1,10 @@
 """Slows down those who guess the password, without letting them lock its owner out for long."""
 
 from collections import deque
+from ipaddress import ip_network
 
 FREE_GUESSES = 3
-LONGEST_WAIT = 300.0
+LONGEST_WAIT = 60.0
 FORGOTTEN_AFTER = 3600.0
 MAX_ADDRESSES = 1024
 GUESSES_A_MINUTE = 20
@@ -28,18 +29,24 @@ class Guesses:
         return max(0.0, own - now, self._latest[0] + 60 - now if is_crowded else 0.0)
 
     def note_guess(self, address: str, now: float) -> None:
-        count, _ = self._count_of(address, now)
-        self._by_address.pop(address, None)
-        self._by_address[address] = min(count + 1, 64), now
+        guesser, (count, _) = self._guesser(address), self._count_of(address, now)
+        self._by_address.pop(guesser, None)
+        self._by_address[guesser] = min(count + 1, 64), now
         self._latest.append(now)
         if len(self._by_address) > MAX_ADDRESSES:
             del self._by_address[next(iter(self._by_address))]
 
     def note_right(self, address: str) -> None:
-        self._by_address.pop(address, None)
+        self._by_address.pop(self._guesser(address), None)
         if address not in self._trusted:
             self._trusted.append(address)
 
+    def _guesser(self, address: str) -> str:
+        """An IPv6 host can take any address of its /64, which the owner's devices may share."""
+        if ":" not in address or address in self._trusted:
+            return address
+        return str(ip_network((address.partition("%")[0], 64), strict=False))
+
     def _count_of(self, address: str, now: float) -> tuple[int, float]:
-        count, then = self._by_address.get(address, (0, now))
+        count, then = self._by_address.get(self._guesser(address), (0, now))
         return (count, then) if now - then < FORGOTTEN_AFTER else (0, now)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from aismixer.admin.forms import Form
+from aismixer.admin.presets import RECEIVERS
 from aismixer.config.editing import ConfigText, Plain
 from aismixer.config.endpoints import host_and_port
 from aismixer.health.report import Row
@@ -23,10 +25,23 @@ class Listed(NamedTuple):
     path: str | None = None
     is_paused: bool = False
 
+    @property
+    def state(self) -> str:
+        return "paused" if self.is_paused else self.row.state if self.row else "not running"
+
 
 def inputs(config: ConfigText, rows: Sequence[Row]) -> list[Listed]:
     feeders = [Listed(row.name, "", row) for row in rows if row.kind == "feeder"]
     return [*feeders, *(each for key in INPUT_LISTS for each in _listed(config, key, rows))]
+
+
+def receivers(config: ConfigText) -> dict[str, Form]:
+    """The forms of the receivers that have a section of their own in this config."""
+    return {
+        name: form
+        for name, form in RECEIVERS.items()
+        if any(field.key.partition(".")[0] in config.values for field in form.fields)
+    }
 
 
 def destinations(config: ConfigText, rows: Sequence[Row]) -> list[Listed]:
@@ -43,9 +58,8 @@ def _listed(config: ConfigText, key: str, rows: Sequence[Row]) -> Iterator[Liste
         address = _address_of(entry)
         name = f"{kind}:{entry.get('id') or address}"
         row = None if is_paused(entry) else next((r for r in rows if r.name == name), None)
-        yield Listed(
-            name, row.address if row else address, row, f"/{key}/{index}", is_paused(entry)
-        )
+        address = row.address if row else address
+        yield Listed(name, address, row, f"/{key}/{index}", is_paused(entry))
 
 
 def _address_of(entry: Mapping[str, Plain]) -> str:

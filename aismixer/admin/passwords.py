@@ -4,10 +4,12 @@ import hashlib
 import hmac
 import re
 import secrets
+import threading
 import unicodedata
 
 SHORTEST, LONGEST = 10, 256
-# About 32 MiB and a third of a second on the smallest Pi.
+# A hash takes 32 MiB, so only one is made at a time.
+_ONE_AT_A_TIME = threading.Lock()
 _COST, _BLOCK_SIZE, _LANES = 1 << 15, 8, 1
 _MOST_MEMORY = 80 << 20
 _STORED = re.compile(r"scrypt\$([0-9]{1,8})\$([0-9]{1,2})\$([0-9])\$([0-9a-f]{32})\$([0-9a-f]{64})")
@@ -34,7 +36,7 @@ def is_right(password: str, stored: str) -> bool:
         return False
     try:
         digest = _scrypt(password, bytes.fromhex(parts[4]), *map(int, parts.group(1, 2, 3)))
-    except ValueError:
+    except (ValueError, OverflowError):
         return False
     return hmac.compare_digest(digest, parts[5])
 
@@ -48,6 +50,7 @@ def is_right_code(typed: str, code: str) -> bool:
 def _scrypt(password: str, salt: bytes, cost: int, block_size: int, lanes: int) -> str:
     # Two keyboards may spell one accented letter in different ways.
     data = unicodedata.normalize("NFC", password).encode(errors="replace")
-    return hashlib.scrypt(
-        data, salt=salt, n=cost, r=block_size, p=lanes, maxmem=_MOST_MEMORY, dklen=32
-    ).hex()
+    with _ONE_AT_A_TIME:
+        return hashlib.scrypt(
+            data, salt=salt, n=cost, r=block_size, p=lanes, maxmem=_MOST_MEMORY, dklen=32
+        ).hex()

@@ -7,42 +7,53 @@ from aismixer.admin.forms import Field, Form
 from aismixer.config.editing import Plain, Value
 
 _PRIVATE = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8"]
-_BARE: dict[str, Value] = {"tags": False, "own_ship": "as_vdm"}
+
+
+def _folded(*fields: Field) -> tuple[Field, ...]:
+    return tuple(replace(field, is_folded=True) for field in fields)
+
 
 _ID = Field("id", "Name", "A short name of your choice.")
 _HOST = Field("host", "Host", "A host name or an IP address.", is_required=True)
 _PORT = Field("port", "Port", kind="number", is_required=True)
 _LISTEN = (
-    Field("listen_ip", "Listen on", "0.0.0.0 is every IPv4 address of this box.", is_required=True),
     Field("listen_port", "Port", kind="number", is_required=True),
-    Field("allow_from", "Allow from", "Addresses or networks. Empty allows everyone.", "list"),
+    *_folded(
+        Field("listen_ip", "Listen on", "0.0.0.0 is every IPv4 address.", is_required=True),
+        Field("allow_from", "Allow from", "Addresses or networks. Empty allows everyone.", "list"),
+    ),
 )
-_EXPECT = Field("expect_within", "Fault after a silence of", "Such as 10m. Empty is never.")
-_TAGS = Field("tags", "Send the time and the source with each message", kind="flag", default="true")
+_EXPECT = Field(
+    "expect_within", "Fault after a silence of", "Such as 10m. Empty is never.", is_folded=True
+)
 _FORMAT = Field("format", "Format", "", "choice", "nmea", {"nmea": "NMEA", "json": "JSON"})
-_PASS = Field("pass_through", "Other sentences", "Such as RMC, HDT, or * for all.", "list")
-_TLS = Field("tls", "Use TLS", kind="flag", default="false")
+_LINES = _folded(
+    _FORMAT,
+    Field("tags", "Add the time and the source (TAG blocks)", kind="flag", default="true"),
+    Field("pass_through", "Other sentences to relay", "Such as RMC, HDT, or * for all.", "list"),
+)
+_TLS = Field("tls", "Use TLS", kind="flag", default="false", is_folded=True)
 _TO_HUB = (
     *(_ID, _HOST, _PORT),
     Field("station_id", "This station's name at the hub", is_required=True),
     Field("remote_public_key", "The hub's public key", is_required=True),
 )
 _MQTT = (
-    *(_ID, _HOST, _PORT, _TLS, _FORMAT),
-    Field("topic", "Topic", "It may have {mmsi} and {type} in it."),
-    Field("username", "User name"),
-    Field("password_file", "Password", "Leave it empty to keep what is stored.", "secret"),
+    *(_ID, _HOST, _PORT),
+    Field("username", "User name", "If the broker asks for one."),
+    Field("password_file", "Password", kind="secret"),
+    *_folded(_TLS, _FORMAT, Field("topic", "Topic", "It may have {mmsi} and {type} in it.")),
 )
 _HTTP = (
     _ID,
     Field("url", "URL", is_required=True),
-    _FORMAT,
-    Field("token_file", "Token", "Leave it empty to keep what is stored.", "secret"),
+    Field("token_file", "Token", "If the service has given you one.", "secret"),
+    *_folded(_FORMAT),
 )
 _BY_TYPE: dict[str, tuple[Field, ...]] = {
-    "udp": (_ID, _HOST, _PORT, _FORMAT, _TAGS, _PASS),
-    "tcp": (_ID, _HOST, _PORT, _TLS, _FORMAT, _TAGS, _PASS),
-    "tcp_server": (_ID, *_LISTEN, _FORMAT, _TAGS, _PASS),
+    "udp": (_ID, _HOST, _PORT, *_LINES),
+    "tcp": (_ID, _HOST, _PORT, _TLS, *_LINES),
+    "tcp_server": (_ID, *_LISTEN, *_LINES),
     "mqtt": _MQTT,
     "http": _HTTP,
     "uplink": _TO_HUB,
@@ -52,10 +63,10 @@ _BAUD_RATES = {"auto": "Find it", **{rate: rate for rate in ("4800", "9600", "38
 
 STATION = Form(
     "This station",
-    "The position of the antenna centres the map, and gives your range.",
+    "The antenna's position centres the map, and gives your range. All of this may stay empty.",
     None,
     (
-        Field("station_id", "Station name", "It labels the messages that go out."),
+        Field("station_id", "Station name", "It labels the messages that go out.", when_empty=""),
         Field(
             "position.lat", "Latitude", "In degrees, such as 54.32. South is negative.", "number"
         ),
@@ -96,15 +107,18 @@ RECEIVERS = {"serial": SERIAL, "sdr": SDR}
 SECTIONS = {"station": STATION, **RECEIVERS}
 
 
-def _aggregator(title: str, name: str, host: str, sign_up: str, *, has_tcp: bool = False) -> Form:
+def _aggregator(
+    title: str, host: str, sign_up: str, *, has_tcp: bool = False, **more: Value
+) -> Form:
     port = replace(_PORT, help=f"The port that {title} has given you.")
+    other_host = replace(_HOST, help="Change it only if they have given you another.")
     protocol = Field("type", "Protocol", "", "choice", "udp", {"udp": "UDP", "tcp": "TCP"})
     return Form(
         title,
         f"Sign up at {sign_up}, and they give you a port.",
         "forwarders",
-        (port, protocol) if has_tcp else (port,),
-        {"id": name, "host": host, "port": None, **_BARE},
+        (port, *_folded(other_host, *[protocol] * has_tcp)),
+        {"id": title.lower().replace(" ", ""), "host": host, "tags": False, **more},
     )
 
 
@@ -113,50 +127,49 @@ def _listening(port: int, **more: Value) -> dict[str, Value]:
 
 
 def _destination(title: str, about: str, kind: str, **given: Value) -> Form:
-    return Form(title, about, "forwarders", _BY_TYPE[kind], {"id": kind, "type": kind, **given})
+    given["type"] = None if kind == "udp" else kind
+    return Form(title, about, "forwarders", _BY_TYPE[kind], given)
 
 
-DESTINATIONS = {
-    "aishub": _aggregator("AISHub", "aishub", "data.aishub.net", "aishub.net/join-us"),
+AGGREGATORS = {
+    "aishub": _aggregator("AISHub", "data.aishub.net", "aishub.net/join-us", own_ship="as_vdm"),
     "marinetraffic": _aggregator(
-        "MarineTraffic",
-        "marinetraffic",
-        "5.9.207.224",
-        "marinetraffic.com/en/join-us/cover-your-area",
-        has_tcp=True,
+        "MarineTraffic", "5.9.207.224", "marinetraffic.com/en/join-us/cover-your-area", has_tcp=True
     ),
     "vesselfinder": _aggregator(
         "VesselFinder",
-        "vesselfinder",
         "ais.vesselfinder.com",
         "stations.vesselfinder.com/become-partner",
         has_tcp=True,
     ),
     "myshiptracking": _aggregator(
         "MyShipTracking",
-        "myshiptracking",
         "178.162.215.175",
         "myshiptracking.com/help-center/contributors/add-your-station",
         has_tcp=True,
     ),
-    "aisfriends": _aggregator(
-        "AIS Friends", "aisfriends", "ais.aisfriends.com", "aisfriends.com/register"
-    ),
+    "aisfriends": _aggregator("AIS Friends", "ais.aisfriends.com", "aisfriends.com/register"),
+}
+DESTINATIONS = {
     "plotter": Form(
         "Chart plotter",
         "In the plotter or in OpenCPN, add a TCP connection to this box and this port.",
         "forwarders",
-        (_LISTEN[1],),
+        _LISTEN,
         {
             **_listening(10110, id="plotter", type="tcp_server"),
             "tags": False,
             "pass_through": ["*"],
         },
     ),
-    "mqtt": _destination("MQTT", "Publish to a broker.", "mqtt", port=1883, format="json"),
-    "udp": _destination("Other, by UDP", "Send to any host and port.", "udp", tags=False),
-    "tcp": _destination("Other, by TCP", "Connect to any host and port.", "tcp", tags=False),
-    "http": _destination("Other, by HTTP", "Post batches to a web service.", "http", format="json"),
+    "mqtt": _destination(
+        "MQTT", "Publish to a broker.", "mqtt", id="broker", port=1883, format="json"
+    ),
+    "udp": _destination("By UDP", "Send to any host and port.", "udp", id="feed", tags=False),
+    "tcp": _destination("By TCP", "Connect to any host and port.", "tcp", id="feed", tags=False),
+    "http": _destination(
+        "By HTTP", "Post batches to a web service.", "http", id="web", format="json"
+    ),
 }
 INPUTS = {
     "udp-in": Form(
@@ -181,15 +194,17 @@ INPUTS = {
         {"id": "stations", "listen_ip": "0.0.0.0", "listen_port": 19999},
     ),
 }
-PRESETS = {**DESTINATIONS, **INPUTS}
+PRESETS = {**AGGREGATORS, **DESTINATIONS, **INPUTS}
 
 
 def form_for(list_key: str, entry: Mapping[str, Plain]) -> Form:
     """The form that changes an entry of the config. The keys that it lacks are left as they are."""
+    noun = "Destination" if list_key == "forwarders" else "Input"
+    title = f"{noun} {entry.get('id') or ''}".strip()
     if list_key == "forwarders":
         fields = _BY_TYPE.get(str(entry.get("type") or "udp").lower(), (_ID,))
-        return Form("Destination", "", list_key, fields)
-    if list_key == "serial_inputs":
-        return Form("Input", "", list_key, (_ID, Field("port", "Port", is_required=True), _EXPECT))
-    address = (_HOST, _PORT) if "host" in entry else _LISTEN
-    return Form("Input", "", list_key, (_ID, *address, _EXPECT))
+    elif list_key == "serial_inputs":
+        fields = (_ID, Field("port", "Port", is_required=True), _EXPECT)
+    else:
+        fields = (_ID, *((_HOST, _PORT) if "host" in entry else _LISTEN), _EXPECT)
+    return Form(title, "", list_key, fields)

@@ -55,3 +55,4 @@ async def _static(body: bytes, content_type: str, _: web.Request) -> web.Respons
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(HEADERS)
+    response.force_close()

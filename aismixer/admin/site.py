@@ -11,6 +11,7 @@ from aiohttp import web
 
 from aismixer import __version__
 from aismixer.actions.protocol import Actions, Credentials, Saved
+from aismixer.admin import certificate, wording
 from aismixer.admin.guesses import Guesses
 from aismixer.admin.sessions import Session, Sessions
 from aismixer.clock import Clock
@@ -22,6 +23,7 @@ T = TypeVar("T")
 CREDENTIALS_KEPT_FOR = 2.0
 """A stranger's requests reach the privileged side at most this often."""
 MAX_ACTIONS = 4
+STEPS = ("receiver", "station", "send", "done")
 
 
 class Site:
@@ -30,7 +32,6 @@ class Site:
     def __init__(self, settings: AdminSettings, actions: Actions, clock: Clock) -> None:
         self.settings, self.actions, self.clock = settings, actions, clock
         self.sessions, self.guesses = Sessions(), Guesses()
-        self.checking_password = asyncio.Lock()
         self.templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__),
             autoescape=True,
@@ -39,6 +40,7 @@ class Site:
             lstrip_blocks=True,
         )
         self.templates.globals.update(version=__version__, age=age, counted=counted)
+        self.templates.filters.update(sentence=wording.sentence, full_stop=wording.full_stop)
         self._acting = asyncio.Semaphore(MAX_ACTIONS)
         self._reading_credentials = asyncio.Lock()
         self._credentials: Credentials | None = None
@@ -55,6 +57,10 @@ class Site:
                 self._credentials = await self.act(lambda actions: actions.credentials())
                 self._credentials_at = self.clock.monotonic()
             return self._credentials
+
+    async def cookie_name(self) -> str:
+        """A browser shares its cookies among a host's ports, which may be tunnels to two boxes."""
+        return f"__Host-aismixer-{certificate.fingerprint((await self.credentials()).tls_pem)[:8]}"
 
     def page(self, template: str, status: int = 200, /, **values: object) -> web.Response:
         text = self.templates.get_template(template).render({"session": None, **values})
@@ -79,7 +85,8 @@ class Visit:
     @property
     def step(self) -> str:
         """Which step of the first run this is part of, if any."""
-        return self.request.query.get("step", "")
+        step = self.request.query.get("step", "")
+        return step if step in STEPS else ""
 
     async def act(self, action: Callable[[Actions], T]) -> T:
         return await self.site.act(action)
@@ -87,13 +94,14 @@ class Visit:
     def page(self, template: str, status: int = 200, /, **values: object) -> web.Response:
         return self.site.page(template, status, session=self.session, step=self.step, **values)
 
-    def tell_saved(self, saved: Saved, words: str) -> None:
+    def tell_saved(self, saved: Saved, words: str, *, is_finished: bool = True) -> None:
+        """Until the job is finished, the config's warnings are about what the next page does."""
         if saved.not_applied:
-            self.session.tell("check", f"{words} It is not in force yet: {saved.not_applied}")
+            self.session.tell("check", f"{words} It is not in force yet: {saved.not_applied}.")
         else:
             self.session.tell("ok", words)
-        for warning in saved.warnings:
-            self.session.tell("check", warning.message)
+        for warning in saved.warnings if is_finished else []:
+            self.session.tell("check", wording.sentence(warning.message))
 
 
 Page = Callable[[Visit], Awaitable[web.StreamResponse]]

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from secrets import token_hex
 
-from aismixer.actions.protocol import Actions, ChangedMeanwhile, Rejected, Saved, Settings
-from aismixer.admin import blame
+from aismixer.actions.protocol import Actions, ChangedMeanwhile, Problem, Rejected, Saved, Settings
+from aismixer.admin import blame, wording
 from aismixer.admin.forms import Form, nested
 from aismixer.config.editing import ConfigText, Plain, Value, as_plain
+
+LONGEST_VALUE = 4096
+_FIRST_KEYS = ("id", "type", "url", "host", "port", "listen_ip", "listen_port")
 
 
 class FormFaults(Exception):
@@ -40,20 +44,23 @@ class Target:
         """This blocks. Raises FormFaults or ChangedMeanwhile."""
         if typed.get("digest") != settings.digest:
             raise ChangedMeanwhile("the config has changed since this form was opened")
-        changes, secrets = self._changes(typed)
-        edited = self._edited(changes)
-        try:
-            return actions.save(edited.text, settings.digest, secrets)
-        except Rejected as refusal:
-            problems, text = refusal.problems, blame.one_key_a_line(edited)
-        try:
-            actions.check(text, secrets)
-        except Rejected as refusal:
-            raise FormFaults(
-                blame.by_field(refusal.problems, text, self._path, self.form.fields)
-            ) from None
-        # The config is valid, and it was the running mixer that refused it.
-        raise FormFaults({self._port_field(): " ".join(each.message for each in problems)})
+        changes, secrets, faults = self._changes(typed)
+        edited, faults_in = self._edited(changes), partial(_faults_in, actions, secrets)
+        if faults:
+            problems = faults_in(edited.text)
+        else:
+            try:
+                return actions.save(edited.text, settings.digest, secrets)
+            except Rejected as refusal:
+                problems = refusal.problems
+        if not any(problem.file for problem in problems):
+            # The config itself is valid. A running mixer refuses one whose port it cannot open.
+            words = " ".join(wording.sentence(problem.message) for problem in problems)
+            raise FormFaults(faults or {self._port_field(): words})
+        found = blame.by_line(problems, edited, faults_in, self._path, self.form.fields)
+        if faults:  # What the entry as a whole lacks follows from those.
+            found.pop(blame.WHOLE_FORM, None)
+        raise FormFaults({**found, **faults})
 
     @property
     def _path(self) -> blame.Path:
@@ -79,34 +86,50 @@ class Target:
         ids = (f"{first}_{number}" if number > 1 else first for number in count(1))
         return {**self.form.given, "id": next(each for each in ids if each not in taken)}
 
-    def _changes(self, typed: Mapping[str, str]) -> tuple[dict[str, Value], dict[str, str]]:
-        """Only the fields that differ from the config count, so the rest keep their spelling."""
+    def _changes(
+        self, typed: Mapping[str, str]
+    ) -> tuple[dict[str, Value], dict[str, str], dict[str, str]]:
+        """The changed keys, the secrets that they name, and the faults that need no check.
+
+        Only the fields that differ from the config count, so the rest keep their spelling.
+        """
         changes: dict[str, Value] = {}
-        secrets, empty, shown = {}, {}, self.shown()
+        secrets, faults, shown = {}, {}, self.shown()
         for field in (each for each in self.form.fields if shown[each.key] is not None):
             text = field.typed(typed)
-            if field.is_required and not text:
-                empty[field.key] = "Fill this in."
+            if field.is_required and not text and (self.index is None or shown[field.key]):
+                faults[field.key] = wording.FILL_IN
+            elif text == shown[field.key]:
+                continue
+            elif len(text) > LONGEST_VALUE or not text.isprintable():
+                faults[field.key] = "This is too long, or has an invisible character. Retype it."
             elif field.kind == "secret" and text:
                 name = f"{re.sub('_file$', '', field.key)}-{token_hex(4)}"
                 secrets[name], changes[field.key] = text, f"keys/{name}.secret"
-            elif text != shown[field.key]:
+            else:
                 changes[field.key] = field.value_of(text)
-        if empty:
-            raise FormFaults(empty)
-        return changes, secrets
+        return changes, secrets, faults
 
     def _edited(self, changes: Mapping[str, Value]) -> ConfigText:
         config, key = self.config, self.form.list_key
         if key and self.index is not None:
             return config.with_entry_changed(key, self.index, nested(changes))
         if key:
-            return config.with_new_entry(key, {**self._given(), **nested(changes)})
+            entry = {**dict.fromkeys(_FIRST_KEYS), **self._given(), **nested(changes)}
+            return config.with_new_entry(key, entry)
         for name, value in nested(changes).items():
             config = config.with_value(name, value)
             if _is_hollow(config.values.get(name, "")):
                 config = config.with_value(name, None)
         return config
+
+
+def _faults_in(actions: Actions, secrets: Mapping[str, str], text: str) -> list[Problem]:
+    try:
+        actions.check(text, secrets)
+    except Rejected as refusal:
+        return refusal.problems
+    return []
 
 
 def _is_hollow(value: Plain) -> bool:

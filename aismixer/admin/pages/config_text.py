@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from aismixer.actions.protocol import ChangedMeanwhile, Problem, Rejected
+from aismixer.actions.protocol import ActionFailed, ChangedMeanwhile, Problem, Rejected
 from aismixer.admin.site import Visit, see_other
 
 
@@ -28,6 +28,8 @@ async def config_text(visit: Visit) -> web.Response:
             problems, status = refusal.problems, 400
         except ChangedMeanwhile:
             status = 409
+        except ActionFailed as error:
+            problems, status = [Problem("", None, str(error))], 503
     return visit.page(
         "config.html",
         status,
@@ -35,6 +37,6 @@ async def config_text(visit: Visit) -> web.Response:
         lines=text.split("\n"),
         digest=digest,
         problems=problems,
-        is_valid=status != 400,
-        present_text=settings.text if status == 409 else None,
+        is_valid=status == 200,
+        is_stale=status == 409,
     )

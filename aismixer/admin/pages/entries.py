@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from aismixer.actions.protocol import ChangedMeanwhile, Rejected, Settings
-from aismixer.admin import listing, presets
+from aismixer.actions.protocol import ActionFailed, ChangedMeanwhile, Rejected, Settings
+from aismixer.admin import listing, presets, wording
 from aismixer.admin.blame import WHOLE_FORM
 from aismixer.admin.site import Visit, see_other
 from aismixer.admin.submission import FormFaults, Target
-from aismixer.config.editing import ConfigText
+from aismixer.config.editing import CannotEdit, ConfigText
 
 _AFTER_STEP = {
     "receiver": "/start?step=receiver",
@@ -69,7 +69,7 @@ async def _pause_or_remove(
         saved = await visit.act(lambda a: a.save(edited.text, visit.form.get("digest", ""), {}))
         visit.tell_saved(saved, _DONE[action])
     except Rejected as refusal:
-        visit.session.tell("fault", f"Nothing has changed: {refusal}")
+        visit.session.tell("fault", wording.full_stop(f"Nothing has changed: {refusal}"))
     return see_other("/")
 
 
@@ -85,16 +85,19 @@ async def _edit(
     if visit.is_post:
         try:
             saved = await visit.act(lambda actions: target.save(actions, current, visit.form))
-            visit.tell_saved(saved, "Saved.")
-            return after_saving(visit)
+            is_new_hub = target.is_new and target.form.list_key == "uplink_inputs"
+            is_finished = not is_new_hub and visit.step not in ("receiver", "station")
+            visit.tell_saved(saved, "Saved.", is_finished=is_finished)
+            return see_other("/stations") if is_new_hub else after_saving(visit)
         except FormFaults as error:
             faults = dict(error.messages)
         except ChangedMeanwhile:
-            # Saving again adds to the new config. But an entry's place may now be another's.
-            is_entry = target.index is not None
-            then = "Open the entry again." if is_entry else "Save again to make this change too."
+            # A new entry can be added to the new config. Any other form would overwrite it.
+            then = "Add it again." if target.is_new else "Go back, and open it again."
             faults = {WHOLE_FORM: f"{_CHANGED} {then}"}
-            digest = visit.form.get("digest", "") if is_entry else digest
+            digest = digest if target.is_new else visit.form.get("digest", "")
+        except (ActionFailed, CannotEdit) as error:
+            faults = {WHOLE_FORM: wording.sentence(str(error))}
         for field in target.form.fields:
             if shown[field.key] is not None:
                 shown[field.key] = field.typed(visit.form)

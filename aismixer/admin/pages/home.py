@@ -11,14 +11,20 @@ from aismixer.config.editing import CannotEdit, ConfigText
 
 async def home(visit: Visit) -> web.Response:
     """A box that sends nowhere yet begins with the first run, once for each session."""
-    state = await _state(visit)
-    if state["is_fresh"] and not visit.session.has_seen_first_run:
+    state, session = await _state(visit), visit.session
+    settings = await visit.act(lambda actions: actions.settings())
+    machine = await visit.act(lambda actions: actions.machine()) if settings.is_appliance else None
+    confirm_within = machine.confirm_within if machine else None
+    if state["destinations"] == [] and not session.has_seen_first_run and confirm_within is None:
         return see_other("/start?step=receiver")
-    return visit.page("home.html", **state)
+    session.has_seen_first_run = True
+    return visit.page("home.html", settings=settings, confirm_within=confirm_within, **state)
 
 
 async def first_run(visit: Visit) -> web.Response:
     visit.session.has_seen_first_run = True
+    if visit.step not in ("receiver", "done"):
+        return see_other("/start?step=receiver")
     template = "start_done.html" if visit.step == "done" else "start_receiver.html"
     return visit.page(template, **await _state(visit))
 
@@ -32,20 +38,22 @@ async def add_input(visit: Visit) -> web.Response:
 
 
 async def add_destination(visit: Visit) -> web.Response:
-    return visit.page("add_destination.html", presets=presets.DESTINATIONS)
+    return visit.page(
+        "add_destination.html", aggregators=presets.AGGREGATORS, presets=presets.DESTINATIONS
+    )
 
 
 async def _state(visit: Visit) -> dict[str, object]:
     settings, report = await visit.act(lambda actions: (actions.settings(), actions.report()))
-    inputs = destinations = None
+    inputs = destinations = receivers = None
     with suppress(CannotEdit):
         config = ConfigText(settings.text)
         inputs = listing.inputs(config, report.inputs if report else [])
         destinations = listing.destinations(config, report.destinations if report else [])
+        receivers = listing.receivers(config)
     return {
-        "settings": settings,
         "report": report,
         "inputs": inputs,
         "destinations": destinations,
-        "is_fresh": destinations == [],
+        "receivers": receivers,
     }

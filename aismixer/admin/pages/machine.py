@@ -2,7 +2,8 @@
 
 from aiohttp import web
 
-from aismixer.actions.protocol import Rejected
+from aismixer.actions.protocol import ActionFailed, Rejected
+from aismixer.admin import blame, wording
 from aismixer.admin.forms import Field
 from aismixer.admin.site import Visit, see_other
 
@@ -10,14 +11,12 @@ _FIXED = "Such as 192.168.1.50/24. Empty asks the router."
 FIELDS = (
     Field("hostname", "Host name", "The box answers at this name with .local after it."),
     Field("wifi_name", "Wi-Fi network", "Empty turns Wi-Fi off."),
-    Field(
-        "wifi_password", "Wi-Fi password", "(stored) keeps it. Empty is an open network.", "secret"
-    ),
+    Field("wifi_password", "Wi-Fi password", "Empty is an open network.", "secret"),
     Field("wifi_country", "Country", "Two letters, such as DE. Wi-Fi needs it."),
-    Field("ethernet_address", "Fixed address on Ethernet", _FIXED),
-    Field("wifi_address", "Fixed address on Wi-Fi", _FIXED),
-    Field("gateway", "Router", "For a fixed address."),
-    Field("dns", "DNS servers", "For a fixed address."),
+    Field("ethernet_address", "Fixed address on Ethernet", _FIXED, is_folded=True),
+    Field("wifi_address", "Fixed address on Wi-Fi", _FIXED, is_folded=True),
+    Field("gateway", "Router", "For a fixed address.", is_folded=True),
+    Field("dns", "DNS servers", "For a fixed address.", is_folded=True),
 )
 
 
@@ -39,7 +38,9 @@ async def machine(visit: Visit) -> web.Response:
                 "machine.html", machine=changed, fields=FIELDS, shown=changed.values, faults={}
             )
         except Rejected as refusal:
-            faults = {problem.file: f"{problem.message}." for problem in refusal.problems}
+            faults = blame.by_name(refusal.problems, typed)
+        except ActionFailed as error:
+            faults = {blame.WHOLE_FORM: wording.sentence(str(error))}
     present = await visit.act(lambda actions: actions.machine())
     shown = typed if faults else present.values
     return visit.page(

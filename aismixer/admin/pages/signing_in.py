@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from functools import partial
 from math import ceil
 
 from aiohttp import web
 
-from aismixer.admin import passwords
-from aismixer.admin.guards import COOKIE, MAX_STRANGERS_FORM, read_form
+from aismixer.actions.protocol import Credentials
+from aismixer.admin import passwords, wording
+from aismixer.admin.guards import MAX_STRANGERS_FORM, read_form
 from aismixer.admin.site import Site, Visit, see_other
 from aismixer.net.threads import in_thread
 from aismixer.text import age
@@ -15,28 +17,28 @@ from aismixer.text import age
 log = logging.getLogger(__name__)
 
 
+class _Refused(Exception):
+    """A guess is wrong, or has come too soon. The message is for the user."""
+
+
 async def sign_in(site: Site, request: web.Request) -> web.Response:
     form, _ = await read_form(request, MAX_STRANGERS_FORM)
-    credentials = await site.credentials()
-    stored, password = credentials.password_hash, form.get("password", "")
-    faults: dict[str, str] = {}
-    if request.method == "POST" and stored:
-        if wrong := await _guess(
-            site, request, "password", lambda: passwords.is_right(password, stored)
-        ):
-            faults["password"] = wrong
-        else:
-            return _signed_in(site, stored)
-    elif request.method == "POST":
+    password, faults = form.get("password", ""), {}
+    if "code" in form:
         faults = _faults_in_new(form)
-        typed, code = form.get("code", ""), credentials.first_code or ""
-        if wrong := await _guess(
-            site, request, "code", lambda: passwords.is_right_code(typed, code)
-        ):
-            faults["code"] = wrong
+        try:
+            await _guess(site, request, "code", partial(_is_the_code, form["code"]))
+        except _Refused as refusal:
+            faults["code"] = str(refusal)
         if not faults:
-            return _signed_in(site, await _store(site, password))
-    template = "sign_in.html" if stored else "first_password.html"
+            return await _signed_in(site, await _store(site, password))
+    elif request.method == "POST":
+        try:
+            right = await _guess(site, request, "password", partial(_is_the_password, password))
+            return await _signed_in(site, right.password_hash or "")
+        except _Refused as refusal:
+            faults["password"] = str(refusal)
+    template = "sign_in.html" if (await site.credentials()).password_hash else "first_password.html"
     return site.page(template, 403 if faults else 200, faults=faults, typed=form)
 
 
@@ -48,11 +50,11 @@ async def sign_out(visit: Visit) -> web.Response:
 async def change_password(visit: Visit) -> web.Response:
     site, form, faults = visit.site, visit.form, {}
     if visit.is_post:
-        faults, old, stored = _faults_in_new(form), form.get("old", ""), visit.session.password_hash
-        if wrong := await _guess(
-            site, visit.request, "password", lambda: passwords.is_right(old, stored)
-        ):
-            faults["old"] = wrong
+        faults, old = _faults_in_new(form), form.get("old", "")
+        try:
+            await _guess(site, visit.request, "password", partial(_is_the_password, old))
+        except _Refused as refusal:
+            faults["old"] = str(refusal)
         if not faults:
             visit.session.password_hash = await _store(site, form["password"])
             visit.session.tell("ok", "The password is changed, and everyone else is signed out.")
@@ -61,36 +63,44 @@ async def change_password(visit: Visit) -> web.Response:
 
 
 async def _guess(
-    site: Site, request: web.Request, what: str, is_right: Callable[[], bool]
-) -> str | None:
-    """None if the guess is right, and otherwise what to tell the user."""
+    site: Site, request: web.Request, what: str, is_right: Callable[[Credentials], bool]
+) -> Credentials:
+    """Gives the credentials that the guess has matched, which are read afresh. Raises _Refused."""
     address, now = request.remote or "", site.clock.monotonic()
     if wait := site.guesses.wait_for(address, now):
-        return f"There have been too many wrong tries. Try again in {age(ceil(wait))}."
+        raise _Refused(f"There have been too many wrong tries. Try again in {age(ceil(wait))}.")
     site.guesses.note_guess(address, now)
-    async with site.checking_password:  # Each check takes 32 MiB.
-        if await in_thread(is_right):
-            site.guesses.note_right(address)
-            return None
-    log.warning("a wrong %s came from %s", what, address)
-    return f"That is not the right {what}."
+    credentials = await site.credentials(fresh=True)
+    if not await in_thread(lambda: is_right(credentials)):
+        log.warning("a wrong %s came from %s", what, address)
+        raise _Refused(f"That is not the right {what}.")
+    site.guesses.note_right(address)
+    return credentials
+
+
+def _is_the_password(typed: str, credentials: Credentials) -> bool:
+    return passwords.is_right(typed, credentials.password_hash or "")
+
+
+def _is_the_code(typed: str, credentials: Credentials) -> bool:
+    return passwords.is_right_code(typed, credentials.first_code or "")
 
 
 def _faults_in_new(form: Mapping[str, str]) -> dict[str, str]:
     if weakness := passwords.weakness_of(form.get("password", "")):
-        return {"password": f"{weakness.capitalize()}."}
+        return {"password": wording.sentence(weakness)}
     return {} if form["password"] == form.get("again") else {"again": "The two are not the same."}
 
 
 async def _store(site: Site, password: str) -> str:
-    async with site.checking_password:
-        stored = await in_thread(lambda: passwords.hash_password(password))
+    stored = await in_thread(lambda: passwords.hash_password(password))
     await site.act(lambda actions: actions.set_password_hash(stored))
     await site.credentials(fresh=True)
     return stored
 
 
-def _signed_in(site: Site, password_hash: str) -> web.Response:
+async def _signed_in(site: Site, password_hash: str) -> web.Response:
     session, response = site.sessions.begin(password_hash, site.clock.monotonic()), see_other("/")
-    response.set_cookie(COOKIE, session.id, secure=True, httponly=True, samesite="Strict")
+    name = await site.cookie_name()
+    response.set_cookie(name, session.id, secure=True, httponly=True, samesite="Strict")
     return response

@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from aismixer.actions.protocol import Rejected
+from aismixer.admin import wording
+from aismixer.admin.guards import MAX_FORM
 from aismixer.admin.site import Visit, see_other
+from aismixer.doctor.finding import Level
 
 
 async def log(visit: Visit) -> web.Response:
@@ -13,7 +16,9 @@ async def log(visit: Visit) -> web.Response:
 
 
 async def doctor(visit: Visit) -> web.Response:
-    return visit.page("doctor.html", findings=await visit.act(lambda actions: actions.findings()))
+    findings = await visit.act(lambda actions: actions.findings())
+    worst_first = sorted(findings, key=lambda finding: -list(Level).index(finding.level))
+    return visit.page("doctor.html", findings=worst_first)
 
 
 async def backups(visit: Visit) -> web.Response:
@@ -31,8 +36,10 @@ async def backups(visit: Visit) -> web.Response:
             visit.tell_saved(saved, "The backup is restored.")
             return see_other("/")
         except Rejected as refusal:
-            faults["backup"] = f"Nothing has changed: {refusal}."
-    return visit.page("backups.html", 400 if faults else 200, faults=faults)
+            faults["backup"] = wording.full_stop(f"Nothing has changed: {refusal}")
+    return visit.page(
+        "backups.html", 400 if faults else 200, faults=faults, largest=MAX_FORM - 4096
+    )
 
 
 def _download(visit: Visit, what: str, data: bytes) -> web.Response:

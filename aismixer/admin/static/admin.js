@@ -2,12 +2,14 @@
 "use strict";
 
 const REFRESH_MS = 2000;
+const ANSWER_MS = 15000;
 
-// The server has escaped all that it sends. The old part stays while someone is using it.
+// The server has escaped all that it sends. The old part stays while text in it is selected.
 async function refresh(live, shown) {
+  if (document.hidden) return setTimeout(refresh, REFRESH_MS, live, shown);
   let html = shown;
   try {
-    const answer = await fetch(live.dataset.source);
+    const answer = await fetch(live.dataset.source, { signal: AbortSignal.timeout?.(ANSWER_MS) });
     if (answer.status === 401) return location.assign("/sign-in");
     if (!answer.ok) throw new Error(answer.statusText);
     html = await answer.text();
@@ -16,8 +18,11 @@ async function refresh(live, shown) {
   }
   const selection = getSelection();
   const isSelected = !selection.isCollapsed && live.contains(selection.anchorNode);
-  const isInUse = isSelected || live.contains(document.activeElement);
-  if (html !== shown && !isInUse) live.innerHTML = shown = html;
+  if (html !== shown && !isSelected) {
+    const focused = live.contains(document.activeElement) && document.activeElement.href;
+    live.innerHTML = shown = html;
+    [...live.querySelectorAll("a")].find((link) => link.href === focused)?.focus({ preventScroll: true });
+  }
   setTimeout(refresh, REFRESH_MS, live, shown);
 }
 
@@ -39,6 +44,21 @@ function fillInPosition(button) {
   );
 }
 
+function countDown(clock, end) {
+  const left = Math.ceil((end - Date.now()) / 1000);
+  if (left <= 0) return clock.closest("form").replaceChildren("The time is up, so the old settings are coming back.");
+  clock.textContent = `${left} s`;
+  setTimeout(countDown, 250, clock, end);
+}
+
+// Saving takes seconds on a small machine, and a second tap would send the form again.
+function submitOnce(event) {
+  const form = event.target;
+  const isWanted = !form.hasAttribute("aria-busy") && (!form.dataset.confirm || confirm(form.dataset.confirm));
+  if (isWanted) form.setAttribute("aria-busy", "true");
+  else event.preventDefault();
+}
+
 const live = document.getElementById("live");
 if (live) setTimeout(refresh, REFRESH_MS, live, "");
 
@@ -49,8 +69,29 @@ for (const link of document.querySelectorAll("[data-line]")) {
   });
 }
 
-for (const form of document.querySelectorAll("[data-confirm]")) {
-  form.addEventListener("submit", (event) => confirm(form.dataset.confirm) || event.preventDefault());
+for (const form of document.querySelectorAll("form:not([data-download])")) {
+  form.addEventListener("submit", submitOnce);
+  addEventListener("pageshow", () => form.removeAttribute("aria-busy"));
+}
+
+for (const clock of document.querySelectorAll("[data-seconds]")) {
+  countDown(clock, Date.now() + 1000 * clock.dataset.seconds);
+}
+
+for (const input of document.querySelectorAll("[data-largest]")) {
+  input.addEventListener("change", () => {
+    const isTooLarge = input.files[0]?.size > input.dataset.largest;
+    input.setCustomValidity(isTooLarge ? "This is too large to be a backup." : "");
+  });
+}
+
+const copy = document.getElementById("copy");
+if (copy && navigator.clipboard) {
+  copy.hidden = false;
+  copy.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(document.getElementById("join-code").textContent);
+    copy.textContent = "Copied";
+  });
 }
 
 const locate = document.getElementById("locate");
@@ -60,3 +101,6 @@ if (locate && navigator.geolocation) {
 }
 
 document.querySelector("[aria-invalid]")?.focus();
+
+// Reloading the answer to a form then fetches the page, and does not send the form again.
+history.replaceState(null, "", location.href);

@@ -1,0 +1,51 @@
+"""One client's connection. It carries one request, and a stranger's must be small and quick."""
+
+import asyncio
+import logging
+from typing import Any
+
+from aiohttp import web
+
+STRANGERS_BYTES = 32 << 10
+STRANGERS_TIME, MEMBERS_TIME = 60.0, 600.0
+
+
+class Connection(web.RequestHandler):
+    """aiohttp 3.8 bounds neither a request's headers nor the requests that are queued behind it.
+
+    So it is given only the first bytes, until they have shown that the client is signed in. Its
+    own log is off, since anyone could fill it. The guard logs the faults that are ours.
+    """
+
+    def __init__(self, server: web.Server, deadline: asyncio.Timeout) -> None:
+        silent = logging.Logger("aiohttp", logging.CRITICAL)
+        options: dict[str, Any] = {"logger": silent, "access_log": None, "auto_decompress": False}
+        super().__init__(server, loop=asyncio.get_running_loop(), **options)
+        self.has_ended, self.is_member = asyncio.Event(), False
+        self._deadline, self._allowance, self._held_back = deadline, STRANGERS_BYTES, b""
+
+    def trust(self) -> None:
+        """The client is signed in, so it may send more and take longer."""
+        if self.is_member or self.transport is None or self._deadline.expired():
+            return
+        self.is_member = True
+        self._deadline.reschedule(asyncio.get_running_loop().time() + MEMBERS_TIME)
+        if self._held_back:
+            self.transport.resume_reading()
+            self.data_received(self._held_back)
+
+    def data_received(self, data: bytes) -> None:
+        if not self.is_member and data:
+            self._held_back += data[self._allowance :]
+            data = data[: self._allowance]
+            self._allowance -= len(data)
+            if self._held_back and self.transport:
+                self.transport.pause_reading()
+        try:
+            super().data_received(data)
+        except ValueError:  # aiohttp 3.8 lets a malformed URL raise this.
+            self.force_close()
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        self.has_ended.set()
+        super().connection_lost(exc)
