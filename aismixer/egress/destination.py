@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from aismixer.ais.geography import Position
 from aismixer.clock import Clock
@@ -54,6 +54,9 @@ class Destination(Component[F]):
     def lacks_its_spool(self) -> bool:
         """Whether it has a spool that it cannot use yet, as when its forerunner has just had it."""
         return False
+
+    def hand_over_to(self, heir: "Destination[Any]") -> None:
+        """Called once it has finished, with the destination that has its spool from now on."""
 
     def lost_at_close(self) -> int:
         return self.queued()

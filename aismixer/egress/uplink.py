@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import reduce
+from typing import Any
 
 from aismixer import __version__
 from aismixer.clock import Clock
@@ -126,6 +127,10 @@ class UplinkDestination(Destination[UplinkForwarder]):
         if spooled := self._holding.on_disk:
             path = self.settings.spool_file
             log.info("%s leaves %s in %s", self.title, counted(spooled, "message"), path)
+
+    def hand_over_to(self, heir: Destination[Any]) -> None:
+        if isinstance(heir, UplinkDestination):
+            heir._holding.inherit(self._holding)
 
     def lost_at_close(self) -> int:
         return self._holding.unsaved

@@ -165,7 +165,10 @@ class Components:
             each.flush()
         await self._wait_while(lambda: any(each.is_flushing() for each in destinations), FLUSH_TIME)
         await self._finish(destinations)
+        heirs = {d.settings.spool_file: d for d in self.destinations if d not in destinations}
         for each in destinations:
+            if each.settings.spool_file and (heir := heirs.get(each.settings.spool_file)):
+                each.hand_over_to(heir)
             if unsent := each.lost_at_close():
                 log.warning("%s closes with %s unsent", each.title, counted(unsent, "message"))
         self._close(destinations)

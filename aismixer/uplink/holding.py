@@ -62,6 +62,8 @@ class Holding:
         self.on_disk = 0
         """How many messages the spool had when it was last written."""
         self._live, self._late = _Stream(live_stream), _Stream(late_stream)
+        self._streams = [self._late, self._live]
+        """The oldest come first. A reload may add those of the forwarder that this one replaces."""
         self._counters = counters
         self._weight = 0
         self._recent: deque[tuple[float, Record]] = deque(maxlen=MAX_RECENT)
@@ -72,12 +74,12 @@ class Holding:
 
     @property
     def unsaved(self) -> int:
-        return len(self._live.unsaved) + len(self._late.unsaved)
+        return sum([len(each.unsaved) for each in self._streams])
 
     @property
     def unsaved_since(self) -> float | None:
         """When the message was given that has waited longest for the disk."""
-        waiting = (each.unsaved for each in (self._live, self._late) if each.unsaved)
+        waiting = (each.unsaved for each in self._streams if each.unsaved)
         return min((next(iter(each.values()))[0] for each in waiting), default=None)
 
     def add(self, record: Record, now: float, *, is_late: bool = False) -> None:
@@ -87,10 +89,15 @@ class Holding:
         self._weight += record.weight
         if not is_late:
             self._recent.append(entry)
-        while self.unsaved > MAX_UNSAVED or self._weight > MAX_UNSAVED_WEIGHT:
-            _, (_, oldest) = (self._late.unsaved or self._live.unsaved).popitem(last=False)
-            self._weight -= oldest.weight
-            self._counters.drop(Drop.SPOOL_FULL)
+        self._keep_within_bounds()
+
+    def inherit(self, other: "Holding") -> None:
+        """Take over, under the same numbers, what a forwarder that has closed could not save."""
+        earlier = [each for each in (*other._streams, *self._streams[:-2]) if each.unsaved]
+        self._streams = [*earlier, self._late, self._live]
+        self._weight += other._weight
+        other._streams, other._weight = [], 0
+        self._keep_within_bounds()
 
     def release(self, span: Span) -> list[Span]:
         """Stop holding these messages. Gives the parts that had not been released before."""
@@ -126,7 +133,7 @@ class Holding:
 
     def unsaved_backlog(self, skip: Spans, limit: int) -> Batch | None:
         """The oldest of the unsaved messages that are not in `skip`."""
-        for stream in (self._late, self._live):
+        for stream in self._streams:
             oldest = next(iter(stream.unsaved), stream.next_number)
             for _, first, end in skip.missing(Span(stream.id, oldest, stream.next_number)):
                 held = dropwhile(lambda n: n not in stream.unsaved, range(first, end))  # noqa: B023
@@ -140,7 +147,7 @@ class Holding:
 
     def changes(self) -> Changes:
         """What to write next. Only one write may be under way. Call `saved` if it works."""
-        batches = [*self._live.batches(SAVED_AT_ONCE), *self._late.batches(SAVED_AT_ONCE)]
+        batches = [batch for each in self._streams[::-1] for batch in each.batches(SAVED_AT_ONCE)]
         return Changes(batches, self._to_forget.copy(), self._forgets)
 
     def saved(self, changes: Changes, on_disk: int) -> None:
@@ -152,8 +159,15 @@ class Holding:
             self._remove_unsaved(span)
             self._forgets += span.size - self._to_forget.count_missing(span)  # Released meanwhile.
 
+    def _keep_within_bounds(self) -> None:
+        while self.unsaved > MAX_UNSAVED or self._weight > MAX_UNSAVED_WEIGHT:
+            unsaved = next(each.unsaved for each in self._streams if each.unsaved)
+            _, (_, oldest) = unsaved.popitem(last=False)
+            self._weight -= oldest.weight
+            self._counters.drop(Drop.SPOOL_FULL)
+
     def _stream_of(self, span: Span) -> _Stream | None:
-        return next((each for each in (self._live, self._late) if each.id == span.stream), None)
+        return next((each for each in self._streams if each.id == span.stream), None)
 
     def _remove_unsaved(self, span: Span) -> int:
         stream = self._stream_of(span)
