@@ -15,7 +15,7 @@ from aismixer.chart.answers import (
     MapChanges,
     VesselDetails,
 )
-from aismixer.chart.coverage import Coverage
+from aismixer.chart.coverage import Coverage, Learned
 from aismixer.chart.kinds import NAMING_TYPES, POSITION_TYPES, VesselKind, kind_of_sender
 from aismixer.chart.plausibility import Impossible, is_null_island
 from aismixer.chart.register import MAX_AGE, Register
@@ -28,7 +28,7 @@ from aismixer.nmea.sentence import checksum_is_right, payload_of
 MAX_SOURCES = 4096
 MAX_RECENT = 50_000
 _MAX_KEY = 180
-_SETS_RANGE = (VesselKind.SHIP, VesselKind.DISTRESS)
+_SETS_RANGE = (VesselKind.SHIP, VesselKind.OWN_SHIP, VesselKind.DISTRESS)
 """A mast on a hill or an aircraft is heard far beyond any ship."""
 _FIRST_REPEATED = "@"
 """From this character on, the second of a payload says that a repeater has sent the message."""
@@ -58,6 +58,8 @@ class Chart:
         self.sources: dict[str, Coverage] = {}
         self._clock, self._placing, self._began = clock, placing, clock.monotonic()
         self._register = Register(epoch)
+        self._others = Coverage("others", clock.time())
+        """Stands for the sources that find the table full. Their vessels are still shown."""
         self._by_sender: dict[Sender, Coverage] = {}
         # Each is the transmissions of about ten seconds, by payload.
         self._recent: dict[str, _Transmission] = {}
@@ -69,18 +71,19 @@ class Chart:
         """Unless their checksums `are_checked` already, those with a wrong one are passed over."""
         now = heard.monotonic - self._began
         for sentences, sender in receptions:
-            source = self._by_sender.get(sender) or self._source_of(sender)
-            if source is None or not (are_checked or _is_sound(sentences)):
-                continue
             payload = "".join(map(payload_of, sentences))[:_MAX_KEY]
             sent = self._recent.get(payload) or self._earlier.get(payload)
-            if sent is None:
-                sent = self._read(payload, sentences[0][5] == "O", source, now)
+            is_own = sentences[0][5] == "O"
+            # A copy of a payload that was sound needs no check, unless it would move the antenna.
+            if not (are_checked or (sent and not is_own) or _is_sound(sentences)):
+                continue
+            source = self._by_sender.get(sender) or self._source_of(sender)
+            sent = sent or self._read(payload, is_own, source, now)
             self._count(sent, source, now)
             if vessel := sent.vessel:
                 vessel.note_hearer(source.name, now)
-                if sentences[0][5] == "O":
-                    source.own_position = vessel.position or source.own_position
+                if is_own:
+                    source.follow(vessel)
                 elif sent.position:
                     source.reach(vessel, sent.position, heard.unix)
                 elif sent.impossible:
@@ -115,6 +118,11 @@ class Chart:
             self.sources[name] = Coverage(name, self._clock.time())
             self.sources[name].place(*self._placing(name))
         return self.sources.get(name)
+
+    def learned(self) -> dict[str, Learned]:
+        for source in self.sources.values():
+            self._name_farthest(source)
+        return {name: source.learned() for name, source in self.sources.items()}
 
     # What the page asks.
 
@@ -164,12 +172,12 @@ class Chart:
     def _now(self) -> float:
         return self._clock.monotonic() - self._began
 
-    def _source_of(self, sender: Sender) -> Coverage | None:
+    def _source_of(self, sender: Sender) -> Coverage:
         """What has come through a chain of hubs is put down to the station that heard it."""
         source = self.source_named(f"udpsec:{sender.origin}" if sender.origin else sender.source)
         if source and len(self._by_sender) < 2 * MAX_SOURCES:
             self._by_sender[sender] = source
-        return source
+        return source or self._others
 
     def _make_room(self) -> bool:
         """Senders' addresses can change without end, so those silent for an hour give way."""

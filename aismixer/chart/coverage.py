@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from aismixer.ais.geography import Position, bearing, distance_nm
 from aismixer.chart.answers import CoverageDetails, CoverageSummary, Farthest, Level
+from aismixer.chart.kinds import VesselKind
 from aismixer.chart.plausibility import Impossible
 from aismixer.chart.usual import UsualLevels, weakness
 from aismixer.chart.vessel import Vessel, rounded
@@ -79,6 +80,11 @@ class Coverage:
             self._hour_range = 0.0
         self._ranges_from = antenna or self._ranges_from
 
+    def follow(self, own_ship: Vessel) -> None:
+        """A base station sends its virtual aids as its own too, though they are somewhere else."""
+        if own_ship.position and not own_ship.is_suspect and own_ship.kind is not VesselKind.AID:
+            self.own_position = own_ship.position
+
     def reach(self, vessel: Vessel, position: Position, unix_time: float) -> None:
         """It has heard a ship's own report of a position that is believed."""
         if (centre := self.position) is None:
@@ -91,7 +97,8 @@ class Coverage:
             return
         degrees = bearing(centre, position)
         sector = int(degrees * SECTORS / 360) % SECTORS
-        self._hour_range = max(self._hour_range, nm)
+        if nm > self._hour_range:
+            self._hour_range = nm
         if nm > self.today.ranges[sector]:
             self.today.ranges[sector] = nm
             self._ranges[sector] = max(self._ranges[sector], nm)

@@ -10,6 +10,7 @@ _SLACK_DEGREES = _SLACK_NM / 60 / 1.5
 """A move of less than this in both latitude and longitude is within the slack everywhere."""
 _NULL_ISLAND = 0.05
 _MOST_REPORTS = 1000
+"""A course with more reports than this is believed, however long the other one was."""
 
 
 class Impossible(StrEnum):
@@ -41,7 +42,7 @@ class Course:
             if distance_nm(self.position, position) > reach:
                 return False
         self.position, self.time = position, time
-        self.reports += self.reports < _MOST_REPORTS
+        self.reports += 1
         return True
 
 
@@ -65,6 +66,6 @@ class Plausibility:
             self.rival = None
         elif self.rival is None or not self.rival.follow(position, time, knots):
             self.rival = Course(position, time)
-        elif self.rival.reports > self.believed.reports:
+        elif self.rival.reports > min(self.believed.reports, _MOST_REPORTS):
             self.believed, self.rival = self.rival, None
         return self.rival is None

@@ -1,5 +1,6 @@
 """The bounded table of vessels, kept in the order of their changes so that a map can follow it."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Iterator
 from itertools import takewhile
@@ -11,6 +12,7 @@ from aismixer.chart.vessel import Vessel
 MAX_VESSELS = 20_000
 MAX_AGE = 3600.0
 MAX_IN_ANSWER = 2000
+_CURSOR = re.compile(r"(?P<epoch>\w+)-(?P<since>[0-9]{1,20})(-(?P<until>[0-9]{1,20}))?")
 
 
 class Register:
@@ -46,15 +48,22 @@ class Register:
         return reversed(self._vessels.values())
 
     def changes_since(self, cursor: str, now: float) -> MapChanges:
-        epoch, _, number = cursor.partition("-")
-        is_ours = epoch == self._epoch and number.isascii() and number.isdigit()
-        since = int(number[:20]) if is_ours else 0
+        """A series of answers ends at the change that was the latest when it began.
+
+        Otherwise a client that is slower than the vessels would never get to the end.
+        """
+        found = _CURSOR.fullmatch(cursor)
+        ours = found if found and found["epoch"] == self._epoch else None
+        since = int(ours["since"]) if ours else 0
+        until = int(ours["until"]) if ours and ours["until"] else self._changes
         changed = list(takewhile(lambda vessel: vessel.change > since, self.latest_first()))
-        oldest = changed[-MAX_IN_ANSWER:][::-1]
+        oldest, others = changed[-MAX_IN_ANSWER:][::-1], changed[:-MAX_IN_ANSWER]
+        has_more = bool(others) and others[-1].change <= until
+        reached = f"{self._epoch}-{oldest[-1].change if oldest else self._changes}"
         return MapChanges(
-            cursor=f"{self._epoch}-{oldest[-1].change if oldest else self._changes}",
-            is_fresh=not is_ours,
-            has_more=len(changed) > len(oldest),
+            cursor=f"{reached}-{until}" if has_more else reached,
+            is_fresh=ours is None,
+            has_more=has_more,
             now=round(now, 1),
             max_age=MAX_AGE,
             fields=MapRow._fields,

@@ -21,7 +21,8 @@ async def answer(
 ) -> AsyncGenerator[bytes, None]:
     """Queries take turns. Raises QueryFailed. Closing the generator ends the process."""
     try:
-        await asyncio.wait_for(turn.acquire(), _QUEUE_TIME)
+        async with asyncio.timeout(_QUEUE_TIME):
+            await turn.acquire()
     except TimeoutError:
         raise QueryFailed("the archive is busy with another query", is_busy=True) from None
     process = None
@@ -49,8 +50,10 @@ async def _output_of(
 ) -> AsyncGenerator[bytes, None]:
     assert process.stdout, "its output is a pipe"
     longest, size = LONGEST_DOWNLOAD if query.format else LONGEST_TRACKS, 0
-    deadline = asyncio.get_running_loop().time() + longest
-    while size < MAX_BYTES:
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + longest
+    # With a slow client no read has to wait, and so none would time out.
+    while size < MAX_BYTES and loop.time() < deadline:
         try:
             async with asyncio.timeout_at(deadline):
                 chunk = await process.stdout.read(_CHUNK)

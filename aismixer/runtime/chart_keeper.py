@@ -84,7 +84,7 @@ class ChartKeeper:
         async with self._on_disk:
             try:
                 if folder == self._loaded_from:
-                    learned = {name: each.learned() for name, each in self.chart.sources.items()}
+                    learned = self.chart.learned()
                     await in_thread(lambda: save_coverage(folder, learned))
                     return
                 for name, recalled in (await in_thread(lambda: load_coverage(folder))).items():

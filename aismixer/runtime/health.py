@@ -45,7 +45,10 @@ class HealthMonitor:
         self._sources.sample(now)
         troubles = self._source_troubles(now)
         for station in self._context.known_stations():
-            condition = station.assess(now, self._sources[station.source_id].meter.is_active(now))
+            meter = self._sources[station.source_id].meter
+            condition = station.assess(now, meter.is_active(now))
+            if condition.state is State.QUIET:
+                condition = condition._replace(since=meter.active_at)
             trouble = troubles.pop(station.source_id, None)
             if trouble and condition.state is not State.DOWN:
                 condition = condition._replace(loss=trouble)

@@ -19,7 +19,10 @@ not fall to nothing at once unless something has broken."""
 class Source:
     """One name under which traffic is routed and counted."""
 
-    __slots__ = ("counters", "drops", "excused_until", "meter", "name", "patience", "weakness")
+    __slots__ = (
+        *("counters", "drops", "excused_until", "is_revoked"),
+        *("meter", "name", "patience", "weakness"),
+    )
 
     def __init__(self, name: str, now: float, listening_since: float) -> None:
         self.name = name
@@ -30,18 +33,22 @@ class Source:
         """How long it may be silent. The health monitor sets this from its input."""
         self.excused_until: float | None = None
         """The last activity before a silence that is not to be pointed out."""
+        self.is_revoked = False
+        """Whether it is a station that is no longer authorised, and so is meant to be silent."""
         self.weakness: Reason | None = None
         """Set from the chart while it hears far less than it usually does."""
 
     def has_stopped(self, now: float) -> bool:
         """Whether it was busy, and has then been silent for `patience` seconds."""
         last = self.meter.active_at
-        if last is None or last == self.excused_until or self.name == OTHERS:
+        if last is None or last == self.excused_until or self.is_revoked or self.name == OTHERS:
             return False
         return self.meter.last_active_minute >= BUSY and now - last >= self.patience
 
     def trouble(self, now: float) -> Reason | None:
         """What is wrong with this one source, which its input's totals could hide."""
+        if self.is_revoked:
+            return None
         if self.has_stopped(now):
             return reasons.source_stopped(self.name, self.meter.last_active_minute)
         damage = self.drops.damage(self.meter.in_last_minute)
@@ -60,11 +67,12 @@ class Sources(dict[str, Source]):
         return self.get(name) or self._add(name)
 
     def pin(self, names: Collection[str]) -> None:
-        """Keep these sources for good, over and above the limit."""
-        self._pinned = frozenset(names)
+        """Keep these sources, which are the authorised stations, over and above the limit."""
+        before, self._pinned = self._pinned, frozenset(names)
+        for name in before:
+            self[name].is_revoked = True
         for name in names:
-            if name not in self:
-                self._add(name)
+            (self.get(name) or self._add(name)).is_revoked = False
 
     def sample(self, now: float) -> None:
         for source in self.values():

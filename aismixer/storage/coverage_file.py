@@ -82,7 +82,10 @@ def _level(data: Any) -> Level:
 
 
 def _position(data: Any) -> Position:
-    return _number(data[0]), _number(data[1])
+    lat, lon = _number(data[0]), _number(data[1])
+    if abs(lat) > 90 or abs(lon) > 180:
+        raise ValueError("not a position")
+    return lat, lon
 
 
 def _number(data: Any) -> float:

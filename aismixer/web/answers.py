@@ -80,8 +80,6 @@ class Ration:
                 await asyncio.sleep(
                     self._paid_at - _BURST / RATIONED_SHARE - self._clock.monotonic()
                 )
-                if request.transport is None:  # The client has left meanwhile.
-                    return web.Response(status=503)
                 now, cpu = self._clock.monotonic(), thread_time()
                 response = Answer(to_json(work_out(request))).to(request)
                 self._paid_at = max(self._paid_at, now) + (thread_time() - cpu) / RATIONED_SHARE

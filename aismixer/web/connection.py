@@ -1,7 +1,7 @@
 """One HTTP client, and the bound on what it can make us hold."""
 
 import logging
-from asyncio import get_running_loop
+from asyncio import Task, current_task, get_running_loop
 from traceback import walk_tb
 from typing import Any
 
@@ -31,6 +31,13 @@ class Connection(web.RequestHandler):
         options: dict[str, Any] = {"access_log": None, "logger": log, "auto_decompress": False}
         super().__init__(server, loop=get_running_loop(), **options)
         self._received = 0
+        self._serving: Task[None] | None = None
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        """A query of the archive ends with its client. Not every aiohttp sees to that itself."""
+        super().connection_lost(exc)
+        if self._serving and not self._serving.cancelling():
+            self._serving.cancel()
 
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
@@ -44,6 +51,7 @@ class Connection(web.RequestHandler):
             self.force_close()
 
     async def start(self) -> None:
+        self._serving = current_task()
         try:
             await super().start()
         except ValueError:

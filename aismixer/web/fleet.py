@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from aismixer.ais.geography import Position
 from aismixer.chart.answers import CoverageSummary
+from aismixer.chart.register import MAX_AGE
 from aismixer.health.condition import State
 from aismixer.health.history import Availability, Name
 from aismixer.health.meter import WINDOW
@@ -83,7 +84,7 @@ def fleet(
 
 def fleet_size(report: Report, coverage: Mapping[str, CoverageSummary]) -> int:
     names = {each.name for each in report.stations} | {each.name for each in _senders(report)}
-    return len(names | {name for name, each in coverage.items() if _is_beyond_a_hub(name, each)})
+    return len(names | _beyond_a_hub(report, coverage).keys())
 
 
 def _rows(
@@ -98,10 +99,11 @@ def _rows(
         if source.name not in named:
             named.add(source.name)
             yield _source_row(source), Name("input", source.input or "")
-    for name, heard in coverage.items():
-        if name not in named and _is_beyond_a_hub(name, heard):
-            state = _state_after(heard.last_heard)
-            row = FleetRow(name=name, link="relayed", state=state, last_heard=heard.last_heard)
+    for name, silence in _beyond_a_hub(report, coverage).items():
+        if name not in named:
+            state = _state_after(silence)
+            age = silence if state is State.QUIET else None
+            row = FleetRow(name=name, link="relayed", state=state, age=age, last_heard=silence)
             yield row, Name("station", name)
 
 
@@ -110,9 +112,20 @@ def _senders(report: Report) -> list[SourceRow]:
     return [each for each in report.sources if each.input and not each.name.startswith("udpsec:")]
 
 
-def _is_beyond_a_hub(name: str, heard: CoverageSummary) -> bool:
-    """Such a station is known only by its messages, and so only while they come."""
-    return name.startswith("udpsec:") and heard.last_heard is not None and heard.last_heard < 3600
+def _beyond_a_hub(report: Report, coverage: Mapping[str, CoverageSummary]) -> dict[str, float]:
+    """How long each has been silent. Such a station is known only while its messages come.
+
+    One whose last message came straight to us is not among them: it is ours, or has been revoked.
+    """
+    direct = {
+        each.name: each.last_active for each in report.sources if each.last_active is not None
+    }
+    return {
+        name: heard.last_heard
+        for name, heard in coverage.items()
+        if name.startswith("udpsec:") and heard.last_heard is not None
+        if heard.last_heard < min(direct.get(name, MAX_AGE), MAX_AGE)
+    }
 
 
 def _state_after(silence: float | None) -> State:
