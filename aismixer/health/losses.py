@@ -16,14 +16,13 @@ from aismixer.health.meter import WINDOW
 # Damage is noise while it stays under either of these: a count, and a share of what arrives.
 NOISE_COUNT = 5
 NOISE_SHARE = 0.05
-_STEP = 10.0
-_HISTORY = 61 * WINDOW
+_MINUTES_KEPT = 61
 
 
 class RecentDrops:
     """The drops that some counters have counted in the last minute, to the second."""
 
-    __slots__ = ("_counters", "_entries", "_in_window", "_lost_by_step", "_seen")
+    __slots__ = ("_began", "_counters", "_entries", "_in_window", "_lost_by_minute", "_seen")
 
     def __init__(self, counters: Counters) -> None:
         self._counters = counters
@@ -31,14 +30,18 @@ class RecentDrops:
         # Thousands of sources may each have a minute of these, so they are plain tuples.
         self._entries: deque[tuple[float, Drop, int]] = deque()
         self._in_window: Counter[Drop] = Counter()
-        self._lost_by_step: dict[int, int] = {}
+        self._lost_by_minute: dict[int, int] = {}
+        self._began: float | None = None
+        """Minutes count from the first sample, so they are those of the meter beside it."""
 
     def sample(self, now: float) -> None:
         entries, drops = self._entries, self._counters.drops
+        if self._began is None:
+            self._began = now
         if drops != self._seen:
             for drop, total in drops.items():
                 if fresh := total - self._seen.get(drop, 0):
-                    self._add(drop, fresh, now)
+                    self._add(drop, fresh, now, int((now - self._began) // WINDOW))
             self._seen = dict(drops)
         while entries and now - entries[0][0] >= WINDOW:
             _, drop, count = entries.popleft()
@@ -53,11 +56,8 @@ class RecentDrops:
 
     def lost_history(self, minutes: int, until: float) -> list[int]:
         """What was lost or damaged in each of so many minutes, of which the last ended `until`."""
-        history = [0] * minutes
-        for step, count in self._lost_by_step.items():
-            if 0 <= (back := (until - step * _STEP) // WINDOW) < minutes:
-                history[-1 - int(back)] += count
-        return history
+        ended = 0 if self._began is None else round((until - self._began) / WINDOW)
+        return [self._lost_by_minute.get(minute, 0) for minute in range(ended - minutes, ended)]
 
     def lost(self) -> Reason | None:
         """The good messages that have been lost, if any have."""
@@ -72,14 +72,14 @@ class RecentDrops:
             return None
         return reasons.damaged(damaged)
 
-    def _add(self, drop: Drop, count: int, now: float) -> None:
+    def _add(self, drop: Drop, count: int, now: float, minute: int) -> None:
         """A drop has at most one entry a second, however often it is sampled."""
         self._in_window[drop] += count
         if drop.drop_class is not DropClass.INTENDED:
-            steps, step = self._lost_by_step, int(now // _STEP)
-            steps[step] = steps.get(step, 0) + count
-            while (step - (oldest := next(iter(steps)))) * _STEP > _HISTORY:
-                del steps[oldest]
+            lost = self._lost_by_minute
+            lost[minute] = lost.get(minute, 0) + count
+            while minute - (oldest := next(iter(lost))) > _MINUTES_KEPT:
+                del lost[oldest]
         for back, (then, other, earlier) in enumerate(reversed(self._entries), 1):
             if now - then >= 1:
                 break
