@@ -1,8 +1,10 @@
 """The set-ups of the demo's hub and stations. Every port is on loopback."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from aismixer.config.alerts import AlertSettings, AlertUrl
 from aismixer.config.filters import Antenna
 from aismixer.config.forwarders import UdpForwarder
 from aismixer.config.http import HttpSettings
@@ -18,6 +20,7 @@ from aismixer.udpsec import keys
 
 LOOPBACK = "127.0.0.1"
 HUB = "hub"
+ALERT_AFTER = 10.0
 
 Keys = Mapping[str, keys.PrivateKey]
 
@@ -44,6 +47,12 @@ def hub_setup(folder: Path, all_keys: Keys, plotter_port: int, page_port: int | 
     )
     stations = key_files.read_stations(stations_file)
     return Setup(config, private_key=keys.private_pem(all_keys[HUB]), stations=stations)
+
+
+def with_alerts(hub: Setup, folder: Path, pager_port: int) -> Setup:
+    urls = (AlertUrl(1, f"json://{LOOPBACK}:{pager_port}"),)
+    alerts = AlertSettings(state_dir=folder / HUB, urls=urls, after=ALERT_AFTER)
+    return replace(hub, config=replace(hub.config, alerts=alerts))
 
 
 def station_setup(name: str, folder: Path, all_keys: Keys, hub_port: int) -> Setup:
