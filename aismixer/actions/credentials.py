@@ -1,81 +1,26 @@
-"""The set-up page's own secrets: its TLS key, its password's hash, and its one-time code."""
+"""What the set-up page may do with its own secrets."""
 
 import re
-import secrets
-import socket
-from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.serialization import Encoding
-
 from aismixer.actions.protocol import ActionFailed, Credentials
-from aismixer.system.files import write_atomically
-from aismixer.udpsec import keys
+from aismixer.system.page_secrets import PageSecrets
 
-_CODE_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 _HASH = re.compile(r"scrypt[$0-9a-f]{1,200}")
 
 
 class CredentialFiles:
-    """Only whoever owns the folder can read them. The methods may raise OSError."""
+    """The methods may raise OSError."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._secrets = PageSecrets(folder)
 
     def read(self) -> Credentials:
         """What is missing is made."""
-        password_hash = self._read("password")
-        code = (
-            None
-            if password_hash
-            else self._read("first-code") or self._write("first-code", _new_code())
-        )
-        return Credentials(
-            self._read("tls.pem") or self._write("tls.pem", _new_tls_pem()), password_hash, code
-        )
+        secrets = self._secrets
+        return Credentials(secrets.tls_pem(), secrets.password_hash(), secrets.first_code())
 
     def set_password_hash(self, password_hash: str) -> None:
         if not _HASH.fullmatch(password_hash):
             raise ActionFailed("that is not a password's hash")
-        self._write("password", password_hash)
-        (self._folder / "first-code").unlink(missing_ok=True)
-
-    def _read(self, name: str) -> str | None:
-        with suppress(FileNotFoundError):
-            return (self._folder / name).read_text("ascii", "replace").strip() or None
-        return None
-
-    def _write(self, name: str, text: str) -> str:
-        self._folder.mkdir(0o700, exist_ok=True)
-        write_atomically(self._folder / name, f"{text}\n".encode(), 0o600)
-        return text
-
-
-def _new_code() -> str:
-    return "-".join("".join(secrets.choice(_CODE_LETTERS) for _ in range(4)) for _ in range(3))
-
-
-def _new_tls_pem() -> str:
-    """No browser trusts it in any case, so it never expires, whatever the clock says."""
-    key, host = (
-        keys.generate(),
-        socket.gethostname().encode("ascii", "ignore").decode()[:50] or "aismixer",
-    )
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, host)])
-    names = x509.SubjectAlternativeName([x509.DNSName(host), x509.DNSName(f"{host}.local")])
-    certificate = (
-        x509.CertificateBuilder(
-            issuer_name=name,
-            subject_name=name,
-            public_key=key.public_key(),
-            serial_number=x509.random_serial_number(),
-            not_valid_before=datetime(1970, 1, 2),
-            not_valid_after=datetime(9999, 12, 31),
-        )
-        .add_extension(names, critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    return (certificate.public_bytes(Encoding.PEM) + keys.private_pem(key)).decode().strip()
+        self._secrets.set_password_hash(password_hash)

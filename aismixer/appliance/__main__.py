@@ -4,14 +4,11 @@ A file that is refused is reported in report.txt, and does not make the unit fai
 """
 
 import sys
-from pathlib import Path
 
+from aismixer.appliance.folder import SOURCE
 from aismixer.appliance.host import Host
 from aismixer.appliance.importer import Importer
-from aismixer.appliance.store import Store
-
-SOURCE = Path("/boot/firmware/aismixer")
-STORE = Store(Path("/data"))
+from aismixer.appliance.store import STORE
 
 
 def main() -> None:

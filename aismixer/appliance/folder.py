@@ -14,13 +14,15 @@ from aismixer.appliance.store import sync
 from aismixer.config.document import read_file
 from aismixer.config.faults import Faults, Place, quoted, suggest
 
+SOURCE = Path("/boot/firmware/aismixer")
 CONFIG = "config.yaml"
 SETTINGS = "settings.txt"
 SSH_KEYS = "ssh_keys.txt"
 HUB_KEY = "hub.pem"
 STATIONS = "authorized_keys.yaml"
 PRIVATE_KEY = "aismixer_private.pem"
-NAMES = (CONFIG, SETTINGS, SSH_KEYS, HUB_KEY, STATIONS, PRIVATE_KEY)
+JOIN = "join.txt"
+NAMES = (CONFIG, SETTINGS, SSH_KEYS, HUB_KEY, STATIONS, PRIVATE_KEY, JOIN)
 REPORT = "report.txt"
 _MAX_IGNORED = 20
 

@@ -1,14 +1,16 @@
-"""The operations on the running machine that the import needs, most of which require root."""
+"""The operations on the running machine that the image needs, most of which require root."""
 
 import os
 import pwd
 import socket
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from aismixer.config import DEFAULT_PATH, SERVICE_USER
+
+JOIN_UNIT, TRIAL_UNIT = "aismixer-join.service", "aismixer-network-trial.service"
 
 
 class Host:
@@ -62,6 +64,25 @@ class Host:
         socket.sethostname(hostname)
         _run("udevadm", "control", "--reload")
         _run("udevadm", "trigger", "--subsystem-match=tty", "--sysname-match=tty[AU]*", "--settle")
+
+    def apply_network(self, files: Mapping[str, str]) -> None:
+        """Have the running system take up these changed files, and disturb nothing else."""
+        if "hostname" in files:
+            socket.sethostname(files["hostname"].strip())
+        if "wpa_supplicant.conf" in files:
+            self.restart("wpa_supplicant@wlan0.service")
+        if files.keys() & {"eth0.conf", "wlan0.conf"}:
+            _run("networkctl", "reload")
+
+    def restart(self, unit: str) -> None:
+        """Start a unit afresh, without waiting for it."""
+        _run("systemctl", "--no-block", "restart", unit)
+
+    def reboot(self) -> None:
+        """Reboot in a few seconds, which leaves the page time to say so."""
+        _run(
+            "systemd-run", "--on-active=3", "--timer-property=AccuracySec=1", "systemctl", "reboot"
+        )
 
 
 def _run(*command: str | Path, stdin: str = "") -> str:

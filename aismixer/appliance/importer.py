@@ -9,17 +9,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from aismixer.appliance import folder, identity, settings
+from aismixer.appliance.facts import describe_join, describe_page, describe_station, hostname
 from aismixer.appliance.folder import SetupFile
-from aismixer.appliance.host import Host
+from aismixer.appliance.host import JOIN_UNIT, Host
+from aismixer.appliance.joining import CardJoin
 from aismixer.appliance.passwords import Passwords, set_console_password
 from aismixer.appliance.report import Report
-from aismixer.appliance.staging import stage, with_relative_paths
+from aismixer.appliance.report import write as write_report
+from aismixer.appliance.staging import remember_settings, stage
 from aismixer.appliance.store import LAYOUT, Store
-from aismixer.config import secrets
-from aismixer.config.faults import ConfigError, Place
-from aismixer.config.load import load
+from aismixer.appliance.trial import TrialFile
+from aismixer.config.faults import ConfigError
 from aismixer.system.files import write_atomically
-from aismixer.udpsec import keys
 
 _DIGESTS_FILE = "imported.json"
 """This file records the digest of each set-up file that has been imported.
@@ -45,7 +46,7 @@ class Importer:
                     f"{LAYOUT}; upgrade aismixer, or flash the card again"
                 )
         with self._reporting_failure("write the report"):
-            self._write_report()
+            write_report(self._source, self._report.lines(), self._host)
         return self._report
 
     @contextmanager
@@ -64,8 +65,11 @@ class Importer:
     def _set_up(self) -> None:
         store, host, report = self._store, self._host, self._report
         store.remove_unused_copies()
+        store.remove_half_written_files()
         report.facts["SSH host key"] = identity.ensure_host_key(store.identity)
         identity.ensure_station_key(store.current / "aismixer", host.service_account())
+        if is_undone := TrialFile(store).undo_at_boot():
+            report.notes.append("new network settings were not confirmed, and have been undone")
 
         contents = folder.read(self._source)
         report.notes += contents.ignored
@@ -80,17 +84,21 @@ class Importer:
                 "forgets everything at each boot. Flash a new card."
             )
         elif report.faults:
-            report.notes.append("any password or private key is still in this folder")
+            report.notes.append("any password, private key or join code is still in this folder")
         elif self._source.is_dir():
             with self._reporting_failure("remove the secrets from this folder"):
                 self._remove_secrets(contents.files)
         with self._reporting_failure("set the console password"):
             set_console_password(Passwords.load(store.current).console_hash, host)
-        if folder.SETTINGS in report.imported:
+        if is_undone or folder.SETTINGS in report.imported:
             with self._reporting_failure("apply the settings before the next boot"):
-                host.apply_settings(self._hostname())
+                host.apply_settings(hostname(store.current))
         with self._reporting_failure("describe this station"):
-            self._describe_station()
+            describe_station(store.current, report)
+        with self._reporting_failure("prepare the set-up page"):
+            describe_page(store.current, report)
+        with self._reporting_failure("use the join code"):
+            self._join()
 
     def _import(self, files: Mapping[str, SetupFile]) -> None:
         """Import the files that have changed: all of them, or none if any has a fault."""
@@ -108,15 +116,16 @@ class Importer:
             self._report.imported += changed
 
     def _remove_secrets(self, files: Mapping[str, SetupFile]) -> None:
-        """Remove the private key and the passwords from the set-up folder.
+        """Remove the private key, the join code and the passwords from the set-up folder.
 
         The digest of each file that is gone is dropped, so that the file is imported again if
         someone puts it back.
         """
         remaining = dict(files)
-        if key := remaining.pop(folder.PRIVATE_KEY, None):
-            with self._host.writable(self._source.parent):
-                folder.erase(key.path, None)
+        for name in (folder.PRIVATE_KEY, folder.JOIN):
+            if secret := remaining.pop(name, None):
+                with self._host.writable(self._source.parent):
+                    folder.erase(secret.path, None)
         if original := files.get(folder.SETTINGS):
             cleaned = SetupFile(
                 original.path, settings.without_secrets(original.data, original.path.name)
@@ -125,40 +134,15 @@ class Importer:
                 with self._host.writable(self._source.parent):
                     folder.erase(original.path, cleaned.data)
                 remaining[folder.SETTINGS] = cleaned
+        remember_settings(remaining.get(folder.SETTINGS), self._store.current)
         _write_digests(self._store.current, remaining)
 
-    def _hostname(self) -> str:
-        return (self._store.current / "system/hostname").read_text().strip()
-
-    def _describe_station(self) -> None:
-        """Add the host name, SSH access, public key and any config problems to the report."""
-        current, report = self._store.current, self._report
-        ssh_keys = current / "system/ssh_keys"
-        has_ssh = ssh_keys.exists() and ssh_keys.stat().st_size
-        name = f"{self._hostname()}.local"
-        report.facts["Host name"] = name
-        report.facts["SSH"] = f"ssh admin@{name}" if has_ssh else "off, as it has no key"
-        installed = current / "aismixer"
-        key_file = installed / secrets.DEFAULT_PRIVATE_KEY
-        try:
-            setup = load(installed / folder.CONFIG)
-            key_file = setup.config.private_key_file
-            report.notes += map(str, with_relative_paths(setup.warnings, installed))
-        except ConfigError as error:
-            faults = with_relative_paths(error.faults, installed)
-            report.notes += [f"the mixer cannot start: {fault}" for fault in faults]
-        try:
-            key = keys.parse_private(secrets.read_private_key(key_file, Place()))
-            report.facts["Station public key"] = keys.as_text(keys.public_point(key))
-        except ConfigError as error:
-            report.notes.append(str(error))
-
-    def _write_report(self) -> None:
-        path, data = self._source / folder.REPORT, self._report.as_file()
-        if not path.exists() or path.read_bytes() != data:
-            with self._host.writable(self._source.parent):
-                self._source.mkdir(exist_ok=True)
-                folder.write(path, data)
+    def _join(self) -> None:
+        """A code that is still to be tried is left to a unit, which waits for the network."""
+        if join := CardJoin.load(self._store.current):
+            describe_join(join, self._store.current, self._report)
+            if join.code:
+                self._host.restart(JOIN_UNIT)
 
 
 def _read_digests(settings_dir: Path) -> dict[str, str]:

@@ -5,15 +5,17 @@ import re
 import stat
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
+from aismixer.appliance import system_files
 from aismixer.appliance.host import Host
 from aismixer.appliance.settings import STORED, Settings
-from aismixer.config.faults import Faults
+from aismixer.config.faults import ConfigError, Fault
 from aismixer.system.files import write_atomically
+from aismixer.system.page_secrets import OWN_FOLDER, PageSecrets
+from aismixer.system.passwords import hash_password
 
 LOCKED = "!"
-_FILE = "system/passwords.json"
 
 
 @dataclass(frozen=True)
@@ -25,29 +27,42 @@ class Passwords:
 
     @classmethod
     def load(cls, settings_dir: Path) -> Self:
-        path = settings_dir / _FILE
-        return cls(**json.loads(path.read_bytes())) if path.exists() else cls()
+        return cls.parse(system_files.read(settings_dir)[system_files.PASSWORDS])
 
-    def save(self, settings_dir: Path) -> None:
-        write_atomically(settings_dir / _FILE, json.dumps(asdict(self)).encode(), 0o600)
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(**json.loads(text or "{}"))
 
-    def updated(self, settings: Settings, host: Host) -> Self:
-        """Return the passwords that result from applying `settings`.
+    def as_text(self) -> str:
+        return json.dumps(asdict(self))
 
-        Raises ConfigError if the settings say to keep a password that this card never had.
-        """
-        faults = Faults()
-        stored = {"wifi_password": self.wifi, "console_password": self.console_hash != LOCKED}
-        for key, is_stored in stored.items():
-            if getattr(settings, key) == STORED and not is_stored:
-                faults.add(settings.place(key), f"this card has no stored {key}; type it again")
-        faults.raise_any()
-        wifi, console = settings.wifi_password, settings.console_password
-        if console == STORED:
-            console_hash = self.console_hash
-        else:
-            console_hash = host.hash_password(console) if console else LOCKED
-        return replace(self, wifi=self.wifi if wifi == STORED else wifi, console_hash=console_hash)
+    def with_wifi_of(self, settings: Settings) -> Self:
+        """Raises ConfigError if the settings say to keep a password that this card never had."""
+        if settings.wifi_password != STORED:
+            return replace(self, wifi=settings.wifi_password)
+        return self if self.wifi else _refuse_to_keep("wifi_password", settings)
+
+    def with_console_of(self, settings: Settings, host: Host) -> Self:
+        """Raises ConfigError, as `with_wifi_of` does."""
+        if (typed := settings.console_password) != STORED:
+            return replace(self, console_hash=host.hash_password(typed) if typed else LOCKED)
+        if self.console_hash == LOCKED:
+            _refuse_to_keep("console_password", settings)
+        return self
+
+
+def set_admin_password(settings: Settings, config_folder: Path) -> None:
+    """Set the set-up page's password. With none given, one that was chosen on the page stays."""
+    page = PageSecrets(config_folder / OWN_FOLDER)
+    if settings.admin_password == STORED:
+        if not page.password_hash():
+            _refuse_to_keep("admin_password", settings)
+    elif settings.admin_password:
+        page.set_password_hash(hash_password(settings.admin_password))
+
+
+def _refuse_to_keep(key: str, settings: Settings) -> NoReturn:
+    raise ConfigError(Fault(settings.place(key), f"this card has no stored {key}; type it again"))
 
 
 def set_console_password(wanted: str, host: Host) -> None:

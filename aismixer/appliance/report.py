@@ -4,8 +4,11 @@ The report has no date in it, so a boot that changes nothing does not have to wr
 """
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from aismixer import __version__
+from aismixer.appliance import folder
+from aismixer.appliance.host import Host
 from aismixer.config.faults import MAX_FAULTS
 from aismixer.text import printable
 
@@ -35,6 +38,18 @@ class Report:
         ]
         return [printable(line) for section in sections if section for line in (*section, "")][:-1]
 
-    def as_file(self) -> bytes:
-        """Return the content of report.txt, with Windows line endings."""
-        return "".join(f"{line}\r\n" for line in self.lines()).encode()
+
+def write(source: Path, lines: list[str], host: Host) -> None:
+    """Write report.txt in the set-up folder, with Windows line endings, unless it is the same."""
+    path, data = source / folder.REPORT, "".join(f"{line}\r\n" for line in lines).encode()
+    if not path.exists() or path.read_bytes() != data:
+        with host.writable(source.parent):
+            source.mkdir(exist_ok=True)
+            folder.write(path, data)
+
+
+def change_fact(source: Path, name: str, value: str, host: Host) -> None:
+    """Bring one line of this boot's report up to date."""
+    lines = (source / folder.REPORT).read_text("utf-8", "replace").splitlines()
+    new = printable(f"{name}: {value}")
+    write(source, [new if line.startswith(f"{name}: ") else line for line in lines], host)

@@ -4,8 +4,9 @@ The file is not YAML, because a password must be taken as typed, whatever punctu
 error message quotes a password, or a line that could contain one.
 """
 
+import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from ipaddress import IPv4Interface, IPv6Interface, ip_address, ip_interface
 from pathlib import Path
@@ -16,12 +17,13 @@ from aismixer.config import values
 from aismixer.config.document import Node
 from aismixer.config.faults import Faults, Place
 from aismixer.config.section import Section
+from aismixer.system.passwords import weakness_of
 
 STORED = "(stored)"
 """This replaces a password in settings.txt once it is imported, and means "keep that password"."""
 
 Interface = IPv4Interface | IPv6Interface
-_SECRETS = ("wifi_password", "console_password")
+_SECRETS = ("wifi_password", "console_password", "admin_password")
 _ASSIGNMENT = re.compile(r"([A-Za-z][\w -]{0,39}?)\s*[=:]\s*(.*)")
 _MAX_LIST = 16
 
@@ -43,6 +45,13 @@ def _verbatim(pattern: str, what: str) -> Callable[[Node], str]:
         return typed
 
     return read
+
+
+def _admin_password(node: Node) -> str:
+    typed = _verbatim(".+", "given")(node)
+    if typed != STORED and (weakness := weakness_of(typed)):
+        node.refuse(f"{node.name} cannot be used: {weakness}")
+    return typed
 
 
 def _list_of(read_one: Callable[[Node], str]) -> Callable[[Node], tuple[str, ...]]:
@@ -114,6 +123,7 @@ class Settings(Section):
     dns: Annotated[tuple[str, ...], _list_of(_ip)] = ()
     ntp_server: Annotated[tuple[str, ...], _list_of(_without_scope(values.host))] = ()
     console_password: ConsolePassword | None = field(default=None, repr=False)
+    admin_password: Annotated[str, _admin_password] | None = field(default=None, repr=False)
     modems: Annotated[tuple[str, ...], _list_of(_usb_id)] = ()
 
     def check(self, faults: Faults) -> None:
@@ -129,7 +139,7 @@ class Settings(Section):
             message = "gateway must be another machine in the network of a fixed address"
             faults.add(self.place("gateway"), f"{message}; check both, or leave them to DHCP")
         if self.gateway and not self.dns:
-            message = f"without DHCP, names need a server; add a line such as dns = {self.gateway}"
+            message = f"without DHCP, names need a server; give one, such as dns = {self.gateway}"
             faults.add(self.place("gateway"), message)
 
     @property
@@ -165,6 +175,18 @@ def read(data: bytes, name: str) -> Settings:
         settings = Settings.read(Node(entries, name, Place(name), Path()))
     faults.raise_any()
     return settings
+
+
+def read_typed(typed: Mapping[str, str]) -> Settings:
+    """Parse the fields of a form. Raises ConfigError, with a key as each fault's file name."""
+    entries = {key: Node(value, key, Place(key), Path()) for key, value in typed.items()}
+    return Settings.read(Node(entries, "the form", Place(), Path()))
+
+
+def digest_without_admin_password(data: bytes, name: str) -> str:
+    """Return a digest of the file that stays the same if only `admin_password` changes."""
+    lines = [line.strip() for line in text.split(data, name) if _parse(line)[0] != "admin_password"]
+    return hashlib.sha256("\n".join(filter(None, lines)).encode()).hexdigest()
 
 
 def without_secrets(data: bytes, name: str) -> bytes:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from aismixer.appliance import folder, identity, settings, ssh_keys, system_files, text
+from aismixer.appliance import folder, identity, joining, settings, ssh_keys, system_files, text
 from aismixer.appliance.folder import SetupFile
 from aismixer.appliance.host import Host
-from aismixer.appliance.passwords import Passwords
+from aismixer.appliance.passwords import Passwords, set_admin_password
 from aismixer.config import secrets
 from aismixer.config.document import parse_document
 from aismixer.config.faults import ConfigError, Fault, Faults, Place
@@ -24,7 +24,7 @@ def stage(files: Mapping[str, SetupFile], copy: Path, host: Host) -> None:
             _STEPS[name](file, copy, host)
     # The mixer's config is checked only if one of its files has changed. Otherwise a config that
     # was broken on the machine would block the SSH key or network settings needed to repair it.
-    if files.keys() - {folder.SETTINGS, folder.SSH_KEYS}:
+    if files.keys() - {folder.SETTINGS, folder.SSH_KEYS, folder.JOIN}:
         with host.as_installed(copy / "aismixer") as installed:
             try:
                 load(installed / folder.CONFIG)
@@ -80,12 +80,32 @@ def _stage_ssh_keys(file: SetupFile, copy: Path, _: Host) -> None:
 
 
 def _stage_settings(file: SetupFile, copy: Path, host: Host) -> None:
-    given = settings.read(file.data, file.path.name)
-    passwords = Passwords.load(copy).updated(given, host)
-    passwords.save(copy)
-    for name, content in system_files.render(replace(given, wifi_password=passwords.wifi)).items():
-        mode = 0o600 if name in system_files.PRIVATE else 0o644
-        _replace_file(copy / "system" / name, content.encode(), mode)
+    given, faults = settings.read(file.data, file.path.name), Faults()
+    with faults.collecting():
+        set_admin_password(given, copy / "aismixer")
+    # Whoever replaces a forgotten password must not lose the network that was set on the page.
+    if remember_settings(file, copy):
+        passwords = Passwords.load(copy)
+        with faults.collecting():
+            passwords = passwords.with_wifi_of(given)
+        with faults.collecting():
+            passwords = passwords.with_console_of(given, host)
+        files = system_files.render(replace(given, wifi_password=passwords.wifi))
+        system_files.write(copy, {**files, system_files.PASSWORDS: passwords.as_text()})
+    faults.raise_any()
+
+
+def remember_settings(file: SetupFile | None, settings_dir: Path) -> bool:
+    """Tells whether settings.txt has changed since the last call, in more than `admin_password`."""
+    path = settings_dir / "imported_settings.sha256"
+    digest = settings.digest_without_admin_password(file.data, file.path.name) if file else ""
+    if has_changed := digest != (path.read_text() if path.exists() else ""):
+        write_atomically(path, digest.encode(), 0o600)
+    return has_changed
+
+
+def _stage_join(file: SetupFile, copy: Path, _: Host) -> None:
+    joining.CardJoin.waiting(joining.read(file.data, file.path.name)).save(copy)
 
 
 _STEPS = {
@@ -95,4 +115,5 @@ _STEPS = {
     folder.HUB_KEY: _stage_hub_key,
     folder.STATIONS: _stage_stations,
     folder.PRIVATE_KEY: _stage_private_key,
+    folder.JOIN: _stage_join,
 }

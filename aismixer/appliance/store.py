@@ -40,6 +40,11 @@ class Store:
             if not copy.samefile(self.current):
                 shutil.rmtree(copy)
 
+    def remove_half_written_files(self) -> None:
+        """Remove what a power cut has left of our own writes. It may hold a password or a code."""
+        for path in (*self.current.glob(".*.*"), *self.current.glob("system/.*.*")):
+            path.unlink()
+
     @contextmanager
     def transaction(self) -> Iterator[Path]:
         """Yield a copy of the settings to change. It becomes current unless the block raises."""
@@ -60,6 +65,9 @@ class Store:
             sync(self.root)
         finally:
             self.remove_unused_copies()
+
+
+STORE = Store(Path("/data"))
 
 
 def sync(path: Path) -> None:

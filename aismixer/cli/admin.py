@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from aismixer.actions.local import LocalActions
+from aismixer.actions.machine import machine_of
 from aismixer.actions.protocol import ActionFailed, Actions
 from aismixer.actions.remote import remote_actions
 from aismixer.admin import passwords
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    actions = remote_actions() if args.as_unit else LocalActions(args.config, SYSTEM_CLOCK)
+    actions = remote_actions() if args.as_unit else _local_actions(args.config)
     if args.as_unit:  # A reload that comes just as we say that we are off must not kill us.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
@@ -53,6 +54,10 @@ def run(args: argparse.Namespace) -> int:
     except ActionFailed as error:
         raise CommandError(str(error)) from None
     return 0
+
+
+def _local_actions(config: Path) -> Actions:
+    return LocalActions(config, SYSTEM_CLOCK, machine_of(config, SYSTEM_CLOCK))
 
 
 def _set_password(actions: Actions) -> None:

@@ -20,7 +20,7 @@ from aismixer.config.load import load
 from aismixer.config.sdr import SDR_FEEDER
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
 from aismixer.net.sockets import describe
-from aismixer.system.clock import SYSTEM_CLOCK
+from aismixer.system.clock import SYSTEM_CLOCK, SYSTEM_SLEEP
 from aismixer.system.files import write_atomically
 from aismixer.system.firewall import kernel, rules
 from aismixer.system.units import feeders, sdr
@@ -48,6 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     step("sdr", _sdr)
     step("actions", _actions)
     step("enrol", _enrol)
+    step("join", _join)
+    step("network-trial", _network_trial)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -137,9 +139,10 @@ def _serve_feeder(name: str, loader: feeders.FeederLoader | sdr.SdrLoader, why_o
 def _actions(args: argparse.Namespace) -> None:
     """Carry out what the set-up page asks for, until it stops asking."""
     from aismixer.actions.local import LocalActions
+    from aismixer.actions.machine import machine_of
     from aismixer.actions.remote import answer_one
 
-    actions = LocalActions(args.config, SYSTEM_CLOCK)
+    actions = LocalActions(args.config, SYSTEM_CLOCK, machine_of(args.config, SYSTEM_CLOCK))
     _answer_socket(lambda client: answer_one(client, actions), _ACTIONS_IDLE_TIME)
 
 
@@ -148,6 +151,27 @@ def _enrol(args: argparse.Namespace) -> None:
     from aismixer.actions.enrolment import enrol_one
 
     _answer_socket(lambda client: enrol_one(client, args.config, SYSTEM_CLOCK), _ENROL_IDLE_TIME)
+
+
+def _join(args: argparse.Namespace) -> None:
+    """On the image: join a hub with the card's code, once the hub can be reached."""
+    from aismixer.actions.card_join import join_from_card
+    from aismixer.actions.local import LocalActions
+    from aismixer.appliance import folder, host, store
+    from aismixer.system.logs import start_logging
+
+    start_logging(SYSTEM_CLOCK)
+    actions = LocalActions(args.config, SYSTEM_CLOCK)
+    join_from_card(actions, folder.SOURCE, store.STORE, host.Host(), SYSTEM_SLEEP)
+
+
+def _network_trial(_: argparse.Namespace) -> None:
+    """On the image: apply the page's network settings, and undo them unless they are confirmed."""
+    from aismixer.appliance import host, store, trial
+    from aismixer.system.logs import start_logging
+
+    start_logging(SYSTEM_CLOCK)
+    trial.oversee(store.STORE, host.Host(), SYSTEM_CLOCK, SYSTEM_SLEEP)
 
 
 def _answer_socket(answer: Callable[[socket.socket], None], idle_time: float) -> None:

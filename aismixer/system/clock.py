@@ -5,3 +5,4 @@ import time
 from aismixer.clock import Clock
 
 SYSTEM_CLOCK: Clock = time
+SYSTEM_SLEEP = time.sleep

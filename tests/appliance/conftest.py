@@ -1,13 +1,17 @@
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
+from aismixer.actions.machine import ImageMachine
 from aismixer.appliance.host import Host
 from aismixer.appliance.importer import Importer
 from aismixer.appliance.store import Store
+from aismixer.appliance.trial import oversee
+from aismixer.joining.code import JoinCode
+from tests.support.clock import FakeClock
 
 
 class FakeHost(Host):
@@ -17,6 +21,7 @@ class FakeHost(Host):
         self.root, self.data, self.folder = root, root / "data", root / "boot/aismixer"
         self.current = self.data / "current"
         self.persistent, self.opened, self.hostnames = True, [], []
+        self.restarted, self.applied, self.reboots = [], [], 0
 
     def flash(self):
         files = {
@@ -52,6 +57,7 @@ class FakeHost(Host):
 
     def in_force(self):
         paths = [*self.current.glob("aismixer/**/[!.]*"), *self.current.glob("system/*")]
+        paths = [p for p in paths if p.parent.name != "admin"]  # These are random.
         return {str(p.relative_to(self.current)): p.read_bytes() for p in paths if p.is_file()}
 
     def service_account(self):
@@ -75,10 +81,63 @@ class FakeHost(Host):
     def apply_settings(self, hostname):
         self.hostnames.append(hostname)
 
+    def apply_network(self, files):
+        assert all(self.read(f"system/{name}") == text for name, text in files.items())
+        self.applied.append(set(files))
+
+    def restart(self, unit):
+        self.restarted.append(unit)
+
+    def reboot(self):
+        self.reboots += 1
+
+
+class Box:
+    """The page's side of a card that has booted, and the trial's unit, on a fake clock."""
+
+    def __init__(self, host):
+        self.host, self.clock = host, FakeClock()
+        self.machine = ImageMachine(Store(host.data), host, self.clock)
+
+    def run_unit(self, for_seconds=float("inf")):
+        """Tells whether the unit ended by itself. If not, it is killed."""
+        end = self.clock.now + for_seconds
+
+        def sleep(seconds):
+            self.clock.advance(seconds)
+            if self.clock.now >= end:
+                raise KeyboardInterrupt
+
+        with suppress(KeyboardInterrupt):
+            oversee(Store(self.host.data), self.host, self.clock, sleep)
+            return True
+        return False
+
+    def keep(self, values):
+        self.machine.change(values)
+        self.run_unit(5)
+        self.machine.confirm()
+
 
 @pytest.fixture
 def host(tmp_path):
     return FakeHost(tmp_path / "host").flash()
+
+
+@pytest.fixture
+def box(host):
+    host.boot()
+    return Box(host)
+
+
+@pytest.fixture
+def code():
+    return JoinCode("hub.example.net", 19999, bytes(range(16)), b"twelve bytes")
+
+
+@pytest.fixture(autouse=True)
+def cheap_hashes(monkeypatch):
+    monkeypatch.setattr("aismixer.system.passwords._COST", 2)
 
 
 @pytest.fixture
@@ -91,7 +150,7 @@ def ssh_key():
 
 
 @pytest.fixture
-def everything(ssh_key):
+def everything(ssh_key, code):
     """everything(name) is a full set-up folder, in which each file differs from another call's."""
     from aismixer.udpsec import keys
 
@@ -99,9 +158,11 @@ def everything(ssh_key):
         hub, station = (keys.as_text(keys.public_point(keys.generate())) for _ in range(2))
         return {
             "config.yaml": f"forwarders: [{{type: udpsec, host: 192.0.2.1, port: 19999, "
-            f"station_id: {name}, remote_public_key: keys/hub.pem}}]\n",
+            f"station_id: {name}, remote_public_key: keys/hub.pem}}]\nadmin: {{}}\n",
+            "join.txt": code._replace(host=f"{name}.example.net").as_text(),
             "settings.txt": f"hostname = {name}\nwifi_name = Pier\nwifi_country = DE\n"
-            f"wifi_password = {name}-wifi-secret\nconsole_password = {name}-console-secret\n",
+            f"wifi_password = {name}-wifi-secret\nconsole_password = {name}-console-secret\n"
+            f"admin_password = {name}-admin-secret\n",
             "ssh_keys.txt": f"{ssh_key} {name}\n",
             "hub.pem": f"{hub}\n",
             "authorized_keys.yaml": f"authorized_clients: [{{name: {name}, pubkey: {station}}}]\n",

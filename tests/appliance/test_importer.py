@@ -47,17 +47,17 @@ def test_a_full_folder_is_imported_and_its_secrets_removed(host, everything, sta
     shadow = f"root:*:1::\nadmin:{host.hash_password('pier-console-secret')}:1::\n"
     assert (host.root / "etc/shadow").read_text() == shadow
     left = b"".join(path.read_bytes() for path in host.folder.iterdir())
-    assert b"secret" not in left and b"PRIVATE" not in left
+    assert b"secret" not in left and b"PRIVATE" not in left and b"AIS1" not in left
     for name in (KEY, "system/wpa_supplicant.conf", "system/passwords.json", "imported.json"):
         assert (host.current / name).stat().st_mode & 0o077 == 0
 
 
 def test_a_removed_secret_is_zeroed(host, everything, tmp_path):
     host.drop(everything("pier"))
-    for name in ("settings.txt", "aismixer_private.pem"):
+    for name in ("settings.txt", "aismixer_private.pem", "join.txt"):
         os.link(host.folder / name, tmp_path / name)
     host.boot()
-    for name in ("settings.txt", "aismixer_private.pem"):
+    for name in ("settings.txt", "aismixer_private.pem", "join.txt"):
         assert set((tmp_path / name).read_bytes()) == {0}
 
 
@@ -113,6 +113,8 @@ def test_a_stored_password_is_kept_and_an_emptied_one_is_dropped(host):
         ("settings.txt", "hostname = a b\n", "settings.txt:1: hostname is 'a b'"),
         ("settings.txt", "hostname = a".encode("utf-16"), "set the encoding to UTF-8"),
         ("ssh_keys.txt", "ssh-ed25519 AAAA\n", "ssh_keys.txt:1: this key is cut short"),
+        ("join.txt", "AIS1-ABCDEF\n", "join.txt:1: this code is mistyped"),
+        ("settings.txt", "admin_password = secret\n", "settings.txt:1: admin_password cannot"),
         ("hub.pem", "hello\n", "hub.pem: it is neither"),
         ("authorized_keys.yaml", "authorized_clients: [{name: a}]", "authorized_keys.yaml:1: "),
         ("aismixer_private.pem", "hello\n", "aismixer_private.pem: it is not a private key"),
@@ -132,9 +134,10 @@ def test_one_bad_file_keeps_out_all_until_it_is_corrected(host, everything, name
     assert "ssh admin@new.local" in host.boot(good)
 
 
-def test_a_stored_password_from_another_card_is_refused(host):
-    report = host.boot({"settings.txt": "console_password = (stored)\n"})
-    assert "settings.txt:1: this card has no stored console_password" in report
+@pytest.mark.parametrize("key", ["console_password", "admin_password", "wifi_password"])
+def test_a_stored_password_from_another_card_is_refused(host, key):
+    report = host.boot({"settings.txt": f"{key} = (stored)\nwifi_name = a\nwifi_country = DE"})
+    assert f"settings.txt:1: this card has no stored {key}" in report
 
 
 def test_names_are_taken_as_windows_and_macos_leave_them(host):

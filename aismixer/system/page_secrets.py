@@ -1,0 +1,84 @@
+"""The set-up page's own secrets: its TLS key, its password's hash, and its one-time code."""
+
+import secrets
+import socket
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from aismixer.system.files import write_atomically
+from aismixer.udpsec import keys
+
+OWN_FOLDER = "admin"
+"""The page's own files are here, beside the config. No config may name them, nor any backup."""
+_CODE_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
+
+
+class PageSecrets:
+    """Only whoever owns the folder can read them. The methods may raise OSError."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def tls_pem(self) -> str:
+        """The certificate and its key, which are made if they are missing."""
+        return self._read("tls.pem") or self._write("tls.pem", _new_tls_pem())
+
+    def fingerprint(self) -> str:
+        """The certificate's SHA-256, as a browser shows it. Raises ValueError if it is damaged."""
+        certificate = x509.load_pem_x509_certificate(self.tls_pem().encode())
+        return certificate.fingerprint(hashes.SHA256()).hex()
+
+    def password_hash(self) -> str | None:
+        return self._read("password")
+
+    def first_code(self) -> str | None:
+        """None once there is a password. Until then, it is made if it is missing."""
+        if self.password_hash():
+            return None
+        return self._read("first-code") or self._write("first-code", _new_code())
+
+    def set_password_hash(self, password_hash: str) -> None:
+        self._write("password", password_hash)
+        (self._folder / "first-code").unlink(missing_ok=True)
+
+    def _read(self, name: str) -> str | None:
+        with suppress(FileNotFoundError):
+            return (self._folder / name).read_text("ascii", "replace").strip() or None
+        return None
+
+    def _write(self, name: str, text: str) -> str:
+        self._folder.mkdir(0o700, exist_ok=True)
+        write_atomically(self._folder / name, f"{text}\n".encode(), 0o600)
+        return text
+
+
+def _new_code() -> str:
+    return "-".join("".join(secrets.choice(_CODE_LETTERS) for _ in range(4)) for _ in range(3))
+
+
+def _new_tls_pem() -> str:
+    """No browser trusts it in any case, so it never expires, whatever the clock says."""
+    key, host = (
+        keys.generate(),
+        socket.gethostname().encode("ascii", "ignore").decode()[:50] or "aismixer",
+    )
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, host)])
+    names = x509.SubjectAlternativeName([x509.DNSName(host), x509.DNSName(f"{host}.local")])
+    certificate = (
+        x509.CertificateBuilder(
+            issuer_name=name,
+            subject_name=name,
+            public_key=key.public_key(),
+            serial_number=x509.random_serial_number(),
+            not_valid_before=datetime(1970, 1, 2),
+            not_valid_after=datetime(9999, 12, 31),
+        )
+        .add_extension(names, critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    return (certificate.public_bytes(Encoding.PEM) + keys.private_pem(key)).decode().strip()
