@@ -13,9 +13,10 @@ from pathlib import Path
 PATIENCE = 600
 """Seconds. A boot takes a fraction of this, even on a busy machine."""
 
-GUEST = "10.0.2.15"
+GUEST, MOVED_GUEST = "10.0.2.15", "10.0.2.16"
 LISTENER = "10.0.2.100"
 LISTENER_PORTS = (10111, 10112)
+HUB_PORT = 19999
 
 # The only ways in which the emulated boot differs from cmdline.txt.
 ARGUMENTS = (
@@ -78,9 +79,11 @@ class Card:
 class Pi:
     """Leaving the `with` block cuts its power. Nothing can leave its network but to LISTENER."""
 
-    def __init__(self, card, folder, ssh_key):
-        self.folder, self._ssh_key, self._card = folder, ssh_key, card
-        self.ports = {port: _free_port() for port in (22, 8080, 9999)}
+    def __init__(self, card, folder, ssh_key, hub_port=None):
+        """`hub_port` is the port of this machine that the guest reaches at LISTENER's HUB_PORT."""
+        self.folder, self._ssh_key, self._card, self._hub_port = folder, ssh_key, card, hub_port
+        self.ports = {port: free_port() for port in (22, 8080, 8443, 9999)}
+        self.moved_page = free_port()
         self._stack = ExitStack()
         self._plugs = 0
 
@@ -92,6 +95,12 @@ class Pi:
         initrd = re.search(r"(?m)^initramfs (\S*)", config)[1]
         network = ["user,id=lan,restrict=on"]
         network += [f"hostfwd=tcp:127.0.0.1:{ours}-{GUEST}:{p}" for p, ours in self.ports.items()]
+        network.append(f"hostfwd=tcp:127.0.0.1:{self.moved_page}-{MOVED_GUEST}:8443")
+        if self._hub_port:
+            relay = (
+                f"exec 2>/dev/null 3<>/dev/tcp/127.0.0.1/{self._hub_port} && (cat <&3 & cat >&3)"
+            )
+            network.append(f"guestfwd=tcp:{LISTENER}:{HUB_PORT}-cmd:bash -c '{relay}'")
         for port in LISTENER_PORTS:
             (folder / f"heard-{port}").touch()
             network.append(f"guestfwd=tcp:{LISTENER}:{port}-cmd:sh -c 'cat >>heard-{port}'")
@@ -131,6 +140,13 @@ class Pi:
             time.sleep(pause)
         cause = "QEMU ended" if self._qemu.poll() is not None else "time ran out"
         raise RuntimeError(f"{cause} while waiting for {what}; see {self.folder}")
+
+    def wait_for_reset(self):
+        """QEMU ends when the guest reboots."""
+        try:
+            self._qemu.wait(PATIENCE)
+        except subprocess.TimeoutExpired:
+            raise RuntimeError(f"the guest has not rebooted; see {self.folder}") from None
 
     def log(self):
         return (self.folder / "console.log").read_text(errors="replace")
@@ -200,6 +216,6 @@ class Pi:
                     raise RuntimeError(f"QEMU refused {command}: {reply['error']}")
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
