@@ -4,7 +4,7 @@ import json
 import math
 from contextlib import ExitStack
 
-from aismixer.demo.messages import Bits
+from aismixer.demo import messages
 from tests.support.mixer import MixerProcess
 from tests.support.net import free_port, udp_socket, wait_for
 from tests.support.process import Process, command
@@ -19,39 +19,29 @@ def away(nm, bearing, origin=HOME):
     return origin[0] + north, (lon + 180) % 360 - 180
 
 
-def _placed(bits, position):
-    return bits.add(position[1] * 600_000, 28).add(position[0] * 600_000, 27)
-
-
 def _datagram(bits):
     return b"".join(bits.sentences("A", 0))
 
 
 def ship(mmsi, position, course=90, knots=12):
-    bits = _placed(Bits(1, mmsi).add(0, 12).add(knots * 10, 10).add(1, 1), position)
-    return _datagram(bits.add(course * 10, 12).add(course, 9).add(0, 31))
+    return _datagram(messages.position_report(mmsi, *position, knots, course, second=0))
 
 
 def named(mmsi, name, shiptype=70):
-    """Class A's static report. Every such ship is 80 m by 12 m, and bound for Kiel."""
-    bits = Bits(5, mmsi).add(0, 32).add_text("DABC", 7).add_text(name, 20).add(shiptype, 8)
-    bits.add(60, 9).add(20, 9).add(6, 6).add(6, 6).add(1, 4)
-    bits.add(6, 4).add(1, 5).add(12, 5).add(30, 6).add(45, 8)
-    return _datagram(bits.add_text("KIEL", 20).add(0, 2))
+    """Every such ship is 80 m by 12 m, and bound for Kiel."""
+    return _datagram(messages.static_report(mmsi, name, "KIEL", 30, shiptype))
 
 
 def base_station(mmsi, position):
-    return _datagram(_placed(Bits(4, mmsi).add(0, 41), position).add(0, 34))
+    return _datagram(messages.base_station_report(mmsi, position, seconds=0))
 
 
 def aircraft(mmsi, position):
-    bits = _placed(Bits(9, mmsi).add(300, 12).add(120, 10).add(1, 1), position)
-    return _datagram(bits.add(450, 12).add(0, 40))
+    return _datagram(messages.aircraft_report(mmsi, position, knots=120, course=45, second=0))
 
 
 def aid(mmsi, name, position):
-    bits = _placed(Bits(21, mmsi).add(20, 5).add_text(name, 20).add(1, 1), position)
-    return _datagram(bits.add(0, 53))
+    return _datagram(messages.aid_report(mmsi, position, 0, name, aid_type=20))
 
 
 class Harbour(MixerProcess):

@@ -51,6 +51,19 @@ window.probe = (() => {
     };
   }
 
+  /** Of the labels that match, those that have any colour but the sea's along their top edge. */
+  function coveredLabels(pattern) {
+    const canvas = document.querySelector("canvas");
+    const corner = canvas.getBoundingClientRect();
+    const sea = getComputedStyle(canvas).getPropertyValue("--sea");
+    return Object.keys(labels).filter((text) => {
+      const { x, y, width } = labels[text];
+      const edge = canvas.getContext("2d").getImageData(x - corner.x, y - corner.y - 7, width, 1);
+      const hex = [...edge.data].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+      return pattern.test(text) && hex.replaceAll(`${sea.trim().slice(1)}ff`, "") !== "";
+    });
+  }
+
   const all = (selector) => [...document.querySelectorAll(selector)];
   const displayed = (selector) => all(selector).filter((each) => each.checkVisibility());
 
@@ -146,6 +159,7 @@ window.probe = (() => {
     pauses,
     hurry,
     aimAt,
+    coveredLabels,
     hasHit: () => aim.isHit,
     isInSight,
     flaws,

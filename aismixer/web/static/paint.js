@@ -96,15 +96,21 @@ function drawVessels(sheet, vessels, crowding) {
   pen.globalAlpha = 1;
 }
 
-/** A shape has a rim in the sea's colour, to part it from its neighbours, or is hollow. */
-function drawShape(sheet, { x, y }, { shape, colour, angle = 0 }, scale, isHollow = false) {
+/** A shape has a rim, to part it from its neighbours, or is hollow. */
+function drawShape(
+  sheet,
+  { x, y },
+  { shape, colour, angle = 0, rim = "sea" },
+  scale,
+  isHollow = false,
+) {
   const { pen } = sheet;
   pen.save();
   pen.translate(x, y);
   pen.rotate((angle * Math.PI) / 180);
   pen.scale(scale, scale);
   pen.lineWidth = 2;
-  pen.strokeStyle = sheet.colour(isHollow ? colour : "sea");
+  pen.strokeStyle = sheet.colour(isHollow ? colour : rim);
   pen.fillStyle = sheet.colour(isHollow ? "sea" : colour);
   if (scale >= 1 || isHollow) pen.stroke(PATHS[shape]);
   pen.fill(PATHS[shape], "evenodd");
@@ -129,7 +135,7 @@ function drawBeacon(sheet, beacon) {
   sheet.stroke("distress", 2);
   circle(sheet, beacon, 10);
   sheet.fill("white");
-  drawShape(sheet, beacon, beacon.thing.look, 1.2);
+  drawShape(sheet, beacon, { ...beacon.thing.look, rim: "white" }, 1.2);
 }
 
 function drawTrack(sheet, track) {

@@ -95,7 +95,10 @@ export class Past {
       return;
     }
     this.#tracks = answer.vessels.filter(({ track }) => track.length);
-    Object.assign(slider, { min: this.range.from, max: Math.ceil(answer.covers_until) });
+    // The slider starts just before the first position, since a young archive may hold little.
+    const first = Math.min(answer.covers_until, ...this.#tracks.map(({ track }) => track[0][2]));
+    slider.min = Math.max(this.range.from, Math.floor(first) - 1);
+    slider.max = Math.ceil(answer.covers_until);
     slider.value = slider.max;
     fill(panel, { remark: shortcomings(answer, this.range) });
     setVisible(find("#player"), this.#tracks.length);

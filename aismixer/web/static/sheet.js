@@ -9,7 +9,7 @@ const LABEL_HEIGHT = 16;
 const LABEL_PADDING = 4;
 
 // What a cell may hold. A label never covers another, and covers a symbol only if it must.
-const [SYMBOL, LABEL] = [1, 2];
+const [NOTHING, SYMBOL, LABEL] = [0, 1, 2];
 
 export class Sheet {
   #worldPixels;
@@ -120,8 +120,10 @@ export class Sheet {
     const lefts = sides
       .map((side) => x - width / 2 + side * (width / 2 + gap))
       .filter((left) => left >= 0 && left + width <= this.width);
-    const isFree = (left) => this.#most(left, top, width, LABEL_HEIGHT) <= (mayCover ? SYMBOL : 0);
-    const left = lefts.find(isFree) ?? (isForced ? lefts[0] : undefined);
+    const covering = (most) => lefts.find((x) => this.#most(x, top, width, LABEL_HEIGHT) <= most);
+    let left = covering(NOTHING);
+    if (mayCover || isForced) left ??= covering(SYMBOL);
+    if (isForced) left ??= lefts[0];
     if (left === undefined || top < 0 || top + LABEL_HEIGHT > this.height) return false;
     this.occupy(left, top, width, LABEL_HEIGHT);
     this.#labels.push({ text, left, top, width, colour, plate });

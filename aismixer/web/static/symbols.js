@@ -32,7 +32,7 @@ const SHIP_TYPES = [
   { label: "Cargo", colour: "cargo", has: within(70, 79) },
   { label: "Tanker", colour: "tanker", has: within(80, 89) },
   {
-    label: "Passenger or fast craft",
+    label: "Passenger or fast",
     colour: "passenger",
     has: (code) => within(60, 69)(code) || within(40, 49)(code),
   },
@@ -45,7 +45,7 @@ const SHIP_TYPES = [
   { label: "Sailing or pleasure", colour: "pleasure", has: among(36, 37) },
   { label: "Other or unknown", colour: "other", has: () => true },
 ];
-export const ANTENNA = { label: "Receiving antenna", colour: "accent", shape: "antenna" };
+export const ANTENNA = { label: "Antenna", colour: "accent", shape: "antenna" };
 const CONDITIONS = [
   { label: "Not moving", colour: "other", shape: "still" },
   { label: "Silent for 10 min", colour: "other", className: "silent" },

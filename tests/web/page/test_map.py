@@ -152,6 +152,7 @@ def test_a_crowd_arrives_in_parts_and_every_vessel_can_be_reached(page, harbour)
     harbour.deliver_lines([ship(200000000 + n, away(n / 100, 7 * n)) for n in range(4500)])
     page.open(harbour.url + "#map", PHONE).shows("#vessels h2", "4,500 vessels")
     page.until(lambda: ring_labels(page.labels()))
+    assert page.ask("probe.coveredLabels(/^[0-9.]+ nm$/)") == []
     page.click("#vessels .more")
     page.shows("a:focus", "200000050")
     page.click("#vessel-search")
