@@ -1,20 +1,22 @@
 """A backup is a zip file of the settings' own files, with a note of its format."""
 
 import io
+import struct
 import zipfile
 import zlib
 
 from aismixer.actions.protocol import Problem, Rejected
-from aismixer.actions.settings_folder import MAX_FILES, Files, is_settings_file
+from aismixer.actions.settings_folder import MAX_BYTES, MAX_FILES, Files, is_settings_file
 from aismixer.config.document import MAX_FILE_BYTES
 from aismixer.config.faults import quoted
 
 CONFIG = "config.yaml"
-MAX_UNPACKED = 16 << 20
 _MARK, _FORMAT = "aismixer-backup", b"1\n"
 _BAD_ZIP = (
     zipfile.BadZipFile,
     zlib.error,
+    struct.error,
+    OverflowError,
     ValueError,
     RuntimeError,
     EOFError,
@@ -55,11 +57,11 @@ def unpack_backup(backup: bytes, config_name: str) -> Files:
 
 
 def _read_all(archive: zipfile.ZipFile) -> dict[str, bytes]:
-    members = [each for each in archive.infolist() if not each.is_dir()]
+    members = [each for each in archive.infolist() if not each.filename.endswith("/")]
     sizes = [each.file_size for each in members]
     if (
         len(members) > MAX_FILES + 1
-        or sum(sizes) > MAX_UNPACKED
+        or sum(sizes) > MAX_BYTES + 2 * MAX_FILE_BYTES
         or max(sizes, default=0) > MAX_FILE_BYTES
     ):
         raise _rejected("this is too large to be a backup")
@@ -67,10 +69,12 @@ def _read_all(archive: zipfile.ZipFile) -> dict[str, bytes]:
         each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members
     ):
         raise ValueError("the other methods unpack without a bound")
+    if len({each.filename for each in members}) < len(members):
+        raise ValueError("two files have one name")
     files = {}
     for member in members:
         with archive.open(member) as file:
-            files[member.filename] = file.read(MAX_FILE_BYTES)
+            files[member.filename] = file.read(member.file_size + 1)
     return files
 
 

@@ -1,94 +1,95 @@
 """Changes to the settings: each is checked, written, applied, and can be undone."""
 
-import json
-import re
-from base64 import b64decode, b64encode
-from collections.abc import Mapping
 from contextlib import suppress
-from hashlib import sha256
 
 from aismixer.actions.mixer_link import MixerLink, ReloadRefused
-from aismixer.actions.protocol import ActionFailed, ChangedMeanwhile, Problem, Rejected, Saved
-from aismixer.actions.settings_folder import OWN_FOLDER, Files, SettingsFolder
-from aismixer.config.secrets import DEFAULT_PRIVATE_KEY, MAX_SECRET
+from aismixer.actions.protocol import ChangedMeanwhile, Problem, Rejected, Saved
+from aismixer.actions.secret_files import left_unused
+from aismixer.actions.settings_folder import Edits, Files, SettingsFolder, edited
+from aismixer.actions.trial import OWN_KEY, Trial, try_out
+from aismixer.actions.undo_record import UndoRecord, digest_of
 from aismixer.system import key_files
-from aismixer.system.files import write_atomically
-
-_SECRET_NAME = re.compile(r"[a-z0-9_-]{1,64}")
-_MAX_SECRETS = 8
-
-
-def digest_of(config: bytes) -> str:
-    return sha256(config).hexdigest()
-
-
-def secret_files(secrets: Mapping[str, str]) -> dict[str, bytes]:
-    if len(secrets) > _MAX_SECRETS or not all(map(_SECRET_NAME.fullmatch, secrets)):
-        raise ActionFailed("a secret's name is not valid")
-    return {
-        f"keys/{name}.secret": text[: MAX_SECRET + 1].encode(errors="replace") + b"\n"
-        for name, text in secrets.items()
-    }
 
 
 class Changes:
-    """Each method blocks, and may raise OSError. Only the last change can be undone."""
+    """Each method blocks, and may raise OSError or Rejected. Only the last change can be undone.
+
+    A `digest` is that of the config from which the change began.
+    """
 
     def __init__(self, folder: SettingsFolder, mixer: MixerLink) -> None:
-        self._folder, self._mixer = folder, mixer
-        self._undo_file = folder.path / OWN_FOLDER / "undo.json"
+        self._folder, self._mixer, self._undo = folder, mixer, UndoRecord(folder)
 
-    def make(self, changes: Files, digest: str | None) -> Saved:
-        """`digest` is that of the config that the change began from. Raises Rejected."""
-        folder = self._folder
-        if not (folder.path / DEFAULT_PRIVATE_KEY).exists():
-            key_files.own_key(folder.config)
-        with key_files.locked_folder_of(folder.config):
-            self._refuse_if_changed(digest)
-            warnings = folder.check(changes)
-            self._refuse_if_changed(digest)  # The check takes seconds on a small machine.
-            before = {name: data for name, data in folder.files().items() if name in changes}
-            socket_before = self._mixer.control_socket()
-            folder.write(changes)
-            try:
-                not_applied = self._mixer.reload(socket_before)
-            except ReloadRefused as refusal:
-                folder.write(before)
-                with suppress(ReloadRefused):
-                    self._mixer.reload(socket_before)  # This clears the refusal from its report.
-                raise Rejected([Problem("", None, str(refusal))]) from None
-            if before != changes:
-                self._keep_for_undo(before)
-        return Saved(warnings, not_applied)
+    def check(self, edits: Edits) -> list[Problem]:
+        return try_out(self._folder, edited(self._folder.files(), edits)).warnings
+
+    def save(self, edits: Edits, digest: str) -> Saved:
+        with key_files.locked_folder_of(self._folder.config):
+            before = self._unchanged_since(digest)
+            after = edited(before, edits)
+            trial = try_out(self._folder, after)
+            unused = left_unused(before, after) - trial.files_used
+            return self._change(before, edited(after, dict.fromkeys(unused)), trial)
+
+    def restore(self, backup: Files) -> Saved:
+        """What the backup lacks is removed if it would take effect, as old stations would.
+
+        This machine's key stays if the backup has none.
+        """
+        with key_files.locked_folder_of(self._folder.config):
+            before = self._folder.files()
+            trial = try_out(self._folder, edited({}, {OWN_KEY: before.get(OWN_KEY), **backup}))
+            feeders = {name for name in before if name.startswith("feeders/")}
+            unused = left_unused(before, {**before, **backup})
+            gone = (feeders | unused | trial.files_used) - {OWN_KEY}
+            return self._change(before, edited(before, {**dict.fromkeys(gone), **backup}), trial)
 
     def can_undo(self) -> bool:
-        return self._to_undo() is not None
+        return self._undo.edits_for(self._folder.files()) is not None
 
     def undo(self, digest: str) -> Saved:
-        if (before := self._to_undo()) is None:
-            raise ChangedMeanwhile(
-                "the config has been edited by hand since, so that cannot be undone"
-            )
-        saved = self.make(before, digest)
-        self._undo_file.unlink(missing_ok=True)
-        return saved
+        with key_files.locked_folder_of(self._folder.config):
+            before = self._unchanged_since(digest)
+            if (edits := self._undo.edits_for(before)) is None:
+                raise ChangedMeanwhile("the settings have changed since, so that cannot be undone")
+            after = edited(before, edits)
+            saved = self._change(before, after, try_out(self._folder, after))
+            self._undo.forget()
+            return saved
 
-    def _present_digest(self) -> str:
-        return digest_of(self._folder.config.read_bytes())
-
-    def _refuse_if_changed(self, digest: str | None) -> None:
-        if digest is not None and digest != self._present_digest():
+    def _unchanged_since(self, digest: str) -> Files:
+        files = self._folder.files()
+        if digest != digest_of(files[self._folder.config.name]):
             raise ChangedMeanwhile("the config has changed since that page was opened")
+        return files
 
-    def _keep_for_undo(self, before: Files) -> None:
-        files = {name: b64encode(data).decode() for name, data in before.items()}
-        self._undo_file.parent.mkdir(0o700, exist_ok=True)
-        record = {"version": 1, "after": self._present_digest(), "files": files}
-        write_atomically(self._undo_file, json.dumps(record).encode(), 0o600)
+    def _change(self, before: Files, after: Files, trial: Trial) -> Saved:
+        after = {**after, OWN_KEY: trial.new_key} if trial.new_key else after
+        socket = self._mixer.control_socket()
+        self._write(before, after)
+        try:
+            not_applied = self._mixer.reload(socket)
+        except ReloadRefused as refusal:
+            self._write(after, before)
+            with suppress(ReloadRefused):
+                self._mixer.reload(socket)  # This clears the refusal from its report.
+            raise Rejected([Problem("", None, str(refusal))]) from None
+        if before != after:
+            # A new key is never taken back, since a hub may have been given it by then.
+            names = {self._folder.config.name, *_differing(before, after)}
+            old = {name: before.get(name) for name in names if name in before or name != OWN_KEY}
+            with suppress(OSError):  # The change is in force, even if the disk is now full.
+                self._undo.keep(old, after)
+        return Saved(trial.warnings, not_applied)
 
-    def _to_undo(self) -> Files | None:
-        with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
-            record = json.loads(self._undo_file.read_bytes())
-            if record["version"] == 1 and record["after"] == self._present_digest():
-                return {name: b64decode(data) for name, data in record["files"].items()}
-        return None
+    def _write(self, old: Files, new: Files) -> None:
+        """An editor takes no lock, and a check or a reload takes seconds on a small machine."""
+        names, present = _differing(old, new), self._folder.files()
+        for name in {self._folder.config.name, *names}:
+            if present.get(name) != old.get(name):
+                raise ChangedMeanwhile(f"{name} has just been changed by someone else")
+        self._folder.write({name: new.get(name) for name in names})
+
+
+def _differing(old: Files, new: Files) -> list[str]:
+    return sorted(name for name in {*old, *new} if old.get(name) != new.get(name))

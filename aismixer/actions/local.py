@@ -1,6 +1,5 @@
 """Carries the actions out in this process, with whatever rights it has."""
 
-import json
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -8,7 +7,8 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from aismixer.actions import backups
-from aismixer.actions.changes import Changes, digest_of, secret_files
+from aismixer.actions.allowed_paths import paths_named
+from aismixer.actions.changes import Changes
 from aismixer.actions.credentials import CredentialFiles
 from aismixer.actions.mixer_link import MixerLink
 from aismixer.actions.protocol import (
@@ -23,8 +23,10 @@ from aismixer.actions.protocol import (
     Settings,
     StationList,
 )
-from aismixer.actions.settings_folder import OWN_FOLDER, SettingsFolder
+from aismixer.actions.secret_files import secret_files
+from aismixer.actions.settings_folder import OWN_FOLDER, SettingsFolder, read_plain_file
 from aismixer.actions.support_bundle import support_bundle
+from aismixer.actions.undo_record import digest_of
 from aismixer.clock import Clock
 from aismixer.config import values
 from aismixer.config.document import Node, read_file
@@ -38,6 +40,7 @@ from aismixer.system import key_files
 from aismixer.udpsec import keys
 
 T = TypeVar("T")
+_NAME_A_SECRET = ("greeting_file", "password_file", "token_file", "urls_file")
 
 
 class Machine(Protocol):
@@ -93,11 +96,11 @@ class LocalActions(Actions):
 
     @_explained()
     def check(self, text: str, secrets: Mapping[str, str]) -> list[Problem]:
-        return self._folder.check(self._files_of(text, secrets))
+        return self._changes.check(self._files_of(text, secrets))
 
     @_explained()
     def save(self, text: str, digest: str, secrets: Mapping[str, str]) -> Saved:
-        return self._changes.make(self._files_of(text, secrets), digest)
+        return self._changes.save(self._files_of(text, secrets), digest)
 
     @_explained()
     def undo(self, digest: str) -> Saved:
@@ -157,7 +160,15 @@ class LocalActions(Actions):
 
     @_explained()
     def restore(self, backup: bytes) -> Saved:
-        return self._changes.make(backups.unpack_backup(backup, self._config.name), None)
+        saved = self._changes.restore(backups.unpack_backup(backup, self._config.name))
+        invitations = self._invitations().path
+        if invitations.exists():  # They were for the hub that this machine was before.
+            invitations.unlink()
+        stations = key_files.stations_file(self._config)
+        if stations.parent != self._folder.path or stations.is_symlink():
+            message = f"{stations} is not beside the config, so its stations may be the old ones"
+            saved.warnings.append(Problem("", None, message))
+        return saved
 
     @_explained()
     def support_bundle(self) -> bytes:
@@ -165,11 +176,15 @@ class LocalActions(Actions):
             f"{level:<6} {text}; {fix}".removesuffix("; ") for level, text, fix in self.findings()
         )
         texts = {
-            "health.json": json.dumps(self.report(), default=vars, indent=1, ensure_ascii=False),
             "doctor.txt": "\n".join(findings) + "\n",
             "log.txt": "\n".join(self.recent_log()) + "\n",
         }
-        return support_bundle(self._folder.files(), self._config.name, texts)
+        files = self._folder.files()
+        secrets = [data for name, data in files.items() if name.startswith("keys/")]
+        for key, path in paths_named(self._config):
+            if key in _NAME_A_SECRET:
+                secrets.append(read_plain_file(path.resolve()) or b"")
+        return support_bundle(files, self._config.name, secrets, texts, self.report())
 
     @_explained()
     def credentials(self) -> Credentials:

@@ -11,11 +11,14 @@ from aismixer.config.faults import ConfigError
 from aismixer.control.client import Unreachable, ask, result_as
 from aismixer.control.protocol import Request
 from aismixer.health.report import Report
+from aismixer.net.sockets import describe
 
 UNIT = "aismixer.service"
 LOG_LINES = 300
 _SYSTEMD_RUNS = Path("/run/systemd/system")
 _COMMAND_TIME = 150.0
+_REFUSED = "status=78"
+"""How systemd shows that `unit reload` has ended with the status for a bad config."""
 
 
 class ReloadRefused(Exception):
@@ -45,11 +48,10 @@ class MixerLink:
     def reload(self, socket: Path | None) -> str | None:
         """Gives why the config is not in force, if it is not. Raises ReloadRefused."""
         if self.is_installed:
-            if _run("systemctl", "reload-or-restart", UNIT).returncode == 0:
-                return None
-            if (report := self.report(socket)) and report.reload_error:
-                raise ReloadRefused(report.reload_error)
-            return "the service could not be reloaded; its log says why"
+            try:
+                return self._reload_unit(socket)
+            except OSError as error:
+                return f"the service could not be reloaded: {describe(error)}"
         if socket is None:
             return "the mixer has no control socket; restart it, or send it SIGHUP"
         try:
@@ -59,6 +61,16 @@ class MixerLink:
         if not response["ok"]:
             raise ReloadRefused(response["error"]["message"])
         return None
+
+    def _reload_unit(self, socket: Path | None) -> str | None:
+        if _run("systemctl", "reload-or-restart", UNIT).returncode == 0:
+            return None
+        state = _run("systemctl", "show", "--property=ActiveState,ExecReload", UNIT).stdout
+        if "ActiveState=active" in state and _REFUSED in state:
+            report = self.report(socket)
+            reason = report.reload_error if report else None
+            raise ReloadRefused(reason or "the mixer keeps its old config; its log says why")
+        return "the service could not be reloaded or started; its log says why"
 
     def recent_log(self) -> list[str]:
         """The set-up page's own lines are left out, since one of them has its one-time code."""

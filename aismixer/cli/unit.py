@@ -10,7 +10,6 @@ from pathlib import Path
 
 from aismixer.cli import firewall
 from aismixer.cli.common import EXIT_CONFIG, CommandError
-from aismixer.config import service_account
 from aismixer.config.admin import read_admin_alone
 from aismixer.config.document import read_file
 from aismixer.config.endpoints import Listener
@@ -21,7 +20,6 @@ from aismixer.config.sdr import SDR_FEEDER
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
 from aismixer.net.sockets import describe
 from aismixer.system.clock import SYSTEM_CLOCK, SYSTEM_SLEEP
-from aismixer.system.files import write_atomically
 from aismixer.system.firewall import kernel, rules
 from aismixer.system.units import feeders, sdr
 
@@ -66,7 +64,7 @@ def _prepare(args: argparse.Namespace) -> None:
         if admin := read_admin_alone(read_file(args.config), args.config):
             page = [admin.listener]
     try:
-        _make_missing_key(args.config.parent / DEFAULT_PRIVATE_KEY)
+        _make_missing_key(args.config)
     finally:  # Even if the config proves bad, since the set-up page is where it can be put right.
         try:
             loaded = kernel.last_loaded()
@@ -185,20 +183,15 @@ def _answer_socket(answer: Callable[[socket.socket], None], idle_time: float) ->
         activation.serve_until_idle(listener, answer, idle_time)
 
 
-def _make_missing_key(path: Path) -> None:
-    """Only at the usual path. A key missing elsewhere is a mistake, which a new one would hide."""
-    if os.path.lexists(path):
+def _make_missing_key(config: Path) -> None:
+    path = config.parent / DEFAULT_PRIVATE_KEY
+    if os.path.lexists(path):  # Then `cryptography`, which is slow to import, is not needed.
         return
+    from aismixer.system import key_files
     from aismixer.udpsec import keys
 
-    account = service_account(path)
-    owner = (account.pw_uid, account.pw_gid) if account else None
-    path.parent.mkdir(0o750, exist_ok=True)
-    if owner:
-        os.chown(path.parent, *owner)
-    key = keys.generate()
-    write_atomically(path, keys.private_pem(key), 0o600, owner)
-    print(f"Made {path}. Its public key is {keys.as_text(keys.public_point(key))}")
+    if public_key := key_files.make_missing_key(config):
+        print(f"Made {path}. Its public key is {keys.as_text(public_key)}")
 
 
 def _load_rules(args: argparse.Namespace, listeners: list[Listener]) -> None:

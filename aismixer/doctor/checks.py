@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from aismixer.config.faults import ConfigError, Fault
+from aismixer.config.extras import require
+from aismixer.config.faults import ConfigError, Fault, Faults
 from aismixer.config.load import Setup, load
 from aismixer.config.mixer import Config
 from aismixer.doctor.alerts import check_alerts
@@ -41,12 +42,21 @@ def examine(config: Path) -> Iterator[Finding]:
 def examine_setup(config: Path, setup: Setup) -> Iterator[Finding]:
     yield ok(f"{config} is valid")
     yield from (_from_config(Level.NOTE, each) for each in setup.warnings)
+    yield from (_from_config(Level.FAULT, each) for each in _lacking_for_page(setup.config))
     yield from (finding for check in _CHECKS for finding in check(setup))
 
 
 def examine_without_config(error: ConfigError) -> Iterator[Finding]:
     yield from (_from_config(Level.FAULT, each) for each in error.faults)
     yield from (finding for check in _WITHOUT_CONFIG for finding in check(Setup(Config())))
+
+
+def _lacking_for_page(config: Config) -> Faults:
+    """The mixer runs without the set-up page's libraries, so its config does not ask for them."""
+    faults = Faults()
+    if config.admin:
+        require("admin", "the set-up page", config.place("admin"), faults)
+    return faults
 
 
 def _from_config(level: Level, fault: Fault) -> Finding:

@@ -14,6 +14,7 @@ from aismixer.config.document import parse_document, read_document, read_file
 from aismixer.config.faults import ConfigError, Fault, Place
 from aismixer.config.one_key import configured_path
 from aismixer.system.files import write_atomically
+from aismixer.system.replacing import NewFile, replace_together
 from aismixer.udpsec import keys
 
 
@@ -82,16 +83,34 @@ def write_new_key(path: Path) -> bytes:
     return keys.public_point(key)
 
 
+def make_missing_key(config: Path) -> bytes | None:
+    """Gives the public key, if one has been made.
+
+    It is made only at the usual path. A key that is missing elsewhere is a mistake, which a new one
+    would hide. The service's user owns the folder, so a link that appears there is not followed.
+    """
+    path = config.parent / secrets.DEFAULT_PRIVATE_KEY
+    if os.path.lexists(path):
+        return None
+    with locked_folder_of(path):
+        if os.path.lexists(path):
+            return None
+        key = keys.generate()
+        replace_together({path: NewFile(keys.private_pem(key), 0o600, owner_for(path))})
+    return keys.public_point(key)
+
+
 def public_key_in(path: Path) -> bytes:
     """Raises ConfigError."""
     return keys.public_point(keys.parse_private(secrets.read_private_key(path, Place())))
 
 
 def own_key(config: Path) -> bytes:
-    """This machine's public key, which is made if it is missing. Raises ConfigError."""
+    """This machine's public key, which is made if the usual one is missing. Raises ConfigError."""
     path = private_key_file(config)
-    with locked_folder_of(path):
-        return public_key_in(path) if os.path.lexists(path) else write_new_key(path)
+    if path.absolute() == config.absolute().parent / secrets.DEFAULT_PRIVATE_KEY:
+        make_missing_key(config)
+    return public_key_in(path)
 
 
 def read_stations(path: Path) -> dict[str, bytes]:
