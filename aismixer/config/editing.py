@@ -1,23 +1,23 @@
 """Changes one value or one list entry in the text of a config, and leaves all the rest as it is.
 
-People edit the same file by hand. ruamel.yaml rewrites only the piece that changes, with its own
-comments and order, and the piece is then put back between the untouched text before and after it.
-Every edit is read back, and is refused unless it means exactly what was asked for.
+People edit the same file by hand, so only the characters of what changes are replaced, with a value
+that ruamel.yaml has spelt. Every edit is read back, and is refused unless it means exactly what was
+asked for and has every comment that was there before.
 """
 
 import io
 import re
-from collections.abc import Mapping, MutableMapping, Sequence
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
 import yaml
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from aismixer.config.yaml_places import last_character, line_end, line_start
+from aismixer.config.yaml_text import YamlText, as_block_entry
 
 Value = str | int | float | bool | Sequence["Value"] | Mapping[str, "Value"] | None
 """In a change, None removes its key, and a mapping changes only the keys that it names."""
@@ -27,7 +27,9 @@ Plain = str | list["Plain"] | dict[str, "Plain"] | None
 _WIDEST_ON_ONE_LINE = 96
 _NEEDS_NO_QUOTES = re.compile(r"[\w./][\w./+=-]*")
 """ruamel.yaml leaves bare some text that our reader's YAML 1.1 does not take, such as ::1."""
-_BOM = "\ufeff"
+_UNREADABLE = (yaml.YAMLError, RecursionError, ValueError, OverflowError)
+_Path = tuple[str | int, ...]
+"""The keys and indexes that lead from the top of the file to a value."""
 
 
 class CannotEdit(Exception):
@@ -44,13 +46,10 @@ class ConfigText:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._body = text.removeprefix(_BOM).replace("\r\n", "\n")
-        if self._body and not self._body.endswith("\n"):
-            self._body += "\n"
         try:
-            self._root = yaml.compose(self._body, yaml.SafeLoader)
-            plain = _plain(self._root, budget=[100_000]) or {}
-        except (yaml.YAMLError, RecursionError, ValueError):
+            self._yaml = YamlText(text)
+            plain = _plain(self._yaml.root, budget=[100_000]) or {}
+        except _UNREADABLE:
             raise CannotEdit from None
         if not isinstance(plain, dict):
             raise CannotEdit
@@ -58,110 +57,56 @@ class ConfigText:
 
     def entries(self, key: str) -> list[dict[str, Plain]]:
         """The entries of a top-level list, such as `forwarders`."""
-        found = self.values.get(key) or []
-        if not isinstance(found, list):
-            raise CannotEdit
-        return [entry if isinstance(entry, dict) else {} for entry in found]
+        return [entry if isinstance(entry, dict) else {} for entry in self._items(key)]
 
     def with_value(self, key: str, value: Value) -> "ConfigText":
         """With a top-level key set, changed or removed."""
-        body, wanted = self._body, _changed(self.values, {key: value})
-        if pair := self._pair(key):
-            start, end = line_start(body, pair[0].start_mark.index), self._end_of(*pair)
-            piece = _rewritten(body[start:end], {key: value}) if key in wanted else ""
-            return self._checked(
-                body[:start] + (piece or _comments_in(body[start:end])) + body[end:], wanted
-            )
-        if key not in wanted:
-            return self
-        return self._checked(self._open_ended() + _rewritten("", {key: value}), wanted)
+        wanted = _changed(self.values, {key: value})
+        return self._checked(lambda: _with_changes(self.text, (), {key: value}), wanted)
 
     def with_new_entry(self, key: str, entry: Mapping[str, Value]) -> "ConfigText":
         """With an entry added at the end of a top-level list, which is made if need be."""
-        wanted: dict[str, Plain] = {**self.values, key: [*self.entries(key), _changed({}, entry)]}
-        body, pair = self._body, self._pair(key)
-        if pair is None:
-            return self._checked(f"{self._open_ended()}{key}:\n{_new_entry(entry, 2)}", wanted)
-        entries = pair[1]
-        if not self.entries(key):  # The key has no value, or `[]`.
-            before = body[: entries.start_mark.index].rstrip(" ")
-            body, indent = before + body[entries.end_mark.index :], 2
-            at = line_end(body, len(before))
-        elif isinstance(entries, yaml.SequenceNode) and entries.flow_style:
-            at = entries.value[-1].end_mark.index
-            return self._checked(
-                f"{body[:at]}, {_dumped(_styled(entry)).strip()}{body[at:]}", wanted
-            )
-        else:
-            at, indent = (
-                line_end(body, last_character(entries.value[-1])),
-                entries.start_mark.column,
-            )
-        return self._checked(body[:at] + _new_entry(entry, indent) + body[at:], wanted)
+        entries = [*self._items(key), as_plain(entry)]
+        return self._checked(
+            lambda: _with_new_entry(self.text, key, entry), {**self.values, key: entries}
+        )
 
     def with_entry_changed(
         self, key: str, index: int, changes: Mapping[str, Value]
     ) -> "ConfigText":
-        entries, entry, body = self.entries(key), self._entry(key, index), self._body
-        entries[index] = _changed(entries[index], changes)
-        start, column = entry.start_mark.index, entry.start_mark.column
-        if entry.flow_style:
-            end = entry.end_mark.index
-            piece = _rewritten(body[start:end], changes).rstrip("\n")
-        else:
-            end = line_end(body, last_character(entry))
-            lines = body[start:end].splitlines(keepends=True)
-            piece = _rewritten("".join(line.removeprefix(" " * column) for line in lines), changes)
-        piece = piece.rstrip("\n").replace("\n", "\n" + " " * column) + "\n" * (
-            not entry.flow_style
+        entries, entry = self._items(key), self._entry(key, index)
+        entries[index] = _changed(entry, changes)
+        return self._checked(
+            lambda: _with_changes(self.text, (key, index), changes), {**self.values, key: entries}
         )
-        return self._checked(body[:start] + piece + body[end:], {**self.values, key: [*entries]})
 
     def without_entry(self, key: str, index: int) -> "ConfigText":
-        """The comment lines within the entry are kept."""
-        entries, entry, body = self.entries(key), self._entry(key, index), self._body
+        self._entry(key, index)
+        entries, node = self._items(key), _node_at(self._yaml, (key,))
         del entries[index]
-        start, pair = entry.start_mark.index, self._pair(key)
-        if pair and isinstance(pair[1], yaml.SequenceNode) and pair[1].flow_style:
-            before, after = body[:start], body[entry.end_mark.index :].lstrip(" ")
-            if after.startswith(","):
-                body = before + after[1:].lstrip(" ")
-            else:
-                body = before.rstrip(" ").removesuffix(",") + after
-            return self._checked(body, {**self.values, key: [*entries]})
-        start, end = (
-            line_start(body, body.rindex("-", 0, start)),
-            line_end(body, last_character(entry)),
-        )
-        body = body[:start] + _comments_in(body[start:end]) + body[end:]
-        return self._checked(body, {**self.values, key: [*entries] or None})
+        wanted = {**self.values, key: entries if entries or node.flow_style else None}
+        return self._checked(lambda: self._yaml.without_item(node, index), wanted)
 
-    def _pair(self, key: str) -> tuple[yaml.Node, yaml.Node] | None:
-        pairs = self._root.value if isinstance(self._root, yaml.MappingNode) else []
-        return next(((name, value) for name, value in pairs if name.value == key), None)
+    def _items(self, key: str) -> list[Plain]:
+        found = self.values.get(key) or []
+        if not isinstance(found, list):
+            raise CannotEdit
+        return list(found)
 
-    def _entry(self, key: str, index: int) -> yaml.MappingNode:
-        pair = self._pair(key)
-        entries = pair[1].value if pair and isinstance(pair[1], yaml.SequenceNode) else []
+    def _entry(self, key: str, index: int) -> dict[str, Plain]:
+        entries = self._items(key)
         entry = entries[index] if 0 <= index < len(entries) else None
-        if not isinstance(entry, yaml.MappingNode):
+        if not isinstance(entry, dict):
             raise CannotEdit
         return entry
 
-    def _end_of(self, name: yaml.Node, value: yaml.Node) -> int:
-        return line_end(self._body, max(name.end_mark.index, last_character(value)))
-
-    def _open_ended(self) -> str:
-        """The text, ready for another top-level key. A config that is only `{}` loses that."""
-        if self._root is None or self.values:
-            return self._body
-        rest = self._body[: self._root.start_mark.index] + self._body[self._root.end_mark.index :]
-        return rest.lstrip("\n")
-
-    def _checked(self, body: str, wanted: Mapping[str, Plain]) -> "ConfigText":
-        newline = "\r\n" if "\r\n" in self.text else "\n"
-        edited = ConfigText(_BOM * self.text.startswith(_BOM) + body.replace("\n", newline))
-        if edited.values != wanted:
+    def _checked(self, edit: Callable[[], str], wanted: Mapping[str, Plain]) -> "ConfigText":
+        try:
+            edited = ConfigText(edit())
+        except _UNREADABLE:
+            raise CannotEdit from None
+        old, new = (Counter(each._yaml.comments().values()) for each in (self, edited))
+        if edited.values != wanted or old != new:
             raise CannotEdit
         return edited
 
@@ -199,59 +144,91 @@ def as_plain(value: Value) -> Plain:
     return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _rewritten(piece: str, changes: Mapping[str, Value]) -> str:
-    try:
-        mapping = _round_trip().load(piece) or CommentedMap()
-        _apply(mapping, changes)
-        return _dumped(mapping)
-    except YAMLError:
-        raise CannotEdit from None
+def _pair(mapping: Any, key: str | int) -> tuple[yaml.Node, Any] | None:
+    """If a key is given twice, which no config may do, the last counts."""
+    pairs = mapping.value if isinstance(mapping, yaml.MappingNode) else []
+    return next((pair for pair in reversed(pairs) if pair[0].value == key), None)
 
 
-def _apply(mapping: MutableMapping[str, Any], changes: Mapping[str, Value]) -> None:
-    for key, value in changes.items():
-        if value is None:
-            mapping.pop(key, None)
-        elif isinstance(value, Mapping) and isinstance(mapping.get(key), MutableMapping):
-            _apply(mapping[key], value)
+def _node_at(document: YamlText, path: _Path) -> Any:
+    node: Any = document.root
+    for step in path:
+        if isinstance(step, int):
+            node = node.value[step]
+        elif pair := _pair(node, step):
+            node = pair[1]
         else:
-            mapping[key] = _styled(value)
+            raise CannotEdit
+    return node
 
 
-def _styled(value: Value) -> Any:
-    """New lists and sections are written on one line, as the packaged config's are."""
-    styled: CommentedMap | CommentedSeq
+def _with_changes(text: str, path: _Path, changes: Mapping[str, Value]) -> str:
+    """Keys are removed last, so that a mapping is not left empty on the way."""
+    for key in sorted(changes, key=lambda key: changes[key] is None):
+        text = _with_change(YamlText(text), path, key, changes[key])
+    return text
+
+
+def _with_change(document: YamlText, path: _Path, key: str, value: Value) -> str:
+    mapping = _node_at(document, path)
+    pair = _pair(mapping, key)
+    if pair is None:
+        return document.text if value is None else _with_new_key(document, mapping, key, value)
+    if value is None:
+        if path and len(mapping.value) == 1 and not mapping.flow_style:
+            return document.emptied(mapping)
+        return document.without_item(mapping, mapping.value.index(pair))
+    if isinstance(value, Mapping) and isinstance(pair[1], yaml.MappingNode):
+        return _with_changes(document.text, (*path, key), value)
+    if _plain(pair[1], budget=[100_000]) == as_plain(value):
+        return document.text
+    return document.with_value(*pair, _spelt(value))
+
+
+def _with_new_key(document: YamlText, mapping: Any, key: str, value: Value) -> str:
+    item = f"{_spelt(key)}: {_spelt(value)}"
+    if mapping is not document.root or (isinstance(mapping, yaml.MappingNode) and mapping.value):
+        return document.with_item(mapping, item)
+    if mapping is not None:  # A config that is only `{}` loses that.
+        document = YamlText(document.replaced(mapping.start_mark.index, mapping.end_mark.index, ""))
+    if not document.text.strip():
+        document = YamlText("")
+    return document.with_lines(len(document.text), item, 0)
+
+
+def _with_new_entry(text: str, key: str, entry: Mapping[str, Value]) -> str:
+    document = YamlText(text)
+    if _pair(document.root, key) is None:
+        document = YamlText(_with_change(document, (), key, []))
+    root = _node_at(document, ())
+    name, entries = next(pair for pair in reversed(root.value) if pair[0].value == key)
+    if isinstance(entries, yaml.SequenceNode) and entries.value:
+        return document.with_item(entries, _spelt(entry) if entries.flow_style else _lines(entry))
+    if root.flow_style:
+        return document.with_value(name, entries, _spelt([entry]))
+    document = YamlText(document.with_value(name, entries, ""))
+    name = next(each for each, _ in reversed(_node_at(document, ()).value) if each.value == key)
+    item = as_block_entry(_lines(entry))
+    return document.with_lines(name.start_mark.index, item, name.start_mark.column + 2)
+
+
+def _lines(entry: Mapping[str, Value]) -> str:
+    """An entry is written on one line if it fits, as the packaged config's are."""
+    if len(one_line := _spelt(entry)) <= _WIDEST_ON_ONE_LINE:
+        return one_line
+    return "\n".join(f"{_spelt(k)}: {_spelt(v)}" for k, v in entry.items() if v is not None)
+
+
+def _spelt(value: Value) -> str:
+    """As YAML on one line, which means the same inside brackets as outside them."""
     if isinstance(value, Mapping):
-        styled = CommentedMap({k: _styled(v) for k, v in value.items() if v is not None})
-    elif isinstance(value, Sequence) and not isinstance(value, str):
-        styled = CommentedSeq([_styled(item) for item in value])
-    elif isinstance(value, str) and not _NEEDS_NO_QUOTES.fullmatch(value):
-        return DoubleQuotedScalarString(value)
-    else:
-        return value
-    styled.fa.set_flow_style()
-    return styled
-
-
-def _new_entry(entry: Mapping[str, Value], indent: int) -> str:
-    text = _dumped(_styled(entry))
-    if len(text) + indent > _WIDEST_ON_ONE_LINE:
-        text = _rewritten("", entry)
-    return f"{' ' * indent}- " + text.rstrip("\n").replace("\n", f"\n{' ' * indent}  ") + "\n"
-
-
-def _comments_in(text: str) -> str:
-    return "".join(line for line in text.splitlines(True) if line.lstrip().startswith("#"))
-
-
-def _dumped(value: object) -> str:
-    text = io.StringIO()
-    _round_trip().dump(value, text)
-    return text.getvalue()
-
-
-def _round_trip() -> YAML:
-    editor = YAML()
-    editor.preserve_quotes, editor.width = True, 4096
-    editor.indent(mapping=2, sequence=4, offset=2)
-    return editor
+        pairs = (f"{_spelt(k)}: {_spelt(v)}" for k, v in value.items() if v is not None)
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return f"[{', '.join(map(_spelt, value))}]"
+    if isinstance(value, str) and not _NEEDS_NO_QUOTES.fullmatch(value):
+        value = DoubleQuotedScalarString(value)
+    writer, text = YAML(), io.StringIO()
+    writer.width = sys.maxsize
+    writer.dump([value], text)
+    return text.getvalue().removeprefix("- ").removesuffix("\n") or "null"
