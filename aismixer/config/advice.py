@@ -61,12 +61,15 @@ def _about_files(config: Config, stations: Collection[str]) -> Iterator[Fault]:
 
 
 def _about_inputs_and_forwarders(config: Config) -> Iterator[Fault]:
+    paused = {each.role for each in config.paused}
     if not config.inputs:
-        yield Fault(config.place("udp_inputs"), "there is no input; add one under udp_inputs")
+        message = "there is no input; add one under udp_inputs"
+        message = "every input is paused, so nothing is heard" if "input" in paused else message
+        yield Fault(config.place("udp_inputs"), message)
     if not config.forwarders:
-        yield Fault(
-            config.place("forwarders"), "nothing is sent anywhere until you add a forwarder"
-        )
+        cure = "resume" if "forwarder" in paused else "add"
+        message = f"nothing is sent anywhere until you {cure} a forwarder"
+        yield Fault(config.place("forwarders"), message)
     for forwarder in config.forwarders:
         yield from forwarder.warnings()
     for area in (f.filter.area for f in config.forwarders if f.filter and f.filter.area):
@@ -117,9 +120,11 @@ def _is_one_source(settings: InputSettings) -> bool:
 
 def _about_zones(config: Config) -> Iterator[Fault]:
     """A misspelt source matches nothing, and in a `difference` that lets its traffic through."""
-    names = [settings.name for settings in config.inputs if _is_one_source(settings)]
+    paused = [each for each in config.paused if isinstance(each, InputSettings)]
+    inputs = [*config.inputs, *paused]
+    names = [settings.name for settings in inputs if _is_one_source(settings)]
     # Stations, and the senders to an input without an id, have names of their own.
-    open_kinds = {"udpsec", *(each.kind for each in config.inputs if not _is_one_source(each))}
+    open_kinds = {"udpsec", *(each.kind for each in inputs if not _is_one_source(each))}
     zones = (config.routing and config.routing.zones) or {}
     strangers = (
         (zone, source)

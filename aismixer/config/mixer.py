@@ -61,6 +61,8 @@ class Config(Section):
     private_key_file: Path = DEFAULT_PRIVATE_KEY
     authorized_keys_file: Path = DEFAULT_AUTHORIZED_KEYS
     forwarders: tuple[AnyForwarder, ...] = ()
+    paused: tuple[Endpoint, ...] = field(default=(), metadata=DERIVED)
+    """The inputs and forwarders that are paused. They are in neither of those lists."""
 
     g_preserve_ingress_gid: bool = True
     g_id_digits: Annotated[int, integer(1, 32)] = 18
@@ -91,15 +93,17 @@ class Config(Section):
     @classmethod
     def from_values(cls, node: Node, found: dict[str, Any]) -> Self:
         inputs = tuple(entry for key in input_lists() for entry in found.pop(key, ()))
-        inputs = tuple(each for each in inputs if not each.paused)
         state_dir = found.get("state_dir") or default_state_dir(node.folder)
         found["state_dir"] = state_dir = state_dir.absolute()
         for key in filter(found.get, ("archive", "alerts")):
             found[key] = replace(found[key], state_dir=state_dir)
-        forwarders = found.get("forwarders", ())
-        found["forwarders"] = tuple(f.with_state_dir(state_dir) for f in forwarders if not f.paused)
+        forwarders = [each.with_state_dir(state_dir) for each in found.get("forwarders", ())]
+        found["paused"] = tuple(each for each in (*inputs, *forwarders) if each.paused)
+        found["forwarders"] = tuple(each for each in forwarders if not each.paused)
+        inputs = tuple(each for each in inputs if not each.paused)
         if routing := found.get("routing"):
-            found["routing"] = routing.without_targets({f.name for f in forwarders if f.paused})
+            off = {each.name for each in forwarders} - {each.name for each in found["forwarders"]}
+            found["routing"] = routing.without_targets(off)
         return cls(node=node, inputs=inputs, **found)
 
     def check(self, faults: Faults) -> None:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from aismixer.config.forwarders import ForwarderSettings
 from aismixer.config.load import Setup
 from aismixer.config.uplink import SPOOL_FOLDER
 from aismixer.doctor.finding import Finding, note, ok
@@ -14,6 +15,8 @@ def check_spools(setup: Setup) -> Iterator[Finding]:
     in_use = {each.spool_file for each in setup.config.forwarders if each.spool_file}
     feeders = (each for feeder in setup.feeders.values() for each in feeder.config.forwarders)
     in_use |= {each.spool_file for each in feeders if each.spool_file}
+    paused = (each for each in setup.config.paused if isinstance(each, ForwarderSettings))
+    in_use |= {each.spool_file for each in paused if each.spool_file}
     if setup.config.state_dir:
         folder = setup.config.state_dir / SPOOL_FOLDER
         for path in sorted(folder.glob("*.sqlite")):

@@ -7,7 +7,7 @@ from tests.storage.support import execute
 
 def said(station, is_used):
     forwarders = [SimpleNamespace(spool_file=station.path if is_used else None)]
-    config = SimpleNamespace(state_dir=station.state_dir, forwarders=forwarders)
+    config = SimpleNamespace(state_dir=station.state_dir, forwarders=forwarders, paused=())
     return [finding.text for finding in check_spools(SimpleNamespace(config=config, feeders={}))]
 
 
