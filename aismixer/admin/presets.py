@@ -80,7 +80,7 @@ SERIAL = Form(
     "A dAISy or an em-trak on USB needs no setting. Name any other receiver here.",
     None,
     (
-        Field("feeder.input.port", "Port", "Such as /dev/serial/by-id/usb-…. Empty is none."),
+        Field("feeder.input.port", "Port", "Such as /dev/ttyUSB0. Empty is none."),
         Field("feeder.input.baudrate", "Baud rate", "", "choice", "auto", _BAUD_RATES),
     ),
 )

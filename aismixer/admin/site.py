@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import jinja2
@@ -26,21 +27,27 @@ MAX_ACTIONS = 4
 STEPS = ("receiver", "station", "send", "done")
 
 
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.globals.update(version=__version__, age=age, counted=counted)
+    templates.filters.update(sentence=wording.sentence, full_stop=wording.full_stop)
+    return templates
+
+
 class Site:
     """One running set-up page."""
 
     def __init__(self, settings: AdminSettings, actions: Actions, clock: Clock) -> None:
         self.settings, self.actions, self.clock = settings, actions, clock
         self.sessions, self.guesses = Sessions(), Guesses()
-        self.templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self.templates.globals.update(version=__version__, age=age, counted=counted)
-        self.templates.filters.update(sentence=wording.sentence, full_stop=wording.full_stop)
         self._acting = asyncio.Semaphore(MAX_ACTIONS)
         self._reading_credentials = asyncio.Lock()
         self._credentials: Credentials | None = None
@@ -63,7 +70,7 @@ class Site:
         return f"__Host-aismixer-{certificate.fingerprint((await self.credentials()).tls_pem)[:8]}"
 
     def page(self, template: str, status: int = 200, /, **values: object) -> web.Response:
-        text = self.templates.get_template(template).render({"session": None, **values})
+        text = _templates().get_template(template).render({"session": None, **values})
         body = text.encode(errors="replace")
         return web.Response(status=status, body=body, content_type="text/html", charset="utf-8")
 

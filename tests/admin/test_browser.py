@@ -1,7 +1,5 @@
 """From a fresh install to a forwarded ship, in real Chromium, by the page alone."""
 
-import os
-import shutil
 from contextlib import suppress
 from itertools import count
 
@@ -11,97 +9,74 @@ from aismixer.health.condition import InputStatus
 from aismixer.nmea.status_sentence import encode_status
 from tests.admin.visitor import PASSWORD
 from tests.support.ais import numbered
+from tests.support.browser import DESKTOP, PHONE, chromium
 from tests.support.net import free_port, wait_for
 
 for library in ("aiohttp", "jinja2", "ruamel.yaml"):
     pytest.importorskip(library)
-webdriver = pytest.importorskip("selenium.webdriver")
 exceptions = pytest.importorskip("selenium.common.exceptions")
-CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
-pytestmark = pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="needs chromium and its driver")
-PHONE, DESKTOP = 360, 1280
-_CONTROL = """[...document.querySelectorAll('a, button, label')].find(each =>
+
+_CONTROL = """[...document.querySelectorAll('a, button, label, summary')].find(each =>
     each.checkVisibility() && each.innerText.trim().split('\\n')[0] === arguments[0])"""
 
 
 class Browser:
-    """It finds everything by the words on the screen."""
+    """It finds everything by the words on the screen, and checks the looks of each page."""
 
-    def __init__(self, driver):
-        self.driver, self.ask = driver, driver.execute_script
-
-    def resize(self, width):
-        self.width = width
-        screen = {"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": width == PHONE}
-        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    def __init__(self, page, screen, scheme):
+        self._page, self.driver, self.ask = page, page.driver, page.ask
+        page.screen = screen
+        page.prefer(scheme)
+        size = {"width": screen.width, "height": screen.height, "mobile": screen.is_touch}
+        command = self.driver.execute_cdp_cmd
+        command("Emulation.setDeviceMetricsOverride", {**size, "deviceScaleFactor": 1})
+        command("Security.setIgnoreCertificateErrors", {"ignore": True})
 
     def field(self, label):
-        return self.ask("return arguments[0].control", self._control(label))
+        return self.ask(f"{_CONTROL}.control", label)
 
     def type(self, texts):
         for label, text in texts.items():
-            field = self.field(label)
-            field.clear()
-            field.send_keys(str(text))
+            self.ask(f"(field => (field.focus(), field.select()))({_CONTROL}.control)", label)
+            self.driver.execute_cdp_cmd("Input.insertText", {"text": str(text)})
+
+    def unfold(self, words):
+        self.ask(f"{_CONTROL}.click()", words)
 
     def press(self, words):
-        """Press a button or a link, and wait for the page that it leads to."""
-        self.ask("window.isOld = true; window.confirm = () => true")
+        """Press a button or a link, agree to its question, and wait for the next page."""
+        assert self.ask("[...probe.flaws(arguments[0]), ...probe.errors]", self._width) == []
+        self.ask("window.isOld = true, window.confirm = () => true, null")
         # The live part may be replaced at any moment, so finding and pressing are one step.
-        press = f"const it = {_CONTROL}; it?.click(); return Boolean(it)"
-        wait_for(lambda: self.ask(press, words), lambda: f"{words} in:\n{self.text}")
+        self._page.wait(f"(it => (it?.click(), Boolean(it)))({_CONTROL})", words)
         wait_for(self._has_arrived)
 
     def shows(self, words, meanwhile=lambda: None):
-        wait_for(lambda: meanwhile() or words in self.text, lambda: f"{words} in:\n{self.text}")
-        assert self.ask("return document.documentElement.scrollWidth") <= self.width
+        self._page.until(lambda: meanwhile() or words in self.text, words)
 
     @property
     def text(self):
-        return self.ask("return document.body.innerText")
+        return self.ask("document.body.innerText")
 
-    def _control(self, words):
-        return self.ask(f"return {_CONTROL}", words)
+    @property
+    def _width(self):
+        return self._page.screen.width
 
     def _has_arrived(self):
-        with suppress(
-            exceptions.WebDriverException
-        ):  # The script may have met the old page as it left.
-            return self.ask("return !window.isOld && document.readyState === 'complete'")
+        with suppress(exceptions.WebDriverException):  # It may have met the old page as it left.
+            return self.ask("!window.isOld && document.readyState === 'complete'")
 
 
 @pytest.fixture(scope="module")
-def driver():
-    options = webdriver.ChromeOptions()
-    options.binary_location, options.accept_insecure_certs = CHROMIUM, True
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    for flag in (
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        *(["--no-sandbox"] if os.geteuid() == 0 else []),
-    ):
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
-        # The page's timers run ten times as fast, so that no test waits for them.
-        source = "{ const real = setTimeout; setTimeout = (f, ms, ...a) => real(f, ms / 10, ...a) }"
-        driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
-        yield driver
+def page():
+    with chromium() as page:
+        yield page
 
 
-@pytest.fixture(params=[PHONE, DESKTOP], ids=["phone", "desktop"])
-def browser(driver, request):
-    browser = Browser(driver)
-    browser.resize(request.param)
-    yield browser
-    driver.get("about:blank")
-    errors = [each for each in driver.get_log("browser") if each["source"] != "network"]
-    assert errors == []
+@pytest.fixture(params=[(PHONE, "dark"), (DESKTOP, "light")], ids=["phone", "desktop"])
+def browser(page, request):
+    yield Browser(page, *request.param)
+    page.leave()
 
 
 class FreshInstall:
@@ -154,7 +129,7 @@ def test_the_first_run_ends_with_messages_at_the_destination(browser, install, s
     browser.press("Next")
     latitude = browser.field("Latitude")
     assert latitude == browser.driver.switch_to.active_element
-    assert "from -90 to 90" in browser.ask("return arguments[0].parentNode.innerText", latitude)
+    assert "from -90 to 90" in browser.ask("arguments[0].parentNode.innerText", latitude)
     assert browser.field("Station name").get_property("value") == "pier_4"
     browser.type({"Latitude": "54.32"})
     browser.press("Next")
@@ -184,14 +159,15 @@ def test_a_station_joins_a_hub_and_is_revoked(browser, install, sink):
     browser.press("Add")
     browser.press("Stations")
     browser.press("Make it a hub")
-    browser.ask("document.querySelector('summary').click()")
+    browser.unfold("More settings")
     browser.type({"Port": free_port(), "Listen on": "127.0.0.1"})
     browser.press("Add")
     browser.type({"The station's name": "pier_4", "This hub's host": "127.0.0.1"})
     browser.press("Make a join code")
     browser.shows("Give this code to pier_4")
-    code = browser.ask("return document.getElementById('join-code').innerText")
+    code = browser.ask("document.getElementById('join-code').innerText")
     browser.driver.refresh()  # This must not make a second code, which would void the first.
+    assert "Give this code" not in browser.text
 
     station.claim(browser)
     browser.press("Next")
@@ -201,7 +177,7 @@ def test_a_station_joins_a_hub_and_is_revoked(browser, install, sink):
     browser.press("Join")
     browser.shows("This station has joined 127.0.0.1 as pier_4.")
     browser.shows("It works: messages are going out.", station.hear_a_ship)
-    assert far_end.wait(1)[0].startswith(b"!AIVDM")
+    assert wait_for(lambda: far_end.got or station.hear_a_ship())[0].startswith(b"!AIVDM")
 
     browser.driver.get(hub.url)
     browser.press("Stations")

@@ -162,9 +162,9 @@ def test_a_password_goes_in_a_file_is_never_shown_and_can_be_removed(box):
     ]
 
 
-def test_no_form_reaches_outside_the_folder(box):
-    page = box(ONE)
-    answer = page.owner.submit("/settings/serial", {"feeder.input.port": "/etc/passwd"})
+def test_no_form_reaches_outside_the_folder(box, write):
+    page, outside = box(ONE, "box/config.yaml"), write("{}", "aliases.yaml")
+    answer = page.owner.submit("/settings/serial", {"feeder.input.port": str(outside)})
     assert "may not use" in answer.faults["feeder.input.port"]
     answer = page.owner.submit("/config", text=f"{ONE}udp_alias_map_file: ../aliases.yaml")
     assert "Line 3" in answer.text

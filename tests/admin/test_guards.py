@@ -213,3 +213,11 @@ def test_what_others_have_written_stays_text(box, monkeypatch):
     for answer in answers:
         assert "&lt;marquee&gt;" in answer.html, answer.path
         assert "marquee" not in answer.tags, answer.path
+
+
+def test_a_bug_in_a_page_is_logged_and_not_shown(box, monkeypatch, caplog):
+    page = box()
+    monkeypatch.setattr(page.actions, "recent_log", lambda: 1 / 0)
+    answer = page.owner.get("/log")
+    assert (answer.status, "ZeroDivisionError" in answer.html) == (500, False)
+    assert "ZeroDivisionError" in caplog.text

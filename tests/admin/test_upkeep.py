@@ -5,7 +5,7 @@ import threading
 import zipfile
 
 from aismixer.doctor.finding import fault, note, ok
-from tests.admin.visitor import Visitor, quick_hash
+from tests.admin.visitor import PASSWORD, Visitor, quick_hash
 from tests.support.ais import number_of, numbered
 from tests.support.mixer import forwarders
 from tests.support.net import free_port, wait_for
@@ -58,6 +58,7 @@ def test_a_box_becomes_a_hub_and_invites_and_cancels(box):
     assert ("pier Cancel" in listed.text, "AIS1-" in listed.text) == (True, False)
     page.owner.submit(listed, name="pier", action="cancel")
     assert page.actions.stations().invitations == []
+    assert page.visitor().submit("/sign-in", password=PASSWORD).path == "/"  # No first run.
 
 
 def test_a_wrong_join_code_is_kept_with_its_message(box):
@@ -78,7 +79,7 @@ def test_new_network_settings_are_offered_for_keeping_as_soon_as_the_owner_is_ba
     assert (machine.values["hostname"], machine.values["wifi_password"]) == ("pier", "(stored)")
 
     back = page.visitor("127.0.0.2")
-    home = back.submit("/sign-in", password="correct horse")
+    home = back.submit("/sign-in", password=PASSWORD)
     assert "Keep the new settings" in home.text
     assert "Keep the new" not in back.submit(home, to="/machine", action="confirm").text
     assert (machine.confirm_within, machine.has_rebooted) == (None, False)

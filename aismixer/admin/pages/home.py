@@ -10,12 +10,12 @@ from aismixer.config.editing import CannotEdit, ConfigText
 
 
 async def home(visit: Visit) -> web.Response:
-    """A box that sends nowhere yet begins with the first run, once for each session."""
+    """A box that sends nowhere, and is no hub, begins with the first run, once for each session."""
     state, session = await _state(visit), visit.session
     settings = await visit.act(lambda actions: actions.settings())
     machine = await visit.act(lambda actions: actions.machine()) if settings.is_appliance else None
     confirm_within = machine.confirm_within if machine else None
-    if state["destinations"] == [] and not session.has_seen_first_run and confirm_within is None:
+    if _is_fresh(settings.text) and not session.has_seen_first_run and confirm_within is None:
         return see_other("/start?step=receiver")
     session.has_seen_first_run = True
     return visit.page("home.html", settings=settings, confirm_within=confirm_within, **state)
@@ -41,6 +41,12 @@ async def add_destination(visit: Visit) -> web.Response:
     return visit.page(
         "add_destination.html", aggregators=presets.AGGREGATORS, presets=presets.DESTINATIONS
     )
+
+
+def _is_fresh(text: str) -> bool:
+    with suppress(CannotEdit):
+        return not any(map(ConfigText(text).values.get, ("forwarders", "uplink_inputs")))
+    return False
 
 
 async def _state(visit: Visit) -> dict[str, object]:

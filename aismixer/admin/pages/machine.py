@@ -24,8 +24,11 @@ async def machine(visit: Visit) -> web.Response:
     action, faults = visit.form.get("action"), {}
     typed = {field.key: field.typed(visit.form) for field in FIELDS}
     if action == "confirm":
-        await visit.act(lambda actions: actions.confirm_machine())
-        visit.session.tell("ok", "The new settings stay.")
+        try:
+            await visit.act(lambda actions: actions.confirm_machine())
+            visit.session.tell("ok", "The new settings stay.")
+        except ActionFailed as error:
+            visit.session.tell("fault", wording.sentence(str(error)))
         return see_other("/machine")
     if action == "reboot":
         await visit.act(lambda actions: actions.reboot())

@@ -1,12 +1,12 @@
 // Every form works without this script. It only keeps the page fresh, and saves some typing.
 "use strict";
 
-const REFRESH_MS = 2000;
+const REFRESH_MS = 3000;
 const ANSWER_MS = 15000;
 
 // The server has escaped all that it sends. The old part stays while text in it is selected.
 async function refresh(live, shown) {
-  if (document.hidden) return setTimeout(refresh, REFRESH_MS, live, shown);
+  if (document.hidden) return refreshLater(live, shown);
   let html = shown;
   try {
     const answer = await fetch(live.dataset.source, { signal: AbortSignal.timeout?.(ANSWER_MS) });
@@ -21,9 +21,14 @@ async function refresh(live, shown) {
   if (html !== shown && !isSelected) {
     const focused = live.contains(document.activeElement) && document.activeElement.href;
     live.innerHTML = shown = html;
-    [...live.querySelectorAll("a")].find((link) => link.href === focused)?.focus({ preventScroll: true });
+    const same = [...live.querySelectorAll("a")].find((link) => link.href === focused);
+    same?.focus({ preventScroll: true });
   }
-  setTimeout(refresh, REFRESH_MS, live, shown);
+  refreshLater(live, shown);
+}
+
+function refreshLater(live, shown) {
+  setTimeout(() => refresh(live, shown), REFRESH_MS);
 }
 
 function goToLine(editor, number) {
@@ -46,21 +51,22 @@ function fillInPosition(button) {
 
 function countDown(clock, end) {
   const left = Math.ceil((end - Date.now()) / 1000);
-  if (left <= 0) return clock.closest("form").replaceChildren("The time is up, so the old settings are coming back.");
+  if (left <= 0) return clock.closest("form").replaceChildren("The new settings are being undone.");
   clock.textContent = `${left} s`;
-  setTimeout(countDown, 250, clock, end);
+  setTimeout(() => countDown(clock, end), 250);
 }
 
 // Saving takes seconds on a small machine, and a second tap would send the form again.
 function submitOnce(event) {
   const form = event.target;
-  const isWanted = !form.hasAttribute("aria-busy") && (!form.dataset.confirm || confirm(form.dataset.confirm));
+  const question = form.dataset.confirm;
+  const isWanted = !form.hasAttribute("aria-busy") && (!question || confirm(question));
   if (isWanted) form.setAttribute("aria-busy", "true");
   else event.preventDefault();
 }
 
 const live = document.getElementById("live");
-if (live) setTimeout(refresh, REFRESH_MS, live, "");
+if (live) refreshLater(live, "");
 
 for (const link of document.querySelectorAll("[data-line]")) {
   link.addEventListener("click", (event) => {
