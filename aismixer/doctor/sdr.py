@@ -1,6 +1,5 @@
 """The RTL-SDR dongles, and who holds them. None is opened."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from aismixer.health import sdr_reasons
 from aismixer.health.condition import Reason
 from aismixer.system import dongles
 from aismixer.system.dongles import Dongle
-from aismixer.system.units.sdr import UNIT
 
 _SEE_STATUS = "see `systemctl status aismixer-sdr`"
 
@@ -50,19 +48,22 @@ def _about_choice(settings: SdrSettings, attached: list[Dongle]) -> Finding:
 def _about_holder(dongle: Dongle) -> Finding:
     device = device_at(dongle.node)
     holders = holders_of({device}).get(device, [])
-    if not holders and os.geteuid() != 0:
-        return note(f"cannot see who holds {_title(dongle)}", "run this with sudo")
+    if not holders:
+        return note(f"cannot see who holds {_title(dongle)}", "run `sudo aismixer doctor`")
     if any(_is_ours(holder.pid) for holder in holders):
-        return ok(f"{_title(dongle)} is read by {UNIT}")
-    who = ", ".join(map(str, holders)) or "another program"
+        return ok(f"{_title(dongle)} is read by its feeder")
+    who = ", ".join(map(str, holders))
     return fault(f"{_title(dongle)} is held by {who}", sdr_reasons.DONGLE_BUSY.fix)
 
 
 def _is_ours(pid: str) -> bool:
+    """Whether the process is a child of `aismixer unit sdr`."""
     try:
-        return UNIT in Path("/proc", pid, "cgroup").read_text()
-    except OSError:
+        parent = Path("/proc", pid, "stat").read_bytes().rpartition(b")")[2].split()[1]
+        words = Path("/proc", parent.decode(), "cmdline").read_bytes().split(b"\0")
+    except (OSError, IndexError):  # It has ended.
         return False
+    return {b"unit", b"sdr"} <= set(words)
 
 
 def _title(dongle: Dongle) -> str:

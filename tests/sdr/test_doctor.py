@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 
@@ -20,6 +21,7 @@ def findings(write, usb, decoder):
         ("sdr: {use: never}", [None], None),
         ("sdr: {use: if_plugged_in}", [], "ok: no RTL-SDR dongle for AIS is attached"),
         ("sdr: {}", [], "FAULT: no RTL-SDR dongle is attached"),
+        ("sdr: {}", ["usbfs"], "note: cannot see who holds the RTL-SDR dongle 0"),
         ("sdr: {}", [None], "FAULT: nothing reads the RTL-SDR dongle 0"),
         ("sdr: {}", ["dvb_usb_rtl28xxu"], "dongle 0 from the kernel's TV driver"),
         ("sdr: {}", [None, None], "FAULT: 2 dongles are attached (serial numbers seen: 0, 1)"),
@@ -47,3 +49,9 @@ def test_it_names_the_program_that_holds_the_dongle(findings, usb, cleanup):
     [finding] = findings("sdr: {}")
     assert finding.startswith("FAULT: the RTL-SDR dongle 00000001 is held by")
     assert f"(pid {os.getpid()})" in finding
+
+    argv = ["/bin/sh", "-c", "(echo; read line); :", "aismixer", "unit", "sdr"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    feeder = cleanup.enter_context(subprocess.Popen(argv, stderr=ends[1], **pipes))
+    feeder.stdout.readline()
+    assert findings("sdr: {}") == ["ok: the RTL-SDR dongle 00000001 is read by its feeder"]
