@@ -15,7 +15,7 @@ from aismixer.config.editing import ConfigText
 def saved(text, **changes):
     target = Target(RECEIVERS["sdr"], ConfigText(text))
     typed = {**target.shown(), **{f"sdr.{key}": value for key, value in changes.items()}}
-    actions = SimpleNamespace(save=lambda text, *_: text)
+    actions = SimpleNamespace(save=lambda text, *_: text, check=lambda *_: None)
     return target.save(actions, SimpleNamespace(digest="d"), {**typed, "digest": "d"})
 
 
