@@ -8,6 +8,7 @@ from pathlib import Path
 from tools.bench.archive import disk, exporting, recording
 from tools.bench.captures import mix
 from tools.bench.memory import memory
+from tools.bench.page import page
 from tools.bench.scaling import scaling
 from tools.bench.spool import spool
 from tools.bench.throughput import cpu, latency, rates
@@ -18,7 +19,7 @@ PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
         *(cpu, rates, latency, scaling, memory, mix, recording, disk, exporting),
-        *(uplink_bytes, uplink_delay, uplink_drain, uplink_hub, spool),
+        *(uplink_bytes, uplink_delay, uplink_drain, uplink_hub, spool, page),
     )
 }
 

@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import json
+import select
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -17,7 +18,7 @@ from tools.load.traffic import Counter, Receiver, address_of
 
 VESSELS, SENDERS, PAGES = 10_000, 40, 5
 RATE, SECONDS = 1000, 30
-_FILLING_RATE = 5000
+_FILLING_RATE = 3000
 _FIRST_MMSI = 211_000_000
 _ROUNDS_AT_MOST = 3
 
@@ -96,14 +97,18 @@ def _traffic():
 
 
 def _send(traffic, rate, senders, sink):
+    """Gives how many lines were lost, once all have been relayed or no more come."""
     began, step = time.monotonic(), rate // 100
+    expected = sink.drain() + sum(map(len, traffic))
     for at in range(0, len(traffic), step):
         for number, lines in enumerate(traffic[at : at + step], at):
             for line in lines:
                 senders[number % len(senders)].send(line)
         time.sleep(max(0, began + (at + step) / rate - time.monotonic()))
         sink.drain()
-    time.sleep(0.5)
+    while sink.drain() < expected and select.select([sink.sock], [], [], 2)[0]:
+        pass
+    return expected - sink.count
 
 
 def run(has_http, pages):
@@ -123,14 +128,14 @@ def run(has_http, pages):
         ]
         _send(filling, _FILLING_RATE, senders, sink)
         viewers = [Page(http_port, 3 * n / pages) for n in range(pages)]
-        heard, cpu, began = sink.drain(), relay.cpu_seconds(), time.monotonic()
+        cpu, began = relay.cpu_seconds(), time.monotonic()
         for viewer in viewers:
             viewer.start()
             stack.callback(viewer.close)
-        _send(measured, RATE, senders, sink)
+        lost = _send(measured, RATE, senders, sink)
         return Run(
             cores=(relay.cpu_seconds() - cpu) / (time.monotonic() - began),
-            lost=sum(map(len, measured)) - (sink.drain() - heard),
+            lost=lost,
             fewest_shown=min((len(each.shown) * each.is_alive() for each in viewers), default=0),
             slowest_answer=max((each.slowest for each in viewers), default=0),
             megabytes=relay.megabytes(),
