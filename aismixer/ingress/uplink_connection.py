@@ -95,7 +95,8 @@ class Connection:
 
     def answer(self) -> None:
         intake, now = self._intake, self._clock.monotonic()
-        self.stream.write(self.session.poll(now, intake.safe_before(), intake.is_keeping()))
+        if self.session.may_have_to_send(now):  # A thousand of these are asked every second.
+            self.stream.write(self.session.poll(now, intake.safe_before(), intake.is_keeping()))
 
     def refuse(self, reason: Drop, detail: str = "") -> None:
         self.session.refuse(reason, detail)

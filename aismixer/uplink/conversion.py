@@ -4,15 +4,17 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from aismixer.clock import Instant
+from aismixer.core.frames import new_tuple
 from aismixer.core.message import LATE_AFTER, Kind, Message, RecordedTime
 from aismixer.core.plan import ProcessorOptions
 from aismixer.health.drops import Drop
 from aismixer.nmea.scanner import parse_fragment
-from aismixer.nmea.sentence import OTHER_SENTENCE, SENTENCE, as_vdm, checksum_is_right
+from aismixer.nmea.sentence import LONE_SINGLE, OTHER_SENTENCE, SENTENCE, as_vdm, checksum_is_right
 from aismixer.nmea.tag_writer import cached_label, random_group_id
 from aismixer.uplink.records import MAX_HOPS, MAX_WEIGHT, NODE_ID_SIZE, Record
 from aismixer.uplink.timing import MAX_AGE, milliseconds
 
+_USUAL_LENGTH = 82
 _KINDS = {"VDM": Kind.AIS, "VDO": Kind.OWN_SHIP}
 
 
@@ -60,7 +62,8 @@ class Hop(NamedTuple):
         if isinstance(kind, Drop):
             return kind
         age = min(max(0.0, now.monotonic - offset - record.heard / 1000), MAX_AGE)
-        heard, origin = Instant(now.monotonic - age, now.unix - age), record.origin or self.station
+        heard = new_tuple(Instant, (now.monotonic - age, now.unix - age))
+        origin = record.origin or self.station
         is_single, timestamp = len(record.sentences) == 1, record.timestamp
         if timestamp is None or not options.c_preserve_ingress_c:
             timestamp = max(0, int(heard.unix))
@@ -87,10 +90,14 @@ class Hop(NamedTuple):
 
 def _kind_of(record: Record, options: ProcessorOptions) -> Kind | Drop:
     """A station is trusted no further than a receiver is, so its sentences are checked."""
+    sentences, total = record.sentences, len(record.sentences)
+    first = sentences[0].encode()
+    lone = LONE_SINGLE.fullmatch(first) if total == 1 and len(first) <= _USUAL_LENGTH else None
+    if lone and lone[1] == first and (not options.verify_checksums or checksum_is_right(first)):
+        return _KINDS[sentences[0][3:6]]  # Most messages are of this sort, and need no parsing.
     if record.weight > MAX_WEIGHT:
         return Drop.TOO_LONG
-    sentences, total = record.sentences, len(record.sentences)
-    if total == 1 and OTHER_SENTENCE.fullmatch(sentences[0].encode()):
+    if total == 1 and OTHER_SENTENCE.fullmatch(first):
         return Kind.OTHER
     for ordinal, text in enumerate(sentences, 1):
         data = text.encode()

@@ -168,6 +168,10 @@ class FrameWriter:
         self._deflate = zlib.compressobj(wbits=-window_bits, memLevel=memory_level)
         self._packed: list[bytes] = []
 
+    @property
+    def has_data(self) -> bool:
+        return bool(self._packed)
+
     def put(self, frame: Frame) -> None:
         packed = self._deflate.compress(_LETTERS[type(frame)] + _body_of(frame))
         packed += self._deflate.flush(zlib.Z_SYNC_FLUSH)

@@ -90,18 +90,25 @@ class HubSession:
         """A batch could not be stored. It is asked for again once the hub is keeping."""
         self._owes_again = True
 
+    def may_have_to_send(self, now: float) -> bool:
+        """If not, `poll` would give nothing, whatever is safe."""
+        is_due = now >= self._answer_by or (bool(self._waiting) and self._is_rested(now))
+        return is_due or self._owes_again or self._writer.has_data
+
     def poll(self, now: float, safe_before: float, is_keeping: bool) -> bytes:
         """What to send now. All that was `taken` before `safe_before` is safe."""
         if self._is_welcome:
             has_safe = bool(self._waiting) and self._waiting[0][0] < safe_before
-            is_rested = self.is_leaving or now - self._answered_at >= timing.ACK_INTERVAL
-            if (has_safe and is_rested) or now >= self._answer_by:
+            if (has_safe and self._is_rested(now)) or now >= self._answer_by:
                 self._acknowledge(now, safe_before, is_keeping)
             if self._owes_again and is_keeping and len(self._waiting) < MAX_WAITING_SPANS // 2:
                 self._owes_again = False
                 self._acknowledge(now, safe_before, is_keeping)
                 self._writer.put(frames.Again())
         return self._writer.take()
+
+    def _is_rested(self, now: float) -> bool:
+        return self.is_leaving or now - self._answered_at >= timing.ACK_INTERVAL
 
     def _event_of(self, frame: Frame, now: float) -> Event | None:
         match frame:

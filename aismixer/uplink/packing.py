@@ -38,8 +38,12 @@ class Cursor:
         return self.at >= len(self.data)
 
     def unsigned(self) -> int:
+        data, at = self.data, self.at
+        if at < len(data) and data[at] < 0x80:  # Nearly every number is this short.
+            self.at = at + 1
+            return data[at]
         number = shift = 0
-        for byte in self.data[self.at : self.at + MAX_NUMBER_BYTES]:
+        for byte in data[at : at + MAX_NUMBER_BYTES]:
             number |= (byte & 0x7F) << shift
             shift += 7
             self.at += 1

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from aismixer.ais.armour import AS_BASE64, armour
+from aismixer.core.frames import new_tuple
 from aismixer.core.message import Sentences
 from aismixer.nmea.sentence import checksum
 from aismixer.text import printable
@@ -131,7 +132,8 @@ def unpack_records(cursor: Cursor, base: int = 0) -> list[Record]:
             origin, path = _unpack_trail(cursor)
         sentences = tuple([_unpack_sentence(cursor) for _ in range(head >> _FLAG_BITS)])
         own_time = timestamp if head & _HAS_TIMESTAMP else None
-        records.append(Record(heard, sentences, own_time, origin, path, bool(head & _IS_UNCERTAIN)))
+        fields = heard, sentences, own_time, origin, path, bool(head & _IS_UNCERTAIN)
+        records.append(new_tuple(Record, fields))
     return records
 
 
