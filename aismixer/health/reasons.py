@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from aismixer.health.condition import InputStatus, Reason, State
+from aismixer.health.drop_words import words_for
 from aismixer.health.drops import Drop
 from aismixer.text import age, byte_size, counted
 
@@ -79,8 +80,12 @@ def losing(lost: Counter[Drop]) -> Reason:
     return Reason(commonest.value, f"lost {lost.total():,} in the last minute: {cause}", fix)
 
 
+def _in_words(drops: Iterable[Drop]) -> str:
+    return ", or ".join(map(words_for, drops))
+
+
 def damaged(drops: Counter[Drop]) -> Reason:
-    kinds = ", ".join(drop for drop, _ in drops.most_common())
+    kinds = _in_words(drop for drop, _ in drops.most_common())
     text = f"{drops.total():,} arrived damaged in the last minute: {kinds}"
     fix = "check the receiver's cable, baud rate and network link; `debug: true` logs what arrives"
     return Reason("damaged_input", text, fix)
@@ -224,14 +229,14 @@ def sender_denied(ip: str) -> Reason:
 
 
 def all_dropped(drops: Iterable[Drop]) -> Reason:
-    text = f"data arrives, but all is dropped: {', '.join(sorted(drops))}"
+    text = f"data arrives, but all is dropped: {_in_words(sorted(drops))}"
     return Reason(
         "all_dropped", text, "set the sender to AIS NMEA; `debug: true` logs what arrives"
     )
 
 
 def flooded(rate: float, drops: Iterable[Drop]) -> Reason:
-    text = f"flooded: {rate:,.0f} a second are dropped as {', '.join(sorted(drops))}"
+    text = f"flooded: {rate:,.0f} a second are dropped: {_in_words(sorted(drops))}"
     return Reason("flooded", text, "find the sender, and narrow allow_from")
 
 

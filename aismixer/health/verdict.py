@@ -67,7 +67,7 @@ def assess(subjects: Sequence[Subject], traffic: Traffic, reload_was_refused: bo
 
 def _about_inputs(traffic: Traffic) -> str:
     if traffic.heard_per_minute is not None:
-        return f"working: {traffic.heard_per_minute:,.0f} messages a minute in"
+        return f"working: {counted(round(traffic.heard_per_minute), 'message')} a minute in"
     if traffic.inputs_are_losing:
         return "running, but nothing usable is arriving"
     return "working, but quiet: no ships heard in the last minute"
@@ -75,6 +75,6 @@ def _about_inputs(traffic: Traffic) -> str:
 
 def _about_destinations(traffic: Traffic) -> str:
     if not traffic.destinations:
-        return "no forwarder is configured"
+        return "no destination is configured"
     destinations = counted(traffic.destinations, "destination")
     return f"sending to {traffic.destinations_sending} of {destinations}"

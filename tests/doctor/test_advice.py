@@ -14,7 +14,7 @@ from aismixer.health.report import Row
             "input",
             State.RECEIVING,
             reasons.flooded(900, [Drop.NOT_AIS]),
-            "flooded: 900 a second are dropped as not_ais",
+            "flooded: 900 a second are dropped: not AIS",
             "allow_from",
         ),
         (

@@ -102,7 +102,7 @@ def test_the_running_service(mixer, sink):
     mixer.start()
     hears("ok the mixer is working, but quiet")
     mixer.send(b"noise\n")
-    hears("all is dropped: not_ais => set the sender to AIS NMEA")
+    hears("all is dropped: not AIS => set the sender to AIS NMEA")
     mixer.send(numbered(1))
     hears("they match no route => include the source")
     hears("CHECK the mixer is losing messages")

@@ -46,7 +46,7 @@ def test_a_refused_reload_is_mentioned_and_is_no_fault():
         ),
         (
             Traffic(None, True, 0, 0),
-            "running, but nothing usable is arriving; no forwarder is configured",
+            "running, but nothing usable is arriving; no destination is configured",
         ),
     ],
 )

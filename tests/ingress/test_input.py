@@ -9,7 +9,7 @@ from aismixer.ingress.input import FLOOD_RATE, Input, InputContext
 
 @pytest.mark.parametrize(
     ("rate", "words"),
-    [(FLOOD_RATE - 1, None), (2000, "flooded: 2,000 a second are dropped as not_ais")],
+    [(FLOOD_RATE - 1, None), (2000, "flooded: 2,000 a second are dropped: not AIS")],
 )
 def test_a_flood_is_named_while_it_lasts(clock, rate, words):
     async def losses():
