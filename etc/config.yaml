@@ -55,6 +55,9 @@ forwarders:
 # A status page.
 # http: {listen_ip: 127.0.0.1, listen_port: 8080}
 
+# The set-up page, at https://ADDRESS:8443. First run: sudo aismixer admin --set-password
+# admin: {listen_ip: 0.0.0.0, allow_from: [192.168.0.0/16]}
+
 # For aismixerctl, which root and the group aismixer-admin may use.
 control:
   unix: {enabled: true}

@@ -4,7 +4,7 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from aismixer.actions import backups
 from aismixer.actions.allowed_paths import paths_named
@@ -39,7 +39,6 @@ from aismixer.net.sockets import describe
 from aismixer.system import key_files
 from aismixer.udpsec import keys
 
-T = TypeVar("T")
 _NAME_A_SECRET = ("greeting_file", "password_file", "token_file", "urls_file")
 
 
@@ -127,14 +126,18 @@ class LocalActions(Actions):
 
     @_explained()
     def invite(self, name: str, host: str, port: int) -> str:
-        name = _checked("name", name, values.station_name)
-        hub = (
-            _checked("host", host, values.host),
-            _checked("port", str(port), values.integer(1, 65535)),
+        name, host, _ = _checked(
+            name=(name, values.station_name),
+            host=(host, values.host),
+            port=(str(port), values.integer(1, 65535)),
         )
         try:
             own_key = key_files.own_key(self._config)
-            return self._invitations().invite(name, hub, own_key, self._clock.time()).as_text()
+            return (
+                self._invitations()
+                .invite(name, (host, port), own_key, self._clock.time())
+                .as_text()
+            )
         except CannotInvite as error:
             raise Rejected([Problem("name", None, str(error))]) from None
 
@@ -222,8 +225,14 @@ class LocalActions(Actions):
         return self._its_machine
 
 
-def _checked(field: str, typed: str, read: Callable[[Node], T]) -> T:
-    try:
-        return read(Node(typed, field, Place(), Path()))
-    except ConfigError as error:
-        raise Rejected([Problem(field, None, str(error))]) from None
+def _checked(**fields: tuple[str, Callable[[Node], object]]) -> list[str]:
+    """Each field as its reader gives it. Raises Rejected with the faults of them all."""
+    found, problems = [], []
+    for field, (typed, read) in fields.items():
+        try:
+            found.append(str(read(Node(typed, field, Place(), Path()))))
+        except ConfigError as error:
+            problems.append(Problem(field, None, str(error)))
+    if problems:
+        raise Rejected(problems)
+    return found

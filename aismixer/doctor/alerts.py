@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from aismixer.config.load import Setup
 from aismixer.doctor.finding import Finding, fault, ok
-from aismixer.doctor.keys import _fault_if_service_cannot_read
+from aismixer.doctor.keys import fault_if_service_cannot_read
 from aismixer.text import counted
 
 
@@ -17,6 +17,6 @@ def check_alerts(setup: Setup) -> Iterator[Finding]:
         fix = f"sudo chmod 600 {shlex.quote(str(path))}"
         yield fault(f"others can use the alerts' URLs in {path}", fix)
     else:
-        yield _fault_if_service_cannot_read(path) or ok(
+        yield fault_if_service_cannot_read(path) or ok(
             f"{path} is private, and holds {counted(len(alerts.urls), 'URL')} for alerts"
         )

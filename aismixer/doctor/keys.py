@@ -22,7 +22,7 @@ def check_keys(setup: Setup) -> Iterator[Finding]:
                 f"others can use the private key {path}", f"sudo chmod 600 {_shell_quoted(path)}"
             )
         else:
-            yield _fault_if_service_cannot_read(path) or ok(
+            yield fault_if_service_cannot_read(path) or ok(
                 f"the private key {path} is sound and private"
             )
     if setup.stations:
@@ -32,7 +32,7 @@ def check_keys(setup: Setup) -> Iterator[Finding]:
                 f"anyone can add a station to {path}", f"sudo chmod 640 {_shell_quoted(path)}"
             )
         else:
-            yield _fault_if_service_cannot_read(path) or ok(
+            yield fault_if_service_cannot_read(path) or ok(
                 f"{counted(len(setup.stations), 'station')} authorised"
             )
 
@@ -41,7 +41,7 @@ def _shell_quoted(path: Path) -> str:
     return shlex.quote(str(path))
 
 
-def _fault_if_service_cannot_read(path: Path) -> Finding | None:
+def fault_if_service_cannot_read(path: Path) -> Finding | None:
     """Check the permissions of the file and its folder for the service's account.
 
     Opening the file would prove nothing: a key copied in with sudo is readable by this command, run

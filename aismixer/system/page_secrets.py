@@ -79,6 +79,9 @@ def _new_tls_pem() -> str:
             not_valid_after=datetime(9999, 12, 31),
         )
         .add_extension(names, critical=False)
+        .add_extension(
+            x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False
+        )
         .sign(key, hashes.SHA256())
     )
     return (certificate.public_bytes(Encoding.PEM) + keys.private_pem(key)).decode().strip()
