@@ -9,6 +9,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from aismixer.system.files import write_atomically
 from aismixer.udpsec import keys
@@ -79,9 +80,7 @@ def _new_tls_pem() -> str:
             not_valid_after=datetime(9999, 12, 31),
         )
         .add_extension(names, critical=False)
-        .add_extension(
-            x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False
-        )
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .sign(key, hashes.SHA256())
     )
     return (certificate.public_bytes(Encoding.PEM) + keys.private_pem(key)).decode().strip()
