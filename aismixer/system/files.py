@@ -1,8 +1,8 @@
 """Writes a file so that a power cut leaves either its old content or its new content."""
 
-import os
-import tempfile
 from pathlib import Path
+
+from aismixer.system.replacing import NewFile, replace_together
 
 
 def write_atomically(
@@ -13,21 +13,4 @@ def write_atomically(
     `owner` is a user id and a group id. No other user can read the file until it is complete. If
     `path` is a symlink, its target is replaced.
     """
-    path = path.resolve()
-    descriptor, temporary = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            if owner:
-                os.fchown(descriptor, *owner)
-            os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        Path(temporary).replace(path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    replace_together({path.resolve(): NewFile(data, mode, owner)})
