@@ -69,10 +69,11 @@ class Host:
         """Have the running system take up these changed files, and disturb nothing else."""
         if "hostname" in files:
             socket.sethostname(files["hostname"].strip())
-        if "wpa_supplicant.conf" in files:
-            self.restart("wpa_supplicant@wlan0.service")
         if files.keys() & {"eth0.conf", "wlan0.conf"}:
             _run("networkctl", "reload")
+        # This is last, so that a fault in Wi-Fi cannot keep an old address from coming back.
+        if "wpa_supplicant.conf" in files:
+            self.restart("wpa_supplicant@wlan0.service")
 
     def restart(self, unit: str) -> None:
         """Start a unit afresh, without waiting for it."""

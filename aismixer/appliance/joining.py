@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +18,7 @@ FACT = "Join code"
 """The name of the line in report.txt that gives `CardJoin.status`."""
 _FILE = "join.json"
 _START = re.compile(r"(?i)(?<![a-z0-9-])AIS[1-9]")
-_MAX_WORDS = 200
+_MAX_STARTS, _MAX_WORDS = 10, 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,15 +51,16 @@ def read(data: bytes, name: str) -> JoinCode:
 
     The code may be broken over lines, and may have the rest of a message or a command around it.
     """
-    lines = list(text.content_lines(data, name))
-    words = [(place, word) for place, line in lines for word in line.split()][:_MAX_WORDS]
+    lines = text.content_lines(data, name)
+    words = [(place, word) for place, line in lines for word in line.split()]
+    starts = ((at, found) for at, (_, word) in enumerate(words) if (found := _START.search(word)))
     codes, faults = set(), []
-    for at, (place, word) in enumerate(words):
-        if start := _START.search(word):
-            try:
-                codes.add(_code_in([word[start.start() :], *(w for _, w in words[at + 1 :])]))
-            except BadCode as error:
-                faults.append(Fault(place, str(error)))
+    for at, found in islice(starts, _MAX_STARTS):
+        (place, first), *rest = words[at : at + _MAX_WORDS]
+        try:
+            codes.add(_code_in([first[found.start() :], *(word for _, word in rest)]))
+        except BadCode as error:
+            faults.append(Fault(place, str(error)))
     if len(codes) == 1:
         return codes.pop()
     if codes:

@@ -169,7 +169,10 @@ def _network_trial(_: argparse.Namespace) -> None:
     from aismixer.system.logs import start_logging
 
     start_logging(SYSTEM_CLOCK)
-    trial.oversee(store.STORE, host.Host(), SYSTEM_CLOCK, SYSTEM_SLEEP)
+    try:
+        trial.oversee(store.STORE, host.Host(), SYSTEM_CLOCK, SYSTEM_SLEEP)
+    except OSError as error:
+        raise CommandError(f"cannot change the network, and will try again: {error}") from None
 
 
 def _answer_socket(answer: Callable[[socket.socket], None], idle_time: float) -> None:

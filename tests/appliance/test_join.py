@@ -60,6 +60,7 @@ def forwarders(host):
         lambda text: text.replace("-", "–"),
         lambda text: f"# AIS1-OLD\nsudo aismixer join {text}\n",
         lambda text: f"Hello AIS2 crew,\nyour code:“{text}”. It lasts 7 days.\nRegards\n",
+        lambda text: 500 * "A long letter. " + text,
         lambda text: f"code={text}\n{text}\n",
     ],
 )
@@ -74,7 +75,7 @@ def test_faults_never_quote_the_code(code):
         (text[5:], "join.txt: it has no join code"),
         (f"{text}\n{other}", "more than one code"),
         (text.replace("AIS1", "AIS2"), "a later version"),
-        ("AIS1 " * 100_000, "mistyped"),
+        ("AIS1 " * 10_000, "mistyped"),
     ]:
         with pytest.raises(ConfigError, match=fault) as caught:
             joining.read(saved.encode(), "join.txt")

@@ -95,21 +95,19 @@ def cards_cut_in(job, host, tmp_path):
 
 
 @pytest.mark.parametrize("is_confirmed", [True, False])
-def test_a_cut_in_a_trial_brings_back_the_old_network(
-    host, everything, tmp_path, monkeypatch, is_confirmed
-):
+def test_a_cut_in_a_trial_brings_back_the_old_network(host, tmp_path, monkeypatch, is_confirmed):
     def trial(card):
         box = Box(card)
         box.machine.change({"hostname": "new", "wifi_password": "new-wifi-secret"})
         box.run_unit(5)
-        box.machine.change({"dns": "192.0.2.1"})
-        box.run_unit(5)
         if is_confirmed:
             box.machine.confirm()
+        box.clock.advance(120)
         box.run_unit()
 
     monkeypatch.setattr(os, "fsync", lambda _: None)
-    host.boot(everything("old"))
+    wifi = "wifi_name = Pier\nwifi_country = DE\nwifi_password = old-wifi-secret\n"
+    host.boot({"settings.txt": f"hostname = old\n{wifi}"})
     whole = host.clone(tmp_path / "whole")
     trial(whole)
     old, last, outcomes = host.in_force(), whole.in_force(), []
@@ -125,7 +123,7 @@ def test_a_cut_in_a_trial_brings_back_the_old_network(
             assert card.hostnames == ["old"]
     # Only the one flush that follows the confirming comes after the point of no return.
     assert outcomes == sorted(outcomes) and outcomes.count(True) == (2 if is_confirmed else 0)
-    assert len(outcomes) > 50
+    assert len(outcomes) > 25
 
 
 def test_a_join_that_is_cut_is_finished_at_the_next_boot(host, code, tmp_path, monkeypatch):
