@@ -24,7 +24,7 @@ from aismixer.actions.protocol import (
     StationList,
 )
 from aismixer.actions.secret_files import secret_files
-from aismixer.actions.settings_folder import OWN_FOLDER, SettingsFolder, read_plain_file
+from aismixer.actions.settings_folder import SettingsFolder, read_plain_file
 from aismixer.actions.support_bundle import support_bundle
 from aismixer.actions.undo_record import digest_of
 from aismixer.clock import Clock
@@ -37,6 +37,7 @@ from aismixer.health.report import Report
 from aismixer.joining.invitations import CannotInvite, Invitations
 from aismixer.net.sockets import describe
 from aismixer.system import key_files
+from aismixer.system.page_secrets import OWN_FOLDER
 from aismixer.udpsec import keys
 
 _NAME_A_SECRET = ("greeting_file", "password_file", "token_file", "urls_file")

@@ -22,8 +22,6 @@ Files = Mapping[str, bytes]
 Edits = Mapping[str, bytes | None]
 """Likewise, but None stands for a file that is not to be there."""
 
-OWN_FOLDER = "admin"
-"""The set-up page's own files are here. No config may name them, and no backup has them."""
 MAX_FILES, MAX_BYTES = 4096, 16 << 20
 _NAME = r"\w[\w.@+ -]{0,59}"
 _SETTINGS_FILE = re.compile(rf"{_NAME}\.(ya?ml|json|pem|crt)|keys/{_NAME}|feeders/{_NAME}\.yaml")

@@ -5,8 +5,9 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from hashlib import sha256
 
-from aismixer.actions.settings_folder import OWN_FOLDER, Edits, Files, SettingsFolder
+from aismixer.actions.settings_folder import Edits, Files, SettingsFolder
 from aismixer.system.files import write_atomically
+from aismixer.system.page_secrets import OWN_FOLDER
 
 _VERSION = 1
 
