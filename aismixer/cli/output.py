@@ -1,5 +1,7 @@
 """Writes a command's data to standard output, and says why if it cannot."""
 
+import os
+import stat
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -23,6 +25,10 @@ def write_output(pieces: Iterable[bytes]) -> None:
     try:
         output.writelines(pieces)
         output.flush()
+    except KeyboardInterrupt:
+        if stat.S_ISFIFO(os.fstat(STANDARD_OUTPUT).st_mode):
+            output.raw.close()  # Flushing would wait for a reader that may have stopped reading.
+        raise
     except BrokenPipeError:
         raise
     except OSError as error:

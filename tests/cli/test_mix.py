@@ -11,7 +11,7 @@ import pytest
 
 from aismixer.demo.messages import position_report
 from tests.captures.support import T, fragments, single, tagged
-from tests.support.net import PATIENCE
+from tests.support.net import PATIENCE, wait_for
 from tests.support.process import aismixer, command, environment
 
 FIXES = [position_report(211000001 + n, 54, 10, 9, 90, 0).sentences("A", 0)[0] for n in range(3)]
@@ -115,6 +115,10 @@ def test_an_output_that_cannot_work_is_named(write, tmp_path, output, message):
     assert message in result.stderr
 
 
+def is_asleep(process):
+    return Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2].startswith("S")
+
+
 @pytest.mark.parametrize("is_interrupted", [False, True])
 def test_a_closed_pipe_and_ctrl_c_end_it_quietly(write, is_interrupted):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": environment()}
@@ -123,6 +127,7 @@ def test_a_closed_pipe_and_ctrl_c_end_it_quietly(write, is_interrupted):
     with subprocess.Popen(command("mix", write(LONG, "capture")), **pipes) as process:
         process.stdout.readline()
         if is_interrupted:
+            wait_for(lambda: is_asleep(process))  # It is waiting for room in the pipe.
             process.send_signal(signal.SIGINT)
         else:
             process.stdout.close()

@@ -391,7 +391,8 @@ def on_a_failing_disk(folder, code):
             await hear(mixer, service, [0])
             await until(lambda: archive_row(service).total == 1)
             shell(fail)
-            await until(lambda: archive_row(service).code == code)
+            # The history may meet the fault first, and shows the same code without being down.
+            await until(lambda: (row := archive_row(service)).state == "down" and row.code == code)
             await hear(mixer, service, [1, 2])
             assert len(out.wait(3)) == 3
             assert service.report().verdict == "fault"
