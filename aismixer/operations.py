@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Protocol
 
 from aismixer.ais.geography import Position
@@ -54,6 +55,36 @@ class NoHistory(Exception):
     """The history cannot be read, for the reason that the message gives."""
 
 
+class CannotForget(Exception):
+    """A hub stays in the cluster's list, for the reason that the message gives."""
+
+
+class AlertRole(Enum):
+    """A mixer's part in sending alerts."""
+
+    SENDING = auto()
+    STANDING_BY = auto()
+    """Another hub of the cluster sends them."""
+    ALONE = auto()
+    """It cannot tell whether another hub does, so it sends them too."""
+
+
+@dataclass(frozen=True)
+class AlertStanding:
+    """Whether a mixer's alerts can get out, and the open ones that people have had."""
+
+    can_send: bool
+    told: list[str]
+
+
+@dataclass(frozen=True)
+class AlertTurn:
+    """`told` is given whenever there is news from the hub that sends."""
+
+    role: AlertRole
+    told: list[str] | None = None
+
+
 class Operations(Protocol):
     """A running mixer, from outside. Call it only on the mixer's own event loop."""
 
@@ -61,7 +92,19 @@ class Operations(Protocol):
         """The verdict as of now. This costs far less than the whole report."""
 
     def subjects(self) -> list[Subject]:
-        """Everything that has a condition, as of the last tick. Likely root causes come first."""
+        """Everything that has a condition, as of the last tick. Likely root causes come first.
+
+        In a cluster, this has every hub's, so a title may come more than once.
+        """
+
+    def why_not_ready(self) -> str | None:
+        """None while it can take and relay traffic, whatever its stations do."""
+
+    def alert_turn(self, standing: AlertStanding) -> AlertTurn:
+        """Alerts ask this every second."""
+
+    async def forget_hub(self, name: str) -> None:
+        """Take a hub that is down off the cluster's list. Raises CannotForget."""
 
     def report(self) -> Report: ...
 

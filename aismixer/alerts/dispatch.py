@@ -61,6 +61,13 @@ class Dispatcher:
     def queued(self) -> int:
         return sum(len(outbox.notices) for outbox in self._outboxes)
 
+    def can_send(self) -> bool:
+        return not all(outbox.failure for outbox in self._outboxes)
+
+    def has_delivered_all(self) -> bool:
+        """Whether at least one URL has had every notice."""
+        return not all(outbox.notices for outbox in self._outboxes)
+
     def fault(self) -> Reason | None:
         failing = [(each, each.failure) for each in self._outboxes if each.failure]
         if not failing:

@@ -9,8 +9,10 @@ from functools import reduce
 from aismixer.alerts import delivery, wording
 from aismixer.alerts.digest import Digest
 from aismixer.alerts.dispatch import Deliver, Dispatcher
-from aismixer.alerts.incidents import Incidents
+from aismixer.alerts.events import Event
+from aismixer.alerts.incidents import LOSS_LINGERS, Incidents
 from aismixer.alerts.keeper import Keeper
+from aismixer.alerts.sharing import Sharing
 from aismixer.alerts.state_file import Memory
 from aismixer.clock import Clock, Instant
 from aismixer.config.alerts import AlertSettings
@@ -18,7 +20,7 @@ from aismixer.health import alert_reasons, reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop, DropClass
 from aismixer.net.component import Component
-from aismixer.operations import Operations
+from aismixer.operations import AlertStanding, Operations
 from aismixer.text import counted
 
 log = logging.getLogger(__name__)
@@ -47,6 +49,7 @@ class Alerter(Component[AlertSettings]):
         self._dispatcher = Dispatcher(deliver, self.counters, clock)
         self._incidents = Incidents(settings.after, clock.monotonic())
         self._digest = Digest(clock.monotonic())
+        self._sharing = Sharing()
         self._has_remembered = False
         self.counters.totals.update(sent=0, failures=0)
 
@@ -58,6 +61,7 @@ class Alerter(Component[AlertSettings]):
         memory, now = await self._keeper.load(), self.clock.monotonic()
         self._incidents = Incidents(self.settings.after, now, memory.open)
         self._digest = Digest(now, memory.waiting)
+        self._sharing = Sharing(memory.open)
         self._dispatcher.restore(self.settings.urls, memory.unsent)
         self._has_remembered = True
         async with asyncio.TaskGroup() as tasks:
@@ -76,7 +80,7 @@ class Alerter(Component[AlertSettings]):
             return
         others = [each for each in self._mixer.subjects() if each.title != self.title]
         news = self._incidents.observe(others, Instant(now, self.clock.time()))
-        self.counters.drop(Drop.BACKLOG_FULL, self._digest.add(news, now))
+        self.counters.drop(Drop.BACKLOG_FULL, self._digest.add(self._ours(news, now), now))
         if events := self._digest.take(self.settings.after, now):
             name = wording.mixer_name(self._mixer.report().station_id, socket.gethostname())
             self._dispatcher.post(wording.notice_of(events, name))
@@ -85,6 +89,8 @@ class Alerter(Component[AlertSettings]):
         if not self._has_remembered:
             return Condition(State.STARTING, reasons.STARTING)
         reason = alert_reasons.watching(len(self.settings.urls), len(self._incidents.open()))
+        if self._sharing.is_standing_by:
+            reason = alert_reasons.standing_by(len(self.settings.urls))
         remark = alert_reasons.HELD_BACK if self._digest.is_holding_back(now) else None
         state = State.SENDING if self.meter.is_active(now) else State.IDLE
         return Condition(state, reason.with_remark(remark))
@@ -113,6 +119,15 @@ class Alerter(Component[AlertSettings]):
 
     def close(self) -> None:
         self._keeper.close()
+
+    def _ours(self, news: list[Event], now: float) -> list[Event]:
+        """What is for this mixer to send, which in a cluster may be less than the news, or more."""
+        sharing, held = self._sharing, self._incidents.open()
+        turn = self._mixer.alert_turn(AlertStanding(self._dispatcher.can_send(), sharing.told))
+        events = sharing.choose(turn, news, held, self.settings.after + LOSS_LINGERS, now)
+        if not (events or self._digest.waiting()) and self._dispatcher.has_delivered_all():
+            sharing.note_delivered(held)
+        return events
 
     async def _save(self) -> None:
         memory = Memory(self._incidents.open(), self._digest.waiting(), self._dispatcher.unsent())

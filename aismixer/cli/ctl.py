@@ -43,6 +43,9 @@ _VERBS = {
         "mixer.history", History, history_view.history, "show availability and past outages"
     ),
     "reload": _Verb("mixer.reload", Reloaded, ctl_views.reloaded, "read the config again"),
+    "forget": _Verb(
+        "cluster.forget", Report, ctl_views.hubs, "take a retired hub off the cluster's list"
+    ),
     "status": _Verb(
         "routing.status", RoutingStatus, ctl_views.routing, "show the routing in force"
     ),
@@ -149,6 +152,8 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument(
                 "name", nargs="?", metavar="NAME", help="only this one, with its hours"
             )
+        if name == "forget":
+            sub.add_argument("name", metavar="HUB", help="a hub that is down")
         if name == "replace":
             sub.add_argument(
                 "--file", type=Path, required=True, help="a whole config, or a routing section"

@@ -5,7 +5,15 @@ from collections.abc import Iterator, Sequence
 from aismixer.cli.terminal import BOLD, GREEN, RED, YELLOW, coloured, fit_to_width, wrapped
 from aismixer.health.condition import State
 from aismixer.health.drops import Drop
-from aismixer.health.report import Counts, Report, RoutingStatus, Row, SourceRow, UplinkFigures
+from aismixer.health.report import (
+    Counts,
+    HubRow,
+    Report,
+    RoutingStatus,
+    Row,
+    SourceRow,
+    UplinkFigures,
+)
 from aismixer.health.verdict import Verdict
 from aismixer.operations import Reloaded, SentLine
 from aismixer.text import age, byte_size, counted, printable
@@ -21,6 +29,7 @@ def stats(report: Report) -> Iterator[str]:
     for line in (report.reload_error or "").splitlines():
         yield _note(f"the last reload was refused: {line}")
     yield from map(_note, report.warnings[:_MOST_LISTED])
+    yield from hubs(report)
     yield from _table("INPUT", report.inputs)
     yield from _table("STATION", report.stations)
     yield from _table("DESTINATION", report.destinations)
@@ -30,6 +39,10 @@ def stats(report: Report) -> Iterator[str]:
         yield from _sources(sources)
     yield ""
     yield from _totals(report)
+
+
+def hubs(report: Report) -> Iterator[str]:
+    return _table("HUB", report.hubs)
 
 
 def routing(status: RoutingStatus) -> Iterator[str]:
@@ -94,7 +107,7 @@ def _table(title: str, rows: Sequence[Row]) -> Iterator[str]:
         state = coloured(fit_to_width(row.state, 10), _COLOURS.get(row.state))
         figures = f"{age(row.age):>8}{_number(row.per_minute):>12}{_number(row.total):>16}"
         yield f"{fit_to_width(row.name, 31)} {state}{figures}"
-        details = [row.reason]
+        details = [_about_hub(row), row.reason] if isinstance(row, HubRow) else [row.reason]
         if (outage := row.last_outage) and outage.ago < _OUTAGE_SHOWN_FOR:
             when = f"for {age(outage.lasted)}, until {age(outage.ago)} ago"
             details.append(f"was down {when}: {outage.cause}")
@@ -105,6 +118,17 @@ def _table(title: str, rows: Sequence[Row]) -> Iterator[str]:
         elif row.queued:
             details.append(f"waiting: {row.queued:,}")
         yield from (wrapped(detail, "    ") for detail in details if detail)
+
+
+def _about_hub(hub: HubRow) -> str:
+    facts = [
+        hub.is_this_hub and "this hub",
+        hub.verdict and f"verdict {hub.verdict}",
+        hub.stations is not None and counted(hub.stations, "station"),
+        hub.sends_alerts and "sends the alerts",
+        hub.version and f"version {hub.version}",
+    ]
+    return ", ".join(fact for fact in facts if fact)
 
 
 def _about_uplink(row: Row, uplink: UplinkFigures) -> list[str]:

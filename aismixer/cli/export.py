@@ -23,6 +23,7 @@ from aismixer.core.engine import Sender
 from aismixer.net.sockets import describe
 from aismixer.storage import archive_file
 from aismixer.storage.archive_reader import ArchiveReader, Query
+from aismixer.storage.merging import merged
 from aismixer.storage.messages import RecordedMessages
 from aismixer.system.clock import SYSTEM_CLOCK
 from aismixer.text import counted, printable
@@ -47,7 +48,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--source", action="append", metavar="NAME", help="such as udp:roof, pier_4 or 'udpsec:*'")
     add("--format", type=str.lower, choices=WRITERS, default="nmea", help="(%(default)s)")
     add("--all-copies", action="store_true", help="every reception, and not each message once")
-    add("--state-dir", type=Path, metavar="DIR", help="a copied folder (the config's state_dir)")
+    add(
+        "--state-dir",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="DIR",
+        help="a copied folder, or several hubs' to merge (the config's state_dir)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -61,18 +69,19 @@ def run(args: argparse.Namespace) -> int:
     if query.start >= query.end:
         raise CommandError("--from must be earlier than --to, as in --from 4h --to 2h", EXIT_USAGE)
     require_output()
-    reader = _open(args.state_dir or _state_dir_of(args.config), query)
-    messages = RecordedMessages(reader, all_copies=args.all_copies)
+    readers = [_open(each, query) for each in args.state_dir or [_state_dir_of(args.config)]]
+    messages = RecordedMessages(merged(readers), all_copies=args.all_copies)
     write_output(WRITERS[args.format](messages, DEFAULT_FORM))
 
-    if not messages.given and not reader.problems:
+    problems = {path: each for reader in readers for path, each in reader.problems.items()}
+    if not messages.given and not problems:
         _note(f"nothing in the archive matches{sources.hint()}")
     if messages.uncertain:
         count = counted(messages.uncertain, "message")
         _note(f"the clock was not known to be right for {count}, whose times may be wrong")
-    for path, problem in reader.problems.items():
+    for path, problem in problems.items():
         print_error(problem + ("; use sudo" if _is_forbidden(path) else ""))
-    return EXIT_FAILURE if reader.problems else 0
+    return EXIT_FAILURE if problems else 0
 
 
 class _Sources:

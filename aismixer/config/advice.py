@@ -22,6 +22,7 @@ def advise(config: Config, table: RoutingTable | None, stations: Collection[str]
         *_about_inputs_and_forwarders(config),
         *_about_listeners(config),
         *_about_sdr(config),
+        *_about_cluster(config),
         *_about_zones(config),
         *about_routes,
     ]
@@ -99,6 +100,18 @@ def _about_sdr(config: Config) -> Iterator[Fault]:
     if not any(port and port.port == to.port and port.hears(to.host) for port in ports):
         lost = f"the dongle's messages go to {to.address}, where no input listens"
         yield Fault(config.sdr.place("port"), f"{lost}; add one to udp_inputs, or set sdr.port")
+
+
+def _about_cluster(config: Config) -> Iterator[Fault]:
+    """A consumer on the hub's own machine is a different one on each hub."""
+    for each in config.forwarders if config.cluster else ():
+        if each.remotes and not each.id and not _is_this_machine(each.remotes[0].host):
+            doubled = f"forwarder {each.name} has no id, so every hub sends it a copy"
+            yield Fault(each.place(), f"{doubled}; give it the same id on each hub")
+
+
+def _is_this_machine(host: str) -> bool:
+    return host in ("localhost", "::1") or host.startswith("127.")
 
 
 def _about_address(endpoint: Listening) -> Iterator[Fault]:

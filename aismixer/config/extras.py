@@ -12,6 +12,7 @@ _EXTRAS = {
         "aiohttp": "python3-aiohttp",
         "jinja2": "python3-jinja2",
     },
+    "cluster": {"redis": "python3-redis"},
     "alerts": {"apprise": "apprise"},
     "http": {"aiohttp": "python3-aiohttp"},
 }

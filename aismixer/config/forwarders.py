@@ -49,6 +49,11 @@ class ForwarderSettings(Endpoint):
         """Where it keeps what it has not delivered, if it keeps that on disk."""
         return None
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether the hubs of a cluster take turns at it. A port of our own has its own clients."""
+        return self.id is not None and self.listener is None
+
     def with_state_dir(self, state_dir: Path) -> Self:
         return self
 

@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from aismixer.ais.geography import Position
 from aismixer.config.admin import AdminSettings
 from aismixer.config.alerts import AlertSettings
+from aismixer.config.cluster import EXAMPLE as CLUSTER_EXAMPLE
+from aismixer.config.cluster import ClusterSettings
 from aismixer.config.control import Control
 from aismixer.config.document import Node
 from aismixer.config.endpoints import Endpoint, InputSettings, Listener
@@ -81,6 +83,7 @@ class Config(Section):
     http: HttpSettings | None = None
     state_dir: Path | None = None
     archive: ArchiveSettings | None = None
+    cluster: ClusterSettings | None = None
     alerts: AlertSettings | None = None
     admin: AdminSettings | None = None
     feeder: FeederSection | None = None
@@ -112,6 +115,9 @@ class Config(Section):
         if self.gives("alerts") and not self.alerts:
             fix = "write 'alerts: {}' to use the defaults, or remove the line to send none"
             faults.add(self.place("alerts"), f"alerts has no value; {fix}")
+        if self.gives("cluster") and not self.cluster:
+            fix = f"write it like {CLUSTER_EXAMPLE}, or remove the line"
+            faults.add(self.place("cluster"), f"cluster has no value; {fix}")
         if self.gives("sdr") and not self.sdr:
             fix = "write 'sdr: {}' to use a dongle, or remove the line to use none"
             faults.add(self.place("sdr"), f"sdr has no value; {fix}")
@@ -164,7 +170,7 @@ class Config(Section):
         return [
             *self.inputs,
             *self.forwarders,
-            *filter(None, [self.http, self.archive, self.alerts]),
+            *filter(None, [self.http, self.archive, self.cluster, self.alerts]),
         ]
 
     @property

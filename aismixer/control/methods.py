@@ -7,7 +7,7 @@ from aismixer.control.protocol import Json, Refusal, Request
 from aismixer.health.history import History
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.net.threads import in_thread
-from aismixer.operations import NoHistory, Operations, Reloaded
+from aismixer.operations import CannotForget, NoHistory, Operations, Reloaded
 from aismixer.routing import StaleGenerationError
 
 
@@ -27,6 +27,12 @@ async def perform(
             return await mixer.history(request.params.get("name"))
         except NoHistory as error:
             raise Refusal("no_history", str(error), request.request_id) from None
+    if request.method == "cluster.forget":
+        try:
+            await mixer.forget_hub(request.params["name"])
+        except CannotForget as error:
+            raise Refusal("cannot_forget", str(error), request.request_id) from None
+        return mixer.report()
     if request.method != "routing.status":
         await _change_routing(mixer, request)
     return mixer.routing_status()

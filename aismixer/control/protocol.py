@@ -18,6 +18,7 @@ _METHODS: dict[str, tuple[set[str], set[str]]] = {
     "mixer.reload": (set(), set()),
     "mixer.history": (set(), {"name"}),
     "mixer.tail": (set(), set()),
+    "cluster.forget": ({"name"}, set()),
 }
 
 

@@ -35,6 +35,8 @@ def _about_report(report: Report, setup: Setup) -> Iterator[Finding]:
         yield note("the config has changed since it was loaded", "sudo systemctl reload aismixer")
     if report.verdict is Verdict.CHECK:
         yield Finding(Level.CHECK, "the mixer is losing messages, or may be", "see the notes below")
+    for hub in report.hubs:
+        yield from about_row("hub", hub)
     for row in report.inputs:
         yield from about_row("input", row)
     for row in report.stations:
@@ -49,7 +51,7 @@ def _about_report(report: Report, setup: Setup) -> Iterator[Finding]:
 
 def about_row(role: str, row: Row) -> Iterator[Finding]:
     """A row that is down is a fault, and any other row that has a fix is worth a note."""
-    name = row.name if row.kind in ("feeder", "archive") else f"{role} {row.name}"
+    name = row.name if row.kind in ("feeder", "archive", "cluster") else f"{role} {row.name}"
     if row.fix or row.state is State.DOWN:
         finding = fault if row.state is State.DOWN else note
         yield finding(f"{name} is {row.state}: {row.reason}", row.fix)

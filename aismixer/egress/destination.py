@@ -22,6 +22,7 @@ class Destination(Component[F]):
     """Takes messages. It never waits, and a network error is counted as a drop, never raised."""
 
     main_total = "sent"
+    starts_early = True
 
     def __init__(self, settings: F, clock: Clock) -> None:
         super().__init__(settings, clock)
@@ -36,6 +37,10 @@ class Destination(Component[F]):
 
     def send(self, message: Message) -> None:
         raise NotImplementedError
+
+    def is_up(self, now: float) -> bool:
+        """Whether, for all that we know, a message given to it now would arrive."""
+        return self.assess(now).state not in (State.DOWN, State.STARTING)
 
     def as_bytes(self, message: Message) -> bytes:
         """All of a message's lines in our form, for a transport that sends them as one."""
@@ -71,3 +76,7 @@ class Destination(Component[F]):
         if self.meter.is_active(now):
             return Condition(State.SENDING, link)
         return Condition(State.IDLE, reasons.nothing_to_send(link))
+
+
+Parcel = tuple[Message, Sequence[Destination[Any]]]
+"""A message and its destinations. Unlike target ids, these keep their meaning across a reload."""

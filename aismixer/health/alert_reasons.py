@@ -17,6 +17,10 @@ def watching(urls: int, open_alerts: int) -> Reason:
     return Reason("working", f"{counted(urls, 'URL')}, {counted(open_alerts, 'open alert')}")
 
 
+def standing_by(urls: int) -> Reason:
+    return Reason("working", f"{counted(urls, 'URL')}; another hub sends the cluster's alerts")
+
+
 def alert_url_invalid(label: str) -> Reason:
     fix = "correct that line of urls_file by Apprise's manual for its service, and reload"
     return Reason("alert_url_invalid", f"Apprise does not accept the URL on {label}", fix)

@@ -39,6 +39,7 @@ WORDS = {
     Drop.FILTER_TYPE: "of a type that the filter leaves out",
     Drop.FILTER_UNDECODABLE: "too garbled for the filter to read",
     Drop.LATE: "delivered late by a station, and older than max_age",
+    Drop.OTHER_HUB: "left to another hub of the cluster",
     Drop.OWN_SHIP: "from our own ship",
     Drop.BACKLOG_FULL: "lost, as too many were waiting for the link",
     Drop.BUFFER_FULL: "lost, as the far end read too slowly",

@@ -75,6 +75,7 @@ class Drop(StrEnum):
     FILTER_TYPE = "filter_type", _INTENDED
     FILTER_UNDECODABLE = "filter_undecodable", _INTENDED
     LATE = "late", _INTENDED
+    OTHER_HUB = "other_hub", _INTENDED
     OWN_SHIP = "own_ship", _INTENDED
 
     # At a destination.

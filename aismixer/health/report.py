@@ -78,6 +78,21 @@ class StationRow(Row):
 
     last_heard: float | None
     inputs: list[StationInput]
+    hub: str | None = None
+    """In a cluster, the hub to which it is connected."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HubRow(Row):
+    """A hub of the cluster. One of which there is no current news has no figures and no verdict."""
+
+    is_this_hub: bool = False
+    verdict: Verdict | None = None
+    version: str | None = None
+    station_id: str | None = None
+    stations: int | None = None
+    sends_alerts: bool = False
+    differences: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,3 +151,4 @@ class Report:
     assembler: Counts
     deduplicator: Counts
     secure: Counts | None
+    hubs: list[HubRow] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """A hub's stations: one secure state for all its inputs, and what is known of each station."""
 
 import logging
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
@@ -12,6 +13,7 @@ from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.health.meter import WINDOW
 from aismixer.health.status import Status
+from aismixer.ingress.elsewhere import Elsewhere
 from aismixer.udpsec import keys
 from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.wire import Refused
@@ -55,6 +57,9 @@ class KnownStation:
     uplink: "StationView | None" = None
     connections: list[StationConnection] = field(default_factory=list)
     """Oldest first. One that falls silent is closed, so the station is up while it has any."""
+    elsewhere: Elsewhere | None = None
+    """Set while it is on another hub of the cluster."""
+    _heard_elsewhere_at: float = -math.inf
     _silent_at: float = 0.0
     _ip: str = ""
     _move: tuple[float, Reason] | None = None
@@ -62,6 +67,28 @@ class KnownStation:
     @property
     def title(self) -> str:
         return f"station {self.source_id}"
+
+    @property
+    def heard_anywhere_at(self) -> float | None:
+        latest = max(
+            self._heard_elsewhere_at, -math.inf if self.heard_at is None else self.heard_at
+        )
+        return None if latest == -math.inf else latest
+
+    def is_present(self, now: float) -> bool:
+        """Whether it is connected to this hub, or was so lately that it may be about to return."""
+        return bool(self.connections) or (self.heard_at is not None and now < self._silent_at)
+
+    def note_elsewhere(self, news: Elsewhere | None, now: float) -> None:
+        """What we hear ourselves comes first. One that leaves a hub gets time to find another."""
+        if self.connections or (self.is_present(now) and not self.uplink):
+            self.elsewhere = None
+        elif news and (self.heard_at is None or news.known_at > self.heard_at):
+            self.elsewhere = news
+            if news.hub:
+                self._heard_elsewhere_at = news.known_at
+        elif now >= self._heard_elsewhere_at + RECONNECT_TIME:
+            self.elsewhere = None
 
     def note_udpsec_packet(self, now: float) -> None:
         self.heard_at, self._silent_at = now, now + SILENT_AFTER
@@ -103,7 +130,9 @@ class KnownStation:
 
     def assess(self, now: float, has_traffic: bool) -> Condition:
         moved = self._recent_move(now)
-        if not self.connections and (self.heard_at is None or now >= self._silent_at):
+        if self.elsewhere:
+            return self.elsewhere.condition
+        if not self.is_present(now):
             return self._while_silent(now)
         for status in self.inputs:
             if status.state == State.DOWN:
@@ -118,10 +147,11 @@ class KnownStation:
         return Condition(State.QUIET, moved or reasons.STATION_HEARS_NO_SHIPS, loss)
 
     def _while_silent(self, now: float) -> Condition:
-        since = self.added_at if self.heard_at is None else self.heard_at
+        heard_at = self.heard_anywhere_at
+        since = self.added_at if heard_at is None else heard_at
         if self.refusal and now - self.refusal[0] < SILENT_AFTER:
             return Condition(State.DOWN, self.refusal[1], since=since)
-        if self.heard_at is not None:
+        if heard_at is not None:
             return Condition(State.DOWN, reasons.STATION_SILENT, since=since)
         if now - self.added_at < SILENT_AFTER:
             return Condition(State.STARTING, reasons.STATION_AWAITED)

@@ -40,6 +40,8 @@ class Component(Generic[S]):
     main_total = "messages"
     """The name of the total that its rate is taken from."""
     listener: socket.socket | None = None
+    starts_early = False
+    """Whether it is run, and given a moment to connect, before any traffic can reach it."""
     has_finishing = False
     """Whether it has a `finish` to be awaited."""
 
@@ -106,6 +108,9 @@ class Component(Generic[S]):
         self.meter.sample(now)
         self.recent_drops.sample(now)
         record_condition(self.title, self.status, self.condition(now), now)
+
+    async def pass_on(self) -> None:
+        """Returns once the messages that it holds for destinations have been given to them."""
 
     async def finish(self) -> None:
         """Called before a clean close, which waits for it only for a bounded time."""

@@ -53,6 +53,9 @@ class Components:
     def __iter__(self) -> Iterator[Component[Endpoint]]:
         return iter([*self.inputs, *self.destinations, *self.services])
 
+    def service(self, kind: str) -> Component[Endpoint] | None:
+        return next((each for each in self.services if each.settings.kind == kind), None)
+
     def still_open(self) -> list[Component[Endpoint]]:
         """During a change, this includes both those that are coming and those that are leaving."""
         return list(self._open)
@@ -126,13 +129,13 @@ class Components:
             self._open[component] = self._supervisor.start(component.title, component.run)
 
     async def _connect(self, components: list[Component[Any]]) -> None:
-        """Start new destinations ahead of the switch, so that they miss nothing."""
-        destinations = [each for each in components if isinstance(each, Destination)]
-        for destination in destinations:
-            self._run(destination)
+        """Start new destinations and a new cluster ahead of the switch, so they miss nothing."""
+        early = [each for each in components if each.starts_early]
+        for component in early:
+            self._run(component)
         now = self._clock.monotonic
         await self._wait_while(
-            lambda: any(each.assess(now()).state is State.STARTING for each in destinations),
+            lambda: any(each.assess(now()).state is State.STARTING for each in early),
             CONNECT_WAIT,
         )
 
@@ -161,6 +164,8 @@ class Components:
         self._close(inputs)
 
     async def _close_destinations(self, destinations: Sequence[Destination[Any]]) -> None:
+        for service in self.services if destinations else ():
+            await service.pass_on()
         for each in destinations:
             each.flush()
         await self._wait_while(lambda: any(each.is_flushing() for each in destinations), FLUSH_TIME)

@@ -4,6 +4,7 @@ import socket
 from typing import Any
 
 from aismixer.config.alerts import AlertSettings
+from aismixer.config.cluster import ClusterSettings
 from aismixer.config.endpoints import Endpoint
 from aismixer.config.http import HttpSettings
 from aismixer.config.storage import ArchiveSettings
@@ -27,6 +28,10 @@ def make_component(
         from aismixer.runtime.recorder import Recorder
 
         return Recorder(settings, context.clock)
+    if isinstance(settings, ClusterSettings):
+        from aismixer.cluster.service import Cluster
+
+        return Cluster(settings, context.clock)
     if isinstance(settings, AlertSettings):
         from aismixer.alerts.service import Alerter
 

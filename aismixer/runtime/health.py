@@ -1,7 +1,7 @@
 """Gathers the conditions and counters of a running service into its verdict and its rows."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from aismixer.clock import Instant
 from aismixer.config.endpoints import Endpoint
@@ -17,7 +17,11 @@ from aismixer.ingress.input import InputContext
 from aismixer.net.component import Component, record_condition
 from aismixer.net.sockets import kernel_queue
 from aismixer.runtime.components import Components
+from aismixer.runtime.other_hubs import OtherHubs
 from aismixer.runtime.sources import Source, Sources
+
+if TYPE_CHECKING:
+    from aismixer.ingress.stations import KnownStation
 
 _ECHO_SHARE = 0.9
 _ECHO_MESSAGES = 50
@@ -38,20 +42,27 @@ class HealthMonitor:
 
     def __init__(self, components: Components, context: InputContext, sources: Sources) -> None:
         self._components, self._context, self._sources = components, context, sources
+        self.other_hubs: OtherHubs | None = None
+        self.reload_error: str | None = None
 
     def refresh(self, now: float) -> None:
         """Bring every rate and state up to date."""
         self._context.feeders.refresh(now)
         self._sources.sample(now)
         troubles = self._source_troubles(now)
+        if self.other_hubs:
+            self.other_hubs.locate_stations(now)
         for station in self._context.known_stations():
-            meter = self._sources[station.source_id].meter
-            condition = station.assess(now, meter.is_active(now))
-            if condition.state is State.QUIET:
-                condition = condition._replace(since=meter.active_at)
-            trouble = troubles.pop(station.source_id, None)
-            if trouble and condition.state is not State.DOWN:
-                condition = condition._replace(loss=trouble)
+            source, trouble = (
+                self._sources[station.source_id],
+                troubles.pop(station.source_id, None),
+            )
+            condition = station.assess(now, source.meter.is_active(now))
+            if station.elsewhere:
+                source.excused_until = source.meter.active_at
+            elif condition.state is not State.DOWN:
+                since = source.meter.active_at if condition.state is State.QUIET else None
+                condition = condition._replace(since=since, loss=trouble or condition.loss)
             record_condition(station.title, station.status, condition, now)
         by_input = {self._sources[name].counters.parent: each for name, each in troubles.items()}
         for each in self._components.inputs:
@@ -77,22 +88,28 @@ class HealthMonitor:
         """The nearer to the antenna something is, the likelier it is to be the root cause."""
         components, context = self._components, self._context
         return [
+            *(self.other_hubs.subjects() if self.other_hubs else ()),
             *(_subject(name, each.status) for name, each in context.feeders.items()),
             *map(_subject_of_component, components.inputs),
-            *(_subject(each.title, each.status, each.address) for each in context.known_stations()),
+            *(
+                _subject(each.title, each.status, _address(each))
+                for each in context.known_stations()
+            ),
             *map(_subject_of_component, [*components.destinations, *components.services]),
         ]
 
-    def assess(self, now: float, reload_was_refused: bool) -> Assessment:
+    def assess(self, now: float) -> Assessment:
+        return assess(self.subjects(), self.traffic(now), self.reload_error is not None)
+
+    def traffic(self, now: float) -> Traffic:
         inputs, destinations = self._components.inputs, self._components.destinations
         is_hearing = any(each.meter.is_active(now) for each in inputs)
-        traffic = Traffic(
+        return Traffic(
             sum(each.meter.per_minute(now) for each in inputs) if is_hearing else None,
             any(each.status.condition.loss for each in inputs),
             sum(each.meter.is_active(now) for each in destinations),
             len(destinations),
         )
-        return assess(self.subjects(), traffic, reload_was_refused)
 
     def input_statuses(self) -> list[InputStatus]:
         """How our inputs and feeders are, in the form in which another process is told."""
@@ -110,7 +127,7 @@ class HealthMonitor:
 
     def rows(self, now: float) -> Rows:
         feeders = [
-            Row(name=name, kind="feeder", address="", **_state(feeder.status, now))
+            Row(name=name, kind="feeder", address="", **state_fields(feeder.status, now))
             for name, feeder in self._context.feeders.items()
         ]
         inputs = {each.counters: each.settings.name for each in self._components.inputs}
@@ -124,23 +141,30 @@ class HealthMonitor:
 
     def _station_rows(self, now: float) -> list[StationRow]:
         instant = Instant(now, self._context.clock.time())
-        return [
-            StationRow(
-                name=station.source_id,
-                kind="station",
-                address=station.address,
-                uplink=station.uplink.figures(instant) if station.uplink else None,
-                last_heard=_age(station.heard_at, now),
-                inputs=[
-                    StationInput(name=s.name, state=s.state, reason=s.reason)
-                    for s in station.inputs
-                ],
-                **_state(station.status, now),
-                **_figures(station.counters, source.meter, source.drops, now),
-            )
-            for station in self._context.known_stations()
-            for source in [self._sources[station.source_id]]
-        ]
+        return [self._station_row(each, instant) for each in self._context.known_stations()]
+
+    def _station_row(self, station: "KnownStation", instant: Instant) -> StationRow:
+        """Of a station on another hub, the rate is that hub's, and the totals are our own."""
+        now, source = instant.monotonic, self._sources[station.source_id]
+        figures = _figures(station.counters, source.meter, source.drops, now)
+        uplink, inputs = station.uplink, station.inputs
+        if station.elsewhere:
+            figures["per_minute"], uplink, inputs = station.elsewhere.per_minute, None, []
+        return StationRow(
+            name=station.source_id,
+            kind="station",
+            address=_address(station),
+            hub=self.other_hubs.hub_of(station, now) if self.other_hubs else None,
+            uplink=uplink.figures(instant) if uplink else None,
+            last_heard=_age(station.heard_anywhere_at, now),
+            inputs=[StationInput(name=s.name, state=s.state, reason=s.reason) for s in inputs],
+            **state_fields(station.status, now),
+            **figures,
+        )
+
+
+def _address(station: "KnownStation") -> str:
+    return station.elsewhere.address if station.elsewhere else station.address
 
 
 def _subject(title: str, status: Status, address: str = "") -> Subject:
@@ -155,7 +179,7 @@ def _age(then: float | None, now: float) -> float | None:
     return None if then is None else round(max(0.0, now - then), 1)
 
 
-def _state(status: Status, now: float) -> dict[str, Any]:
+def state_fields(status: Status, now: float) -> dict[str, Any]:
     """The fields of a row that come from a status."""
     reason, outage = status.condition.shown, status.last_outage
     return {
@@ -197,7 +221,7 @@ def _component_row(component: Component[Endpoint], now: float) -> Row:
         queued=component.queued(),
         uplink=component.uplink_figures(),
         kernel_queued_bytes=kernel_queue(listener)[0] if listener else 0,
-        **_state(component.status, now),
+        **state_fields(component.status, now),
         **_figures(component.counters, component.meter, component.recent_drops, now),
     )
 

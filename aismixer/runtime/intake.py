@@ -51,7 +51,11 @@ class UplinkIntake(Intake):
         return recorder is None or recorder.is_keeping()
 
     def safe_before(self) -> float:
-        return min((each.unsafe_since() for each in self._holders()), default=math.inf)
+        pipeline, claims = self._pipeline, self._pipeline.claims
+        spooled = min((each.unsafe_since() for each in pipeline.destinations), default=math.inf)
+        if claims is not None:  # A spool is given a message only once it has been claimed.
+            spooled = min(spooled - claims.longest_delay, claims.held_since)
+        return min(spooled, pipeline.recorder.unsafe_since() if pipeline.recorder else math.inf)
 
     def make_safe(self) -> None:
         for each in self._holders():

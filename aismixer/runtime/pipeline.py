@@ -1,6 +1,7 @@
 """The way of a batch: through the engine, past the filters, and to the destinations.
 
-These are plain calls, so a batch has been sent on before the next one is touched.
+These are plain calls, so a batch has been sent on before the next one is touched. The exception is
+a cluster, which holds what is bound for shared destinations until it has been claimed.
 """
 
 import math
@@ -17,7 +18,7 @@ from aismixer.core.encoder import encode
 from aismixer.core.engine import Batch, Delivery, Engine, Result
 from aismixer.core.message import Lines, Message
 from aismixer.core.selection import Preferences, Selector
-from aismixer.egress.destination import Destination
+from aismixer.egress.destination import Destination, Parcel
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.operations import SentLine
@@ -28,6 +29,7 @@ from aismixer.system.logs import traffic
 
 if TYPE_CHECKING:  # A mixer with no page and no archive imports neither these, nor SQLite.
     from aismixer.chart.chart import Chart
+    from aismixer.cluster.claims import Claims
     from aismixer.runtime.recorder import Recorder
 
 _INPUT_TOTALS = {"messages", "late", "other_nmea"}
@@ -44,6 +46,7 @@ class Pipeline:
         self._vessels = Vessels()
         self.recorder: Recorder | None = None
         self._chart: Chart | None = None
+        self.claims: Claims | None = None
         self.listeners: list[Listener] = []
         self.destinations: Sequence[Destination[Any]] = ()
         self._selector: Selector | None = None
@@ -102,6 +105,13 @@ class Pipeline:
         if self._chart:
             self._chart.hear_relayed(messages, self.plan.options.verify_checksums)
 
+    def send_parcels(self, parcels: Sequence[Parcel]) -> None:
+        for message, takers in parcels:
+            for destination in takers:
+                destination.send(message)
+        if self.listeners or self._logs_traffic:
+            self._show(parcels)
+
     def tick(self) -> None:
         self._count_lost_groups(self.engine.expire(self.plan))
 
@@ -129,11 +139,13 @@ class Pipeline:
 
     def _send(self, deliveries: Sequence[Delivery]) -> None:
         destinations = self.destinations
+        if self.claims is not None:
+            deliveries = self.claims.hold_shared(deliveries)
         for message, targets in deliveries:
             for target in targets:
                 destinations[target].send(message)
         if self.listeners or self._logs_traffic:
-            self._show(deliveries)
+            self._show([(each, [destinations[t] for t in targets]) for each, targets in deliveries])
 
     def _count(self, result: Result, input_counters: Counters) -> None:
         """Add an engine's counts to each source, and to the input through which it came."""
@@ -150,17 +162,17 @@ class Pipeline:
         for name in result.lost_groups:
             self.sources[name].counters.drop(Drop.INCOMPLETE_GROUP)
 
-    def _show(self, deliveries: Sequence[Delivery]) -> None:
-        for sent in self._sent_lines(deliveries):
+    def _show(self, parcels: Sequence[Parcel]) -> None:
+        for sent in self._sent_lines(parcels):
             if self._logs_traffic:
                 traffic.debug("out %s %s", ",".join(sent.targets) or "nowhere", sent.line)
             for listener in self.listeners:
                 listener(sent)
 
-    def _sent_lines(self, deliveries: Sequence[Delivery]) -> Iterator[SentLine]:
-        for message, targets in deliveries:
-            takers: dict[Lines, list[str]] = {} if targets else {encode(message): []}
-            for destination in (self.destinations[target] for target in targets):
+    def _sent_lines(self, parcels: Sequence[Parcel]) -> Iterator[SentLine]:
+        for message, destinations in parcels:
+            takers: dict[Lines, list[str]] = {} if destinations else {encode(message): []}
+            for destination in destinations:
                 lines = encode(message, destination.form)
                 takers.setdefault(lines, []).append(destination.settings.name)
             for lines, names in takers.items():

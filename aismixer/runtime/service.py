@@ -24,7 +24,18 @@ from aismixer.ingress.fan_in import BATCH_FRAMES, QUEUE_BATCHES, FanIn
 from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import BindError
 from aismixer.net.threads import in_thread
-from aismixer.operations import ArchiveQuery, NoHistory, Operations, QueryFailed, Reloaded, SentLine
+from aismixer.operations import (
+    AlertRole,
+    AlertStanding,
+    AlertTurn,
+    ArchiveQuery,
+    CannotForget,
+    NoHistory,
+    Operations,
+    QueryFailed,
+    Reloaded,
+    SentLine,
+)
 from aismixer.routing import RoutingState
 from aismixer.runtime.components import Components
 from aismixer.runtime.factory import make_component
@@ -39,8 +50,10 @@ from aismixer.text import counted
 
 if TYPE_CHECKING:
     from aismixer.chart.chart import Chart
+    from aismixer.cluster.service import Cluster
     from aismixer.health.history import History
     from aismixer.runtime.chart_keeper import ChartKeeper
+    from aismixer.runtime.clustering import Clustering
     from aismixer.runtime.recorder import Recorder
 
 log = logging.getLogger(__name__)
@@ -75,10 +88,11 @@ class Service(Operations):
         self._first_control = setup.config.control
         self._routing = RoutingState(setup.table)
         self._routing_was_replaced = False
-        self._reload_error: str | None = None
         self._keys_error: str | None = None
         self._changing, self._querying = asyncio.Lock(), asyncio.Lock()
         self._chart_keeper: ChartKeeper | None = None
+        self._clustering: Clustering | None = None
+        self._is_stopping = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -96,6 +110,7 @@ class Service(Operations):
                     "keys", lambda: watch_file(self._keys_file, self._reload_keys)
                 )
                 yield self
+                self._is_stopping = True
                 await self._changing.acquire()  # It is never released, so no change can follow.
                 self.supervisor.retire(upkeep)  # It would report the closed inputs as faults.
                 if self._chart_keeper:
@@ -125,13 +140,31 @@ class Service(Operations):
     def assess(self) -> Assessment:
         now = self.clock.monotonic()
         self.health.refresh(now)
-        return self.health.assess(now, self._reload_error is not None)
+        return self.health.assess(now)
 
     def subjects(self) -> list[Subject]:
-        return self.health.subjects()
+        return self._clustering.all_hubs_subjects() if self._clustering else self.health.subjects()
+
+    def why_not_ready(self) -> str | None:
+        inputs = self.components.inputs
+        if self._is_stopping:
+            return "it is stopping"
+        deaf = (f"{each.title}: {each.cannot_listen.text}" for each in inputs if each.cannot_listen)
+        return next(deaf, None) if inputs else "it has no input"
+
+    def alert_turn(self, standing: AlertStanding) -> AlertTurn:
+        if self._clustering:
+            return self._clustering.membership.alert_turn(standing)
+        return AlertTurn(AlertRole.SENDING)
+
+    async def forget_hub(self, name: str) -> None:
+        if self._clustering is None:
+            raise CannotForget("this mixer is in no cluster")
+        await self._clustering.membership.forget(name)
 
     def report(self) -> Report:
-        verdict, summary, problems, losses = self.assess()
+        verdict, summary, problems, losses = assessment = self.assess()
+        clustering = self._clustering
         now, engine, stations = self.clock.monotonic(), self.pipeline.engine, self.context.stations
         stats = engine.stats()
         has_udpsec = any(each.kind == "udpsec" for each in self.setup.config.inputs)
@@ -145,8 +178,12 @@ class Service(Operations):
             summary=summary,
             problems=problems,
             losses=losses,
-            warnings=[*filter(None, [self._keys_error]), *map(str, self.setup.warnings)],
-            reload_error=self._reload_error,
+            warnings=[
+                *filter(None, [self._keys_error]),
+                *map(str, self.setup.warnings),
+                *(clustering.warnings() if clustering else ()),
+            ],
+            reload_error=self.health.reload_error,
             config_modified=self.setup.modified,
             routing=self.routing_status(),
             queue_limit=QUEUE_BATCHES * BATCH_FRAMES,
@@ -154,6 +191,7 @@ class Service(Operations):
             assembler=asdict(stats.assembler),
             deduplicator=asdict(stats.deduplicator),
             secure=asdict(stations.hub.state.stats()) if stations and has_udpsec else None,
+            hubs=clustering.rows(assessment, now) if clustering else [],
             **self.health.rows(now)._asdict(),
         )
 
@@ -169,13 +207,13 @@ class Service(Operations):
                 refuse_if_half_saved(setup, self.setup)
                 notes = await self.change_to(setup)
             except (ConfigError, BindError) as error:
-                self._reload_error = str(error)
-                for line in self._reload_error.splitlines():
+                self.health.reload_error = str(error)
+                for line in self.health.reload_error.splitlines():
                     log.error("reload refused, nothing changed: %s", line)
-                raise ConfigError(Fault(Place(), self._reload_error)) from None
+                raise ConfigError(Fault(Place(), self.health.reload_error)) from None
             finally:
                 self.notifier.send("READY=1")
-            self._reload_error = None
+            self.health.reload_error = None
             for note in notes:
                 log.warning("%s", note)
             log.info("reloaded")
@@ -285,15 +323,27 @@ class Service(Operations):
         routing, destinations = self._routing.snapshot(), self.components.destinations
         for destination in destinations:
             destination.antenna = self.antenna()
-        archives = [each for each in self.components.services if each.settings.kind == "archive"]
-        recorder = cast("Recorder", archives[0]) if archives else None
+        recorder = cast("Recorder | None", self.components.service("archive"))
         if (previous := self.pipeline.recorder) and previous is not recorder:
             previous.hand_over_to(recorder)
         chart = self.chart() if self.setup.config.http else None
         if chart:
             chart.place_sources()
         self.pipeline.configure(self.setup.config, routing, destinations, recorder, chart)
+        self._configure_cluster()
         self._note_history()  # What is new must be counted from before its first message.
+
+    def _configure_cluster(self) -> None:
+        cluster = cast("Cluster | None", self.components.service("cluster"))
+        if self._clustering and self._clustering.cluster is not cluster:
+            self._clustering.detach()
+            self._clustering = None
+        if cluster:
+            from aismixer.runtime.clustering import Clustering
+
+            parts = self.context, self.pipeline, self.health
+            self._clustering = self._clustering or Clustering(cluster, *parts, self._started_at)
+            self._clustering.configure(self.setup)
 
     async def _tick_forever(self) -> None:
         while True:

@@ -34,6 +34,7 @@ class FleetRow:
     name: str
     address: str = ""
     link: str
+    hub: str | None = None
     level: Verdict = Verdict.OK
     state: State
     code: str = ""
@@ -93,8 +94,10 @@ def _rows(
     """Each row, and the name under which its history is kept."""
     named = {station.name for station in report.stations}
     with_history = len(report.stations) <= MOST_WITH_HISTORY
+    other_hubs = {hub.name for hub in report.hubs if not hub.is_this_hub}
     for station in report.stations:
-        yield _station_row(station, with_history), Name("station", station.name)
+        row = _station_row(station, station.hub in other_hubs, with_history)
+        yield row, Name("station", station.name)
     for source in _senders(report):
         if source.name not in named:
             named.add(source.name)
@@ -132,11 +135,18 @@ def _state_after(silence: float | None) -> State:
     return State.RECEIVING if silence is not None and silence < WINDOW else State.QUIET
 
 
-def _station_row(station: StationRow, with_history: bool) -> FleetRow:
+def _link_of(station: StationRow, is_elsewhere: bool) -> str:
+    if is_elsewhere:
+        return "cluster"
+    return "uplink" if station.uplink else "udpsec" if station.address else ""
+
+
+def _station_row(station: StationRow, is_elsewhere: bool, with_history: bool) -> FleetRow:
     return FleetRow(
         name=station.name,
         address=station.address,
-        link="uplink" if station.uplink else "udpsec" if station.address else "",
+        link=_link_of(station, is_elsewhere),
+        hub=station.hub,
         level=level_of(station),
         state=station.state,
         code=station.code,

@@ -8,7 +8,7 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from aismixer.health.condition import State
-from aismixer.health.report import Counts, Report, Row, SourceRow
+from aismixer.health.report import Counts, HubRow, Report, Row, SourceRow
 from aismixer.health.verdict import Verdict
 
 _UPLINK_GAUGES = {
@@ -46,6 +46,11 @@ class _ReportCollector(Collector):
         self._rows("station", report.stations)
         self._rows("destination", report.destinations)
         self._rows("service", report.services)
+        self._rows("hub", report.hubs)
+        for station in report.stations:
+            if station.hub:
+                text = "1 for the hub to which it is connected."
+                self._gauge("station_hub", text, 1, station=station.name, hub=station.hub)
         self._rows("source", report.sources)
         self._statistics("assembler", report.assembler)
         self._statistics("deduplicator", report.deduplicator)
@@ -65,15 +70,26 @@ class _ReportCollector(Collector):
         if isinstance(row, Row):
             self._gauge(f"{kind}_up", "0 while it is down.", row.state is not State.DOWN, **labels)
             self._gauge(f"{kind}_state", "Its state.", 1, state=row.state, **labels)
-            if row.kind not in ("feeder", "station"):
+            if row.kind not in ("feeder", "station", "hub"):
                 self._gauge(f"{kind}_queued", "Frames or messages waiting.", row.queued, **labels)
             for field, (name, text) in _UPLINK_GAUGES.items() if row.uplink else ():
                 if (figure := getattr(row.uplink, field)) is not None:
                     self._gauge(f"{kind}_{name}", text, figure, **labels)
+        if isinstance(row, HubRow):
+            self._hub(row, labels)
         for name, value in row.totals.items():
             self._counter(f"{kind}_{name}", f"For each {kind}: {name}.", value, **labels)
         for reason, value in row.drops.items():
             self._counter(f"{kind}_dropped", "Drops, by reason.", value, reason=reason, **labels)
+
+    def _hub(self, hub: HubRow, labels: dict[str, str]) -> None:
+        text = "1 if its forwarders, keys or dedup settings differ from this hub's."
+        self._gauge("hub_differs", text, bool(hub.differences), **labels)
+        self._gauge("hub_sends_alerts", "1 if it sends the alerts.", hub.sends_alerts, **labels)
+        if hub.verdict:
+            self._gauge("hub_verdict", "Its own verdict.", 1, verdict=hub.verdict, **labels)
+        if hub.stations is not None:
+            self._gauge("hub_stations", "The stations connected to it.", hub.stations, **labels)
 
     def _statistics(self, owner: str, counts: Counts) -> None:
         for name, value in counts.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from aismixer.ais.geography import Position
 from aismixer.health.condition import State
-from aismixer.health.report import Report, Row
+from aismixer.health.report import HubRow, Report, Row
 from aismixer.health.verdict import Verdict
 
 _RELOAD_FIX = "correct the config, check it with `sudo aismixer check`, and reload"
@@ -44,6 +44,7 @@ class Overview:
     summary: str
     warnings: list[str]
     attention: list[Attention]
+    hubs: list[HubRow]
     inputs: list[Row]
     destinations: list[Row]
     services: list[Row]
@@ -70,6 +71,7 @@ def overview(
         summary=report.summary,
         warnings=report.warnings,
         attention=sorted(_attention(report), key=lambda each: each.level is not Verdict.FAULT),
+        hubs=report.hubs,
         inputs=report.inputs,
         destinations=report.destinations,
         services=report.services,
@@ -94,6 +96,7 @@ def _attention(report: Report) -> Iterator[Attention]:
     senders = [each for each in report.sources if each.code and each.name not in named]
     # An input repeats the trouble of one of its senders, whose own entry says more.
     repeats = {(each.input, each.code) for each in senders}
+    yield from _troubled("hub", report.hubs)
     yield from _troubled("input", [r for r in report.inputs if (r.name, r.code) not in repeats])
     yield from _troubled("station", report.stations)
     for each in senders:

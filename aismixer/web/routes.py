@@ -66,6 +66,7 @@ class Routes:
             ),
         }
         return {
+            "/readyz": self._readiness,
             **{path: reused(each, self._clock) for path, each in same_for_all.items()},
             **{path: ration.handler(each) for path, each in by_request.items()},
         }
@@ -85,6 +86,12 @@ class Routes:
         assessment = self._mixer.assess()
         status = 503 if assessment.verdict is Verdict.FAULT else 200
         return Answer(f"{printable(assessment.summary)}\n".encode(), "text/plain", status)
+
+    async def _readiness(self, request: web.Request) -> web.StreamResponse:
+        """This costs nothing, so it is never an answer from a moment ago."""
+        why_not = self._mixer.why_not_ready()
+        text = f"not ready: {printable(why_not)}" if why_not else "ready"
+        return Answer(f"{text}\n".encode(), "text/plain", 503 if why_not else 200).to(request)
 
     def _front(self) -> Answer:
         summary = html.escape(self._verdict().body.decode())

@@ -20,6 +20,7 @@ import { ago, byteSize, capitalised, joined, miles, number, percent } from "./wo
 const COLUMNS = [
   { id: "name", title: "Name", value: (row) => row.name },
   { id: "state", title: "State", value: rankOf },
+  { id: "hub", title: "Hub", value: (row) => row.hub, words: (text) => text },
   { id: "heard", title: "Last heard", value: (row) => row.last_heard, words: ago, isFalling: true },
   {
     id: "rate",
@@ -86,6 +87,8 @@ export function close() {
   poller.stop();
 }
 
+const isCluster = () => rows.some(({ hub }) => hub);
+
 const choices = () => ({ search: search.value || null, order: order === "state" ? null : order });
 
 /** A link to this view as it was left. */
@@ -115,13 +118,14 @@ function show() {
   showHeadings(column, isFalling);
   setText(find("#fleet-count"), countInWords(shown.length));
   setVisible(find("#fleet-table"), shown.length);
+  find("#fleet-table").classList.toggle("has-hubs", isCluster());
   setList(find("#fleet-table tbody"), "fleet-row", shown, "name", showRow);
 }
 
 function matcher(query) {
   const wanted = query.toLowerCase().split(/\s+/);
-  return ({ name, address, state, reason, uplink }) => {
-    const text = joined(name, address, state, reason, uplink?.version).toLowerCase();
+  return ({ name, address, hub, state, reason, uplink }) => {
+    const text = joined(name, address, hub, state, reason, uplink?.version).toLowerCase();
     return wanted.every((word) => text.includes(word));
   };
 }
@@ -148,13 +152,14 @@ function countInWords(matching) {
 }
 
 function showHeadings(sorted, isFalling) {
-  setList(find("#fleet-table thead tr"), "column", COLUMNS, "id", (heading, column) => {
+  const columns = COLUMNS.filter(({ id }) => id !== "hub" || isCluster());
+  setList(find("#fleet-table thead tr"), "column", columns, "id", (heading, column) => {
     const direction = isFalling ? "descending" : "ascending";
     setAttribute(heading, "aria-sort", column === sorted ? direction : null);
     setAttribute(find("button", heading), "value", column.id);
     setText(find("button", heading), column.title);
   });
-  const options = COLUMNS.flatMap(({ id, title, isFalling: falls }) => [
+  const options = columns.flatMap(({ id, title, isFalling: falls }) => [
     [id, id === "state" ? "Broken first" : `${title} ${falls ? "↓" : "↑"}`],
     [`-${id}`, id === "state" ? "Working first" : `${title} ${falls ? "↑" : "↓"}`],
   ]);

@@ -19,9 +19,9 @@ const SILENT = new Set(["quiet", "idle"]);
 const TONES = ["fault", "check", "calm", "ok"];
 
 /** The colour of a row. One that is neither in trouble nor busy is "calm". */
-export function toneOf({ level, needs_a_look, state }) {
-  if (state === "down") return "fault";
-  if (needs_a_look || level === "check") return "check";
+export function toneOf({ level, needs_a_look, state, verdict }) {
+  if (state === "down" || verdict === "fault") return "fault";
+  if (needs_a_look || level === "check" || verdict === "check") return "check";
   return WORKING.has(state) ? "ok" : "calm";
 }
 
@@ -57,6 +57,17 @@ function uplinkInWords(uplink) {
   );
 }
 
+/** A station that is on another hub says so in its reason. */
+function clusterInWords(row) {
+  if (row.group !== "hub") return row.hub && row.link !== "cluster" ? `On hub ${row.hub}` : "";
+  return joined(
+    row.is_this_hub && "This hub",
+    counted(row.stations, "station"),
+    row.sends_alerts && "Sends the alerts",
+    row.version && `aismixer ${row.version}`,
+  );
+}
+
 function lastHeard(row) {
   const age = row.last_heard ?? row.last_active;
   if (row.total == null || row.group === "service") return "";
@@ -81,16 +92,17 @@ export function showRow(item, row, href) {
     state: stateInWords(row),
     heard: lastHeard(row),
     rate: hasTraffic ? rate(goodRate(row)) : "",
-    total: hasTraffic ? `${number(row.total)} in all` : "",
+    total: hasTraffic && row.total != null ? `${number(row.total)} in all` : "",
     reason: capitalised(row.reason),
     // A little damage is ordinary, so only a row that is in trouble has its losses spelt out.
     loss: ["fault", "check"].includes(toneOf(row)) ? recentLoss(minutes.at(-1)) : "",
+    cluster: clusterInWords(row),
     uplink: uplinkInWords(row.uplink),
     outage: outageInWords(row.last_outage),
     drops: dropsInWords(row.drops),
   });
   setAdvice(find(".fix", item), row.fix);
-  const hasBars = hasTraffic && row.history != null;
+  const hasBars = hasTraffic && row.history != null && row.group !== "hub";
   setVisible(find(".bars", item), hasBars);
   if (hasBars) drawBars(find(".bars", item), minutes);
 }

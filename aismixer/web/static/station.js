@@ -19,7 +19,12 @@ import {
   rate,
 } from "./words.js";
 
-const LINKS = { uplink: "Uplink", relayed: "Through another hub", serial: "Serial port" };
+const LINKS = {
+  uplink: "Uplink",
+  relayed: "Through another hub",
+  cluster: "To another hub of the cluster",
+  serial: "Serial port",
+};
 const LEFT_OUT = {
   null_island: "at 0° 0°",
   leap: "after an impossible leap",

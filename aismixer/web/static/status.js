@@ -39,7 +39,7 @@ export function showOverview(latest) {
 }
 
 function showOwnRows() {
-  const { inputs, destinations, services, attention, warnings } = overview;
+  const { hubs, inputs, destinations, services, attention, warnings } = overview;
   const inGroup = (group, rows) => rows.map((row) => ({ ...row, group }));
   showTraffic();
   showRows("#config", [
@@ -48,6 +48,7 @@ function showOwnRows() {
       .map((each) => ({ ...each, state: "refused" })),
     ...warnings.map((reason) => ({ name: "Warning", state: "note", reason })),
   ]);
+  showRows("#hubs", inGroup("hub", hubs));
   showRows("#inputs", inGroup("input", inputs));
   showRows("#destinations", inGroup("destination", destinations));
   // A service such as this page has no messages to count, so its state is always "idle".

@@ -1,0 +1,89 @@
+"""Makes each alert go out once for a whole cluster. This does no I/O.
+
+Every hub follows every incident, but only one sends, and it publishes what people have been told.
+A hub that takes over therefore sends only what they have not had. A hub that has lost the store
+sends for itself, and later sends the end of what it told then. A repeat is better than silence.
+"""
+
+import hashlib
+import math
+from collections.abc import Iterable, Sequence
+
+from aismixer.alerts.events import Event
+from aismixer.operations import AlertRole, AlertTurn
+
+
+def mark_of(event: Event) -> str:
+    """Names an incident alike on every hub."""
+    return hashlib.sha256(ascii(event.key).encode()).hexdigest()[:12]
+
+
+class Sharing:
+    """A mixer that is in no cluster is always `SENDING`, and then every event passes."""
+
+    def __init__(self, told: Iterable[Event] = ()) -> None:
+        self.is_standing_by = False
+        self._told = set(map(mark_of, told))
+        self._told_alone: set[str] = set()
+        self._withheld_ends: dict[str, Event] = {}
+        # What the hub before us had told of, and we have not yet watched for long enough to tell.
+        self._awaited: set[str] = set()
+        self._awaited_until = -math.inf
+
+    @property
+    def told(self) -> list[str]:
+        return sorted(self._told)
+
+    def choose(
+        self,
+        turn: AlertTurn,
+        news: Sequence[Event],
+        held: Sequence[Event],
+        notice: float,
+        now: float,
+    ) -> list[Event]:
+        """The events for this hub to send.
+
+        `held` are the incidents that are open, and `notice` is the longest that one takes to open.
+        """
+        was_standing_by, self.is_standing_by = (
+            self.is_standing_by,
+            turn.role is AlertRole.STANDING_BY,
+        )
+        if now >= self._awaited_until:
+            self._awaited.clear()
+        if self.is_standing_by or was_standing_by:
+            events = self._stand_by(turn, news)
+            if not self.is_standing_by:
+                events += self._take_over(held, now + notice)
+        else:
+            events = [each for each in news if each.ending or mark_of(each) not in self._awaited]
+            self._awaited -= set(map(mark_of, news))
+        self._told_alone -= {mark_of(each) for each in events if each.ending}
+        if turn.role is AlertRole.ALONE:
+            self._told_alone |= {mark_of(each) for each in events if not each.ending}
+        return events
+
+    def note_delivered(self, held: Iterable[Event]) -> None:
+        """All that was chosen has reached someone."""
+        if not self.is_standing_by:
+            self._told = set(map(mark_of, held)) | self._awaited
+
+    def _stand_by(self, turn: AlertTurn, news: Sequence[Event]) -> list[Event]:
+        if turn.told is not None:
+            self._told = set(turn.told)
+        ends = self._withheld_ends
+        for event in news:
+            ends.pop(mark_of(event), None)
+            if event.ending:
+                ends[mark_of(event)] = event
+        ours = [ends.pop(mark) for mark in list(ends) if mark in self._told_alone]
+        self._withheld_ends = {mark: end for mark, end in ends.items() if mark in self._told}
+        return ours
+
+    def _take_over(self, held: Sequence[Event], awaited_until: float) -> list[Event]:
+        ends, self._withheld_ends = self._withheld_ends, {}
+        self._awaited = self._told - set(map(mark_of, held)) - ends.keys()
+        self._awaited_until = awaited_until
+        had = self._told | self._told_alone
+        return [*(each for each in held if mark_of(each) not in had), *ends.values()]
