@@ -38,6 +38,9 @@ forwarders:
 # uplink_inputs:
 #   - {listen_ip: 0.0.0.0, listen_port: 19999}
 
+# To be one of several hubs that send each message once between them. It needs python3-redis.
+# cluster: {name: port, url: "redis://192.0.2.5:6379"}
+
 # A dAISy or em-trak on USB needs no setting. Name any other serial receiver here.
 # feeder:
 #   input: {port: /dev/serial/by-id/usb-example, baudrate: auto}

@@ -74,6 +74,14 @@ groups:
           summary: "Service {{ $labels.service }} at {{ $labels.instance }} is down"
           description: "`sudo aismixer doctor` on that machine says what to do."
 
+      - alert: AismixerHubDown
+        expr: aismixer_hub_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Hub {{ $labels.hub }} is down, as {{ $labels.instance }} sees it"
+          description: "Start it again, or run `sudo aismixerctl forget` with its name if it is retired."
+
       # The verdict shows no loss while anything is down, so these two look at the drops themselves.
       # They list the reasons for which a good message is lost.
       - alert: AismixerInputLosing

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from aismixer.config.cluster import ClusterSettings
 from aismixer.config.control import UnixControl
 from aismixer.config.filters import Area, Filter
 from aismixer.config.mixer import Config, Dedup, Limits
@@ -30,6 +31,7 @@ def forwarder_settings():
             lambda: [Config, Dedup, Limits, UnixControl, *forwarder_settings()],
         ),
         ("configuration", lambda: [HubEntry, SpoolSettings]),
+        ("cluster", lambda: [ClusterSettings]),
         ("filters", lambda: [Filter, Area]),
     ],
 )

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from aismixer.health.drops import Drop, DropClass
-from aismixer.health.report import StationRow, UplinkFigures
+from aismixer.health.report import HubRow, StationRow, UplinkFigures
 from tests.support.clock import run_in_fake_time
 from tests.support.net import PATIENCE, free_port
 from tests.support.process import ROOT
@@ -42,6 +42,7 @@ CASES = {
     "StationDown": gauge("aismixer_station_up", ZERO, ONE, ONE_GAP),
     "DestinationDown": gauge("aismixer_destination_up", ZERO, ONE, ONE_GAP),
     "ServiceDown": gauge("aismixer_service_up", ZERO, ONE, ONE_GAP),
+    "HubDown": gauge("aismixer_hub_up", ZERO, ONE, ONE_GAP),
     "InputLosing": [
         *gauge(DROPS("input", "kernel"), RISING, "0x46 9x4"),
         {DROPS("input", "not_ais"): RISING},
@@ -119,6 +120,7 @@ def exported(mixer, clock):
     row = replace(plain.destinations[0], drops={Drop.KERNEL: 1}, uplink=uplink)
     station = StationRow(**vars(row), last_heard=None, inputs=[])
     full = replace(plain, inputs=[row], stations=[station], destinations=[row], services=[row])
+    full = replace(full, hubs=[HubRow(**vars(row))])
     families = parser.text_string_to_metric_families(render(full).decode())
     return {each.name: set(each.labels) for family in families for each in family.samples}
 

@@ -89,6 +89,17 @@ def printed(state_dir, *words):
     return result.stdout
 
 
+def test_several_hubs_archives_make_one_record(tmp_path):
+    a, b = machine_at(tmp_path / "a"), machine_at(tmp_path / "b")
+    record(a, FIRST, NAME, ONLY_LATE, NAME_AGAIN)
+    record(b, LATE_COPY, LATE_COPY_OF_NAME, (600.25, *ONLY_LATE[1:]), OTHER_VESSEL)
+    for machine in (a, b):
+        machine.store.close()
+    assert exported(a.state_dir, "--state-dir", b.state_dir) == ONCE
+    assert exported(b.state_dir, "--state-dir", a.state_dir, "--all-copies") == ALL_COPIES
+    assert export(a.state_dir, tmp_path / "none").returncode == 1
+
+
 def objects(text):
     return list(map(json.loads, text.splitlines()))
 

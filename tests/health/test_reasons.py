@@ -14,6 +14,7 @@ from tests.support.reasons import REASON_MODULES
 SAMPLES = {
     str: ["text"],
     str | None: ["text", None],
+    list[str]: [["one", "another"]],
     int: [0, 2],
     int | None: [9600, None],
     float: [1.5],

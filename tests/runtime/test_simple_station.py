@@ -20,8 +20,8 @@ logging.getLogger("aismixer.runtime").addHandler(Lister())
 main(["run", "--config", sys.argv[1]])
 """
 OPTIONAL = {
-    *("aiohttp", "cryptography", "paho", "prometheus_client", "serial", "sqlite3"),
-    *("aismixer.ais.tables", "aismixer.captures", "aismixer.control.server"),
+    *("aiohttp", "cryptography", "paho", "prometheus_client", "redis", "serial", "sqlite3"),
+    *("aismixer.ais.tables", "aismixer.captures", "aismixer.cluster", "aismixer.control.server"),
     *("aismixer.core.guarded_assembler", "aismixer.core.json_form", "aismixer.health.history"),
     *("aismixer.net.multicast", "aismixer.net.tls", "aismixer.storage", "aismixer.web"),
 }

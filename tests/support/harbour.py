@@ -5,9 +5,11 @@ import math
 from contextlib import ExitStack
 
 from aismixer.demo import messages
+from aismixer.udpsec import keys
 from tests.support.mixer import MixerProcess
 from tests.support.net import free_port, udp_socket, wait_for
 from tests.support.process import Process, command
+from tests.support.udpsec import HUB, HUB_KEY, OTHER, STATION, STATION_KEY
 
 HOME = 54.5, 10.3
 
@@ -95,3 +97,19 @@ class Harbour(MixerProcess):
 
     def catch_up(self):
         wait_for(lambda: self.stats()["inputs"][0]["totals"].get("datagrams") == self._sent)
+
+
+def link(station, hub):
+    """Give `station` an uplink to `hub`, which also knows a station that never connects."""
+    port = free_port()
+    for mixer, key in ((hub, HUB_KEY), (station, STATION_KEY)):
+        mixer.path.with_name("keys").mkdir()
+        (mixer.path.parent / "keys/aismixer_private.pem").write_bytes(keys.private_pem(key))
+    known = {"pier_4": STATION, "lighthouse": OTHER}
+    clients = [{"name": name, "pubkey": keys.as_text(key)} for name, key in known.items()]
+    hub.path.with_name("authorized_keys.yaml").write_text(
+        json.dumps({"authorized_clients": clients})
+    )
+    hub.configure(uplink_inputs=[{"listen_ip": "127.0.0.1", "listen_port": port}])
+    uplink = {"type": "uplink", "host": "127.0.0.1", "port": port, "station_id": "pier_4"}
+    station.configure(forwarders=[{**uplink, "remote_public_key": keys.as_text(HUB)}])

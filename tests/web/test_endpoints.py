@@ -6,7 +6,7 @@ import pytest
 from aismixer.demo.messages import position_report
 from aismixer.net.clients import MAX_CLIENTS
 from tests.support.ais import numbered
-from tests.support.net import free_port, wait_for
+from tests.support.net import free_port, udp_socket, wait_for
 from tests.support.tcp import dial, get
 
 pytest.importorskip("aiohttp")
@@ -30,6 +30,16 @@ def test_healthz_is_well_while_quiet_and_names_a_fault(mixer, port):
     assert "tcp:<b> is down" in get(port, "/healthz")[1]
     assert "tcp:&lt;b&gt; is down" in get(port, "/")[1]
     assert json.loads(get(port, "/api/status")[1])["ok"] is False
+
+
+def test_readyz_minds_the_ports_and_not_the_destinations(mixer, port):
+    dead = f"forwarders: [{{type: tcp, host: 127.0.0.1, port: {free_port()}}}]"
+    with udp_socket(port=mixer.port):
+        mixer.configure(f"http: {{listen_port: {port}}}\n{dead}").start()
+        status, text = get(port, "/readyz")
+        assert (status, text.startswith("not ready: input udp:roof: ")) == (503, True)
+    wait_for(lambda: get(port, "/readyz") == (200, "ready\n"))
+    assert get(port, "/healthz")[0] == 503
 
 
 def test_metrics_carry_every_counter_with_its_labels(mixer, sink, port):

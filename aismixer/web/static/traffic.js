@@ -25,7 +25,7 @@ const doubledIn = (drops) => countOf(drops, (why) => COUNTED_TWICE.has(why));
 
 /** In its first minute, a row's `per_minute` is scaled up, and so is more than it has counted. */
 const lastMinuteOf = ({ history, total, per_minute }) =>
-  (history?.length === 0 ? total : per_minute) ?? 0;
+  (history?.length === 0 && total ? total : per_minute) ?? 0;
 
 /** The `good` and `lost` messages of each minute, oldest first. The last is the minute just gone. */
 export function minutesOf(row) {

@@ -1,19 +1,16 @@
 """One browser and one busy, broken hub, which the tests share and do not change."""
 
-import json
 from contextlib import ExitStack, closing
 from itertools import count
 
 import pytest
 
-from aismixer.udpsec import keys
 from tests.support import harbour as made_up
 from tests.support.browser import chromium
-from tests.support.harbour import HOME, Harbour, away, named, ship
+from tests.support.harbour import HOME, Harbour, away, link, named, ship
 from tests.support.net import Sink, free_port, wait_for
 from tests.support.proxy import Proxy
 from tests.support.tcp import get
-from tests.support.udpsec import HUB, HUB_KEY, OTHER, STATION, STATION_KEY
 
 pytest.importorskip("aiohttp")
 pytest.importorskip("prometheus_client")
@@ -62,28 +59,13 @@ def hub(browser, tmp_path_factory):
         }
         hub.dead_port = free_port()
         dead = {"id": "dead", "type": "tcp", "host": "127.0.0.1", "port": hub.dead_port}
-        _link(station, hub)
+        link(station, hub)
         position = {"lat": HOME[0], "lon": HOME[1]}
         hub.configure(position=position, archive={}, forwarders=[plotter, dead]).start()
         station.start()
         _fill(hub, station)
         assert not hub.configure(no_such_key=1).ask("mixer.reload")["ok"]
         yield hub
-
-
-def _link(station, hub):
-    port = free_port()
-    for mixer, key in ((hub, HUB_KEY), (station, STATION_KEY)):
-        mixer.path.with_name("keys").mkdir()
-        (mixer.path.parent / "keys/aismixer_private.pem").write_bytes(keys.private_pem(key))
-    known = {"pier_4": STATION, "lighthouse": OTHER}
-    clients = [{"name": name, "pubkey": keys.as_text(key)} for name, key in known.items()]
-    hub.path.with_name("authorized_keys.yaml").write_text(
-        json.dumps({"authorized_clients": clients})
-    )
-    hub.configure(uplink_inputs=[{"listen_ip": "127.0.0.1", "listen_port": port}])
-    uplink = {"type": "uplink", "host": "127.0.0.1", "port": port, "station_id": "pier_4"}
-    station.configure(forwarders=[{**uplink, "remote_public_key": keys.as_text(HUB)}])
 
 
 def _fill(hub, station):
