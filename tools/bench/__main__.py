@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tools.bench.archive import disk, exporting, recording
 from tools.bench.captures import mix
+from tools.bench.cluster import cluster
 from tools.bench.memory import memory
 from tools.bench.page import page
 from tools.bench.scaling import scaling
@@ -19,7 +20,7 @@ PARTS = {
     part.__name__.replace("_", "-"): part
     for part in (
         *(cpu, rates, latency, scaling, memory, mix, recording, disk, exporting),
-        *(uplink_bytes, uplink_delay, uplink_drain, uplink_hub, spool, page),
+        *(uplink_bytes, uplink_delay, uplink_drain, uplink_hub, spool, page, cluster),
     )
 }
 

@@ -70,10 +70,14 @@ def cpu_of(setups, rounds):
 
 
 def highest_lossless(setup):
+    return highest_passing(lambda rate: run(setup, rate).is_lossless)
+
+
+def highest_passing(passes):
     low, high = -1, len(RATES)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if run(setup, RATES[middle]).is_lossless else (low, middle)
+        low, high = (middle, high) if passes(RATES[middle]) else (low, middle)
     return f"{RATES[low]:,}" if low >= 0 else f"under {RATES[0]:,}"
 
 

@@ -8,14 +8,19 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import get_args
 
 from tools.drill import sandbox
+from tools.drill.cluster.faults import CLUSTER_FAULTS, ClusterFault
+from tools.drill.cluster.result import ClusterResult
 from tools.drill.faults import FAULTS, Fault
 from tools.drill.result import Result, table
 from tools.drill.uplink.faults import UPLINK_FAULTS, UplinkFault
 from tools.drill.uplink.result import UplinkResult
 
-ALL_FAULTS: dict[str, Fault | UplinkFault] = {**FAULTS, **UPLINK_FAULTS}
+AnyFault = Fault | UplinkFault | ClusterFault
+AnyResult = Result | UplinkResult | ClusterResult
+ALL_FAULTS: dict[str, AnyFault] = {**FAULTS, **UPLINK_FAULTS, **CLUSTER_FAULTS}
 _STAGGER = 2.0
 """Between two trials, as starting takes far more CPU than running."""
 
@@ -32,29 +37,37 @@ def main() -> int:
 
     gate = threading.Lock()
 
-    def run(fault: Fault | UplinkFault) -> Result | UplinkResult:
+    def run(fault: AnyFault) -> AnyResult:
         with gate:
             time.sleep(_STAGGER)
         result = _try(fault, args)
         print(f"{fault.name}: {'; '.join(result.misses) or 'passed'}", file=sys.stderr)
         return result
 
-    known = UPLINK_FAULTS if args.uplink else ALL_FAULTS
-    usual = [name for name, fault in known.items() if fault.quick or not args.quick]
+    usual = [name for name, fault in args.family.items() if fault.quick or not args.quick]
     chosen = [ALL_FAULTS[name] for name in dict.fromkeys(args.faults or usual)]
+    chosen = [fault for fault in chosen if _can_run(fault)]
     together = [fault for fault in chosen if not fault.alone]
     with ThreadPoolExecutor(args.jobs) as pool:
         results = list(pool.map(run, sorted(together, key=lambda fault: not fault.slow)))
     results += [run(fault) for fault in chosen if fault.alone]
-    kinds = ([each for each in results if type(each) is kind] for kind in (Result, UplinkResult))
+    kinds = ([each for each in results if type(each) is kind] for kind in get_args(AnyResult))
     print(*(table(each) for each in kinds if each), sep="\n\n")
-    return int(any(result.misses for result in results))
+    return int(not results or any(result.misses for result in results))
 
 
-def _try(fault: Fault | UplinkFault, args: argparse.Namespace) -> Result | UplinkResult:
+def _can_run(fault: AnyFault) -> bool:
+    if lack := isinstance(fault, ClusterFault) and fault.what_is_lacking():
+        print(f"{fault.name}: skipped, as it needs {lack}", file=sys.stderr)
+    return not lack
+
+
+def _try(fault: AnyFault, args: argparse.Namespace) -> AnyResult:
     order = {"name": fault.name, "quick": args.quick, "logs": args.logs and args.logs.resolve()}
     if isinstance(fault, Fault):
         return Result(**sandbox.run("tools.drill.trial", **order))
+    if isinstance(fault, ClusterFault):
+        return ClusterResult(**sandbox.run("tools.drill.cluster.trial", **order))
     captures = [path.resolve() for path in args.capture]
     return UplinkResult(**sandbox.run("tools.drill.uplink.trial", **order, captures=captures))
 
@@ -64,7 +77,13 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("faults", nargs="*", metavar="FAULT", help="run only these")
     parser.add_argument("--list", action="store_true", help="name the faults")
     parser.add_argument("--quick", action="store_true", help="a subset, with no target for times")
-    parser.add_argument("--uplink", action="store_true", help="only the faults of the uplink")
+    families = parser.add_mutually_exclusive_group()
+    for name, faults in (("uplink", UPLINK_FAULTS), ("cluster", CLUSTER_FAULTS)):
+        words = f"only the faults of the {name}"
+        families.add_argument(
+            f"--{name}", dest="family", action="store_const", const=faults, help=words
+        )
+    parser.set_defaults(family=ALL_FAULTS)
     parser.add_argument(
         "--capture",
         type=Path,

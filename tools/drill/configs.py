@@ -33,6 +33,7 @@ def new_key(name: str) -> str:
     return keys.as_text(keys.public_point(key))
 
 
-def authorise(station: str, key: str) -> None:
-    stations = f"authorized_clients:\n  - name: {station}\n    pubkey: {key}\n"
-    (FOLDER / "authorized_keys.yaml").write_text(stations)
+def authorise(stations: dict[str, str]) -> None:
+    """It needs each station's public key, by name."""
+    entries = "".join(f"  - name: {name}\n    pubkey: {key}\n" for name, key in stations.items())
+    (FOLDER / "authorized_keys.yaml").write_text(f"authorized_clients:\n{entries}")

@@ -1,4 +1,4 @@
-"""Four hosts around a router. The router is the sandbox's own namespace, which has no way out."""
+"""Hosts around a router. The router is the sandbox's own namespace, which has no way out."""
 
 import subprocess
 from collections.abc import Iterator
@@ -46,16 +46,20 @@ CROWD_NETWORK = "198.19.0.0/16"
 def build() -> None:
     Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
     for host in (STATION, HUB, SHORE, CROWD):
-        configure_router(
-            f"netns add {host.name}",
-            f"link add name to-{host.name} type veth peer name eth0 netns {host.name}",
-            f"address add {host.address(1)}/24 dev to-{host.name}",
-            f"link set to-{host.name} up",
-        )
-        host.configure("link set lo up")
-        host.connect()
+        add(host)
     CROWD.configure(f"route add local {CROWD_NETWORK} dev lo")
     configure_router(f"route add {CROWD_NETWORK} via {CROWD.ip}")
+
+
+def add(host: Host) -> None:
+    configure_router(
+        f"netns add {host.name}",
+        f"link add name to-{host.name} type veth peer name eth0 netns {host.name}",
+        f"address add {host.address(1)}/24 dev to-{host.name}",
+        f"link set to-{host.name} up",
+    )
+    host.configure("link set lo up")
+    host.connect()
 
 
 def configure_router(*commands: str) -> None:

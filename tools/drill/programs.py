@@ -24,11 +24,11 @@ class Program:
         self.environment = dict(os.environ)
         self.log_is_read = threading.Event()
         self.log_is_read.set()
-        self._host, self._argv = host, argv
+        self.host, self._argv = host, argv
 
     def start(self) -> None:
         """Its output goes through a pipe, as it would to a journal."""
-        with self._host.entered():
+        with self.host.entered():
             self.process = process = subprocess.Popen(
                 self._argv,
                 bufsize=0,

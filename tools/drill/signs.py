@@ -40,11 +40,12 @@ class Sign:
 
     def _is_on(self, row: Json) -> bool:
         """Whatever must spoil the verdict must also come with a fix."""
-        has_fix = row["fix"] or re.fullmatch(self.verdict, "ok")
+        has_fix = row.get("fix") or re.fullmatch(self.verdict, "ok")
         return bool(
             self.row in ("", row["name"]) and re.fullmatch(self.code, row["code"]) and has_fix
         )
 
 
 def rows(report: Json) -> list[Json]:
-    return [*report["inputs"], *report["stations"], *report["destinations"]]
+    kinds = "inputs", "stations", "destinations", "services", "hubs"
+    return [row for kind in kinds for row in report.get(kind, ())]

@@ -17,6 +17,11 @@ _WINDOW = 8192
 
 
 def listen_udp(port: int, deliver: Deliver) -> None:
+    listen_udp_with_senders(port, lambda line, _: deliver(line))
+
+
+def listen_udp_with_senders(port: int, deliver: Callable[[bytes, str], None]) -> None:
+    """Each line comes with the address that sent it."""
     sock = socket.socket(type=socket.SOCK_DGRAM)
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
     with suppress(PermissionError):  # A usual rmem_max leaves too little room for a burst.
@@ -25,7 +30,8 @@ def listen_udp(port: int, deliver: Deliver) -> None:
 
     def collect() -> None:
         while True:
-            deliver(sock.recv(65535))
+            line, (sender, _) = sock.recvfrom(65535)
+            deliver(line, sender)
 
     in_background(collect)
 

@@ -156,7 +156,7 @@ class Site:
 def _configs(station_key: str) -> dict[str, dict[str, Any]]:
     """Every timer and limit keeps its default."""
     hub_key = new_key("hub")
-    authorise(STATION_ID, station_key)
+    authorise({STATION_ID: station_key})
     uplink = {"type": "udpsec", "station_id": STATION_ID, "remote_public_key": hub_key}
     station = {
         "feeder": {"input": {"port": f"{FOLDER}/receiver"}},

@@ -17,6 +17,7 @@ from tools.drill.uplink.site import (
     UplinkSite,
     connect_station,
     disk_of,
+    is_listening,
 )
 
 Steps = Iterator[None]
@@ -172,7 +173,7 @@ def _hub_dead(site: UplinkSite) -> Steps:
     site.hub.kill()
     yield
     site.hub.start()
-    wait_until(lambda: site.is_listening(site.hub))
+    wait_until(lambda: is_listening(site.hub))
 
 
 def _kill_and_start_station(site: UplinkSite) -> None:
@@ -181,5 +182,5 @@ def _kill_and_start_station(site: UplinkSite) -> None:
     site.killed_at = time.time()
     site.station.kill()
     site.station.start()
-    wait_until(lambda: site.is_listening(site.station))
+    wait_until(lambda: is_listening(site.station))
     site.receiver.start()

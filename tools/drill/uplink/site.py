@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from aismixer.control.protocol import Json
+from aismixer.health import reasons
 from tools.drill import network, sinks
 from tools.drill.configs import anywhere, as_packaged, authorise, command, new_key
 from tools.drill.network import CROWD, HUB, SHORE, STATION, Host
@@ -36,37 +37,19 @@ class UplinkSite:
         self.receiver = Receiver(RECEIVER_PORT, traffic, self.audit)
         self.killed_at: float | None = None
         """When the station was killed, if it was."""
-        authorise(STATION_ID, new_key("station"))
+        authorise({STATION_ID: new_key("station")})
         names = list(HUBS) if has_spare_hub else ["hub"]
         entries = [{"host": HUBS[name][0].ip, "remote_public_key": new_key(name)} for name in names]
         self.hubs = [self._new_hub(name) for name in names]
         self.hub = self.hubs[0]
         uplink = {"type": "uplink", "host": entries, "port": UPLINK_PORT, "station_id": STATION_ID}
-        self.station = _mixer(
+        self.station = new_mixer(
             "station",
             STATION,
             tcp_inputs=[{"id": "roof", "listen_ip": "127.0.0.1", "listen_port": RECEIVER_PORT}],
             forwarders=[{"id": "hub", **uplink}],
         )
         self.programs = *self.hubs, self.station
-
-    def is_listening(self, program: Program) -> bool:
-        report = program.report()
-        return bool(report) and all(row["state"] != "starting" for row in report["inputs"])
-
-    def uplink(self) -> Json:
-        """The station's figures for its uplink. They are empty if it does not answer."""
-        report = self.station.report()
-        found = (row["uplink"] for row in (rows(report) if report else ()) if row["name"] == UPLINK)
-        return next(found, {})
-
-    def export(self, hub: Program) -> list[Heard]:
-        argv = [*command("export", hub.name), "--all-copies", "--format", "json"]
-        output = subprocess.run(argv, capture_output=True, check=True).stdout
-        return [
-            Heard(tuple(each["nmea"]), datetime.fromisoformat(each["time"]).timestamp())
-            for each in map(json.loads, output.splitlines())
-        ]
 
     def _new_hub(self, name: str) -> Program:
         host, port = HUBS[name]
@@ -79,13 +62,43 @@ class UplinkSite:
         disk_of(name).mkdir()
         mount = ["mount", "-t", "tmpfs", "-o", f"size={DISK_SIZE}", name, disk_of(name)]
         subprocess.run(mount, check=True)
-        return _mixer(
+        return new_mixer(
             name,
             host,
             uplink_inputs=[anywhere(UPLINK_PORT)],
             forwarders=[{"id": "plotter", "host": SHORE.ip, "port": port, "tags": False}],
             archive={},
         )
+
+
+def is_listening(program: Program) -> bool:
+    report = program.report()
+    return bool(report) and all(row["state"] != "starting" for row in report["inputs"])
+
+
+def uplink_figures(station: Program) -> Json:
+    """They are empty if the station does not answer."""
+    report = station.report()
+    found = (row["uplink"] for row in (rows(report) if report else ()) if row["name"] == UPLINK)
+    return next(found, {})
+
+
+def has_all_gone(station: Program) -> bool:
+    """The receiver's connection ends only once the station has read all that it said."""
+    report = station.report()
+    is_all_read = bool(report) and report["inputs"][0]["code"] == reasons.NO_SENDER.code
+    return is_all_read and uplink_figures(station).get("spooled") == 0
+
+
+def exported(config: str, *options: str) -> list[Heard]:
+    argv = [*command("export", config), *options, "--format", "json"]
+    done = subprocess.run(argv, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"the export failed: {done.stderr}")
+    return [
+        Heard(tuple(each["nmea"]), datetime.fromisoformat(each["time"]).timestamp())
+        for each in map(json.loads, done.stdout.splitlines())
+    ]
 
 
 def disk_of(name: str) -> Path:
@@ -98,7 +111,7 @@ def connect_station(number: int = 2) -> None:
     STATION.configure(f"route replace default via {STATION.address(1)} congctl cubic")
 
 
-def _mixer(name: str, host: Host, **config: Any) -> Program:
+def new_mixer(name: str, host: Host, **config: Any) -> Program:
     """Every timer and limit keeps its default."""
     config = as_packaged(name) | {"state_dir": str(disk_of(name))} | config
     (FOLDER / f"{name}.yaml").write_text(json.dumps(config))

@@ -9,14 +9,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from aismixer.core.message import LATE_AFTER
-from aismixer.health import reasons
 from tools.drill import sandbox
 from tools.drill.background import wait_until
 from tools.drill.network import STATION
 from tools.drill.programs import screen
 from tools.drill.uplink.faults import UPLINK_FAULTS, UplinkFault, cut_off
 from tools.drill.uplink.result import UplinkResult
-from tools.drill.uplink.site import UplinkSite
+from tools.drill.uplink.site import UplinkSite, exported, has_all_gone, is_listening, uplink_figures
 from tools.load.captures import captured_then_made_up
 
 BACKLOG, SLOW_LINK = 8000, "64kbit"
@@ -53,7 +52,8 @@ class UplinkTrial:
             self._await_live(began if fault.is_change else time.time())
             time.sleep(_SETTLE)
             site.receiver.stop()
-            self._expect(wait_until(self._has_all_gone), "the station's spool never emptied")
+            is_empty = wait_until(lambda: has_all_gone(site.station))
+            self._expect(is_empty, "the station's spool never emptied")
             self._expect(wait_until(self._is_well), "a fault is still shown")
         for program in site.programs:
             self._expect(program.process.poll() is None, f"the {program.name} has exited")
@@ -65,7 +65,7 @@ class UplinkTrial:
         site = self._site
         for program in site.programs:
             program.start()
-            if not wait_until(lambda: site.is_listening(program)):  # noqa: B023
+            if not wait_until(lambda: is_listening(program)):  # noqa: B023
                 raise RuntimeError(f"the {program.name} does not start")
         site.receiver.start()
         if not wait_until(lambda: site.audit.live_again("hub", 0) and self._is_well()):
@@ -79,8 +79,8 @@ class UplinkTrial:
             time.sleep(LATE_AFTER + _SETTLE)
             shape = f"qdisc add dev eth0 root tbf rate {SLOW_LINK} burst 2k latency 500ms"
             subprocess.run(["tc", "-netns", STATION.name, *shape.split()], check=True)
-        wait_until(lambda: site.uplink().get("backlog", BACKLOG) < 0.75 * BACKLOG)
-        left = site.uplink()["backlog"]
+        wait_until(lambda: uplink_figures(site.station).get("backlog", BACKLOG) < 0.75 * BACKLOG)
+        left = uplink_figures(site.station)["backlog"]
         self._expect(0 < left < BACKLOG, f"no backfill was under way: the backlog was {left}")
         self._result.remarks.append(f"{left} still to come")
 
@@ -108,12 +108,6 @@ class UplinkTrial:
         self._expect_within(took or 0, target, f"fresh traffic through the {hub}")
         return took
 
-    def _has_all_gone(self) -> bool:
-        """The receiver's connection ends only once the station has read all that it said."""
-        report = self._site.station.report()
-        is_all_read = bool(report) and report["inputs"][0]["code"] == reasons.NO_SENDER.code
-        return is_all_read and self._site.uplink().get("spooled") == 0
-
     def _is_well(self) -> bool:
         """Neither end of the uplink is down. A spare hub rightly misses its station."""
         ends = self._site.hub, self._site.station
@@ -121,7 +115,8 @@ class UplinkTrial:
 
     def _audit(self) -> None:
         site, result = self._site, self._result
-        found = site.audit.compare({hub.name: site.export(hub) for hub in site.hubs})
+        archives = {hub.name: exported(hub.name, "--all-copies") for hub in site.hubs}
+        found = site.audit.compare(archives)
         result.sent, result.lost, result.repeated = site.audit.sent, len(found.lost), found.repeated
         result.time_error, result.oldest_live = found.time_error, site.audit.oldest_relayed()
         result.live_twice = site.audit.relayed_twice()
