@@ -34,6 +34,7 @@ SAMPLES = {
 NEVER_DOWN = {
     "CONNECTED",
     "CONNECTED_RECEIVER_HEARS_NO_SHIPS",
+    "HUB_UNKNOWN",
     "ITS_FEEDER_IS_DOWN",
     "ITS_RECEIVER_HEARS_NO_SHIPS",
     "NO_SENDER",
@@ -50,12 +51,16 @@ NEVER_DOWN = {
     "connecting",
     "decoding",
     "host_moved",
+    "hub_working",
+    "in_cluster",
     "nothing_to_send",
     "receiving_at",
     "resolving",
     "secure_session",
     "senders_hear_no_ships",
+    "standing_by",
     "station_moved",
+    "station_unknown",
     "watching",
 }
 """Any reason that is not listed here, a new one included, is taken to go with the state `down`."""
