@@ -32,6 +32,8 @@ class ClusterFault:
     may_lose_live: bool = False
     """The shared destination may miss what was on its way through the hub that is struck."""
     may_repeat: bool = True
+    has_two_masters: bool = False
+    """For a moment both take claims, so hubs repeat messages and cannot know it."""
     hold: float = 20.0
     rejoin_within: float = 10.0
     fails_over: bool = False
@@ -152,7 +154,7 @@ def master_frozen(site: ClusterSite) -> Steps:
         yield
 
 
-@fault(None, **_FAIL_OVER)
+@fault(None, has_two_masters=True, **_FAIL_OVER)
 def master_switched(site: ClusterSite) -> Steps:
     """An operator has the Sentinels promote the replica, while the master is well."""
     site.store.tell_sentinel("SENTINEL", "FAILOVER", CLUSTER)

@@ -169,7 +169,7 @@ class ClusterTrial:
         result.lost_live, result.repeated_live = len(found.lost), len(found.repeated)
         self._expect_none([each for each in found.lost if not self._may_lose(each)], "lost live")
         self._expect(not found.corrupted, f"{found.corrupted} came in part, or changed")
-        is_counted = result.repeated_live <= result.unclaimed
+        is_counted = result.repeated_live <= result.unclaimed or self._fault.has_two_masters
         self._expect(is_counted, "more was repeated than the hubs count as unclaimed")
         if not self._quick:
             unexcused = [each for each in found.repeated if not self._may_repeat(each)]
