@@ -10,6 +10,7 @@ from tests.support.mixer import MixerProcess
 from tests.support.net import Sink, udp_socket
 from tests.support.process import Process, command
 
+pytest.register_assert_rewrite("tests.support.twins")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

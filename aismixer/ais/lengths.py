@@ -42,14 +42,16 @@ TOLERANCE_BITS = 8
 # Some transponders fill a whole slot with a type 27, and some aids to navigation fill two slots.
 _PADDED_BITS = {21: 424, 27: 168}
 
-_TYPE_BY_CHARACTER = {chr(ord("0") + number): number for number in PAYLOAD_BITS}
+POSSIBLE_BITS = {
+    chr(ord("0") + number): range(
+        fewest - TOLERANCE_BITS, _PADDED_BITS.get(number, most) + TOLERANCE_BITS + 1
+    )
+    for number, (fewest, most) in PAYLOAD_BITS.items()
+}
+"""The lengths that a payload may have, by its first character."""
 
 
 def is_possible_length(payload: str, fill_bits: int = 0) -> bool:
     """Whether a whole message could have this payload, given the type that it starts with."""
-    message_type = _TYPE_BY_CHARACTER.get(payload[:1])
-    if message_type is None:
-        return True
-    fewest, most = PAYLOAD_BITS[message_type]
-    most = _PADDED_BITS.get(message_type, most)
-    return fewest - TOLERANCE_BITS <= 6 * len(payload) - fill_bits <= most + TOLERANCE_BITS
+    possible = POSSIBLE_BITS.get(payload[:1])
+    return possible is None or 6 * len(payload) - fill_bits in possible

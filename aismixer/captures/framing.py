@@ -4,15 +4,17 @@ import re
 
 from aismixer.captures.stamps import cached_tag, is_bare_single
 from aismixer.core.frames import IngressFrame, new_tuple
+from aismixer.nmea.sentence import SENTENCE
 
 _WRAPPED_SINGLE = re.compile(rb"[^\\!]*(?:\\([^\\!]*)\\)?(!..VD[MO],1,1,[^*!]*\*..)[^!]*")
+_ONLY_SENTENCES = re.compile(rb"%b(?:\n%b)*+" % (SENTENCE.pattern, SENTENCE.pattern))
 
 
 class Framer:
     """Frames the lines of a capture as one peer's, so that its fragments meet no other's."""
 
-    def __init__(self, number: int, file_name: str) -> None:
-        self.source = f"file:{file_name}"
+    def __init__(self, number: int, file_name: str, source: str | None = None) -> None:
+        self.source = source or f"file:{file_name}"
         self._peer = str(number)
         self._label = file_name.removesuffix(".gz").rsplit(".", 1)[0] or file_name
 
@@ -25,6 +27,13 @@ class Framer:
             else self._unwrapped(line)
             for line in lines
         ]
+
+    def few_frames(self, lines: list[bytes]) -> list[IngressFrame]:
+        """Lines that are nothing but sentences share a frame, as the compiled engine prefers."""
+        text = b"\n".join(lines)
+        if not _ONLY_SENTENCES.fullmatch(text):
+            return self.frames(lines)
+        return [new_tuple(IngressFrame, (text, self.source, self._peer, self._label, self._label))]
 
     def _unwrapped(self, line: bytes) -> IngressFrame:
         """A single sentence goes in bare, which halves the engine's work and changes no result.

@@ -1,7 +1,9 @@
 """Runs the mixer's own engine and filters over captures, on the captures' clock."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from dataclasses import replace
+from itertools import count, islice
+from typing import TYPE_CHECKING
 
 from aismixer.ais.filters import MessageFilter
 from aismixer.ais.vessels import Vessels
@@ -9,12 +11,15 @@ from aismixer.captures.framing import Framer
 from aismixer.captures.merge import merged
 from aismixer.captures.reader import CaptureFile
 from aismixer.captures.timeline import SteadyClock, Timeline, Timing
+from aismixer.captures.writers import nmea_lines
 from aismixer.captures.writers.times import NO_TIME
 from aismixer.clock import Instant
 from aismixer.core.assembler import AIVDMAssembler
 from aismixer.core.contract import DeduplicationMode
 from aismixer.core.deduplicator import Deduplicator
-from aismixer.core.engine import Batch
+from aismixer.core.encoder import Form
+from aismixer.core.engine import Batch, Engine
+from aismixer.core.frames import new_tuple
 from aismixer.core.guarded_assembler import GuardedAssembler
 from aismixer.core.message import Message
 from aismixer.core.plan import Plan, Routes
@@ -23,7 +28,12 @@ from aismixer.core.selection import Preferences, Selector
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 
+if TYPE_CHECKING:
+    from aismixer.native.engine import NativeEngine
+
 _OUTPUT = 0
+_RUNS_A_CALL = 50
+_TimedRun = tuple[int, list[bytes], Instant]
 ROUTES = Routes(0, DeduplicationMode.GLOBAL, {"*": (_OUTPUT,)})
 """Every capture goes to the one output."""
 
@@ -41,6 +51,7 @@ class Mix:
         plan: Plan,
         message_filter: MessageFilter | None = None,
         drops_own_ship: bool = False,
+        is_native: bool = False,
     ) -> None:
         self.files = files
         self.timings: list[Timing] = []
@@ -48,7 +59,8 @@ class Mix:
         self.counters = Counters()
         """The total of messages `written`, and the drops that belong to no one file."""
         self._plan, self._clock = plan, SteadyClock()
-        self._engine = _make_engine(plan, self._clock)
+        self._native = _native_engine(self._clock) if is_native else None
+        self._engine: Engine = self._native or _python_engine(plan, self._clock)
         self._selector = None
         if message_filter or drops_own_ship:
             preferences = Preferences(self.counters, drops_own_ship, message_filter)
@@ -56,17 +68,30 @@ class Mix:
 
     def messages(self, on_progress: Callable[[], None] = lambda: None) -> Iterator[Message]:
         """Raises CaptureError, before the first message, if a file is not of a kind we read."""
-        timelines = [Timeline(file.lines(on_progress), ais_only=True) for file in self.files]
-        self.timings = [timeline.timing for timeline in timelines]
         framers = [Framer(number, file.base_name) for number, file in enumerate(self.files)]
-        return self._process(timelines, framers)
+        return self._messages(self._runs(on_progress), framers)
 
-    def _process(self, timelines: list[Timeline], framers: list[Framer]) -> Iterator[Message]:
+    def nmea(self, form: Form, on_progress: Callable[[], None] = lambda: None) -> Iterator[bytes]:
+        """The messages as NMEA. With no filter, the compiled engine writes that itself."""
+        if self._native is None or self._selector:
+            return nmea_lines.write(self.messages(on_progress), form)
+        plan = replace(self._plan, outlets={_OUTPUT: nmea_lines.as_in_a_file(form)})
+        return self._lines(self._runs(on_progress), self._native, plan)
+
+    def _runs(self, on_progress: Callable[[], None]) -> Iterator[_TimedRun]:
+        """Each run's capture, lines and time. The clock moves on as they are taken."""
+        timelines = [Timeline(file.lines(on_progress), ais_only=True) for file in self.files]
+        self.timings, move_to = [timeline.timing for timeline in timelines], self._clock.move_to
+        return (
+            (number, run.lines, new_tuple(Instant, (move_to(place), run.time or NO_TIME)))
+            for place, number, _, run in merged(timelines)
+        )
+
+    def _messages(self, runs: Iterator[_TimedRun], framers: list[Framer]) -> Iterator[Message]:
         engine, plan, selector, counters = self._engine, self._plan, self._selector, self.counters
-        for place, number, _, run in merged(timelines):
+        for number, lines, heard in runs:
             framer = framers[number]
-            heard = Instant(self._clock.move_to(place), run.time or NO_TIME)
-            result = engine.process(Batch(framer.frames(run.lines), heard), plan)
+            result = engine.process(Batch(framer.frames(lines), heard), plan)
             self.files[number].counters.add(result.counts[framer.source])
             if result.lost_groups:
                 counters.drop(Drop.INCOMPLETE_GROUP, len(result.lost_groups))
@@ -76,8 +101,31 @@ class Mix:
                 yield message
         counters.drop(Drop.INCOMPLETE_GROUP, engine.stats().assembler.current_groups)
 
+    def _lines(
+        self, runs: Iterator[_TimedRun], engine: "NativeEngine", plan: Plan
+    ) -> Iterator[bytes]:
+        # Two files may have one name, and NMEA does not show the source, so it is the number.
+        framers = [Framer(n, file.base_name, str(n)) for n, file in enumerate(self.files)]
+        batches = (
+            new_tuple(Batch, (framers[number].few_frames(lines), heard, False))
+            for number, lines, heard in runs
+        )
+        while (result := engine.process_past(islice(batches, _RUNS_A_CALL), plan)).counts:
+            for source, counts in result.counts.items():
+                self.files[int(source)].counters.add(counts)
+                self.counters.totals["written"] += counts.totals["first"]
+            self.counters.drop(Drop.INCOMPLETE_GROUP, len(result.lost_groups))
+            yield from result.lines.values()
+        self.counters.drop(Drop.INCOMPLETE_GROUP, engine.stats().assembler.current_groups)
 
-def _make_engine(plan: Plan, clock: SteadyClock) -> PythonEngine:
+
+def _native_engine(clock: SteadyClock) -> "NativeEngine":
+    from aismixer.native.engine import NativeEngine
+
+    return NativeEngine(clock.monotonic, _FRAGMENT_TTL, counts_group_ids=True)
+
+
+def _python_engine(plan: Plan, clock: SteadyClock) -> PythonEngine:
     is_guarded = plan.tables is not None and plan.tables.assembly == "guarded"
     assembler = GuardedAssembler if is_guarded else AIVDMAssembler
     serials = count()

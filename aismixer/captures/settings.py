@@ -25,6 +25,7 @@ _PACKAGED = {
 _PROCESSING_KEYS = {
     *_PACKAGED,
     "c_preserve_ingress_c",
+    "engine",
     "g_always_tag_single",
     "g_preserve_ingress_gid",
     "limits",

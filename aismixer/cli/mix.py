@@ -47,9 +47,13 @@ def run(args: argparse.Namespace) -> int:
     try:
         with ExitStack() as stack:
             files = _open_all(args.files, stack)
-            mix = Mix(files, plan, message_filter, drops_own_ship=output.own_ship == "drop")
+            drops_own_ship, is_native = output.own_ship == "drop", config.uses_native_engine()
+            mix = Mix(files, plan, message_filter, drops_own_ship, is_native)
             progress = stack.enter_context(closing(_Progress(files, SYSTEM_CLOCK)))
-            write_output(WRITERS[args.format](mix.messages(progress.show), output.form))
+            if args.format == "nmea":
+                write_output(mix.nmea(output.form, progress.show))
+            else:
+                write_output(WRITERS[args.format](mix.messages(progress.show), output.form))
     except CaptureError as error:
         raise CommandError(str(error)) from None
     for line in summary(mix, config.dedup.ttl):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from aismixer import native
 from aismixer.ais.geography import Position
 from aismixer.config.admin import AdminSettings
 from aismixer.config.alerts import AlertSettings
@@ -56,6 +57,7 @@ class Config(Section):
 
     station_id: Name | None = "mixstation_1"
     debug: bool = False
+    engine: Literal["auto", "python", "native"] = "auto"
 
     inputs: tuple[InputSettings, ...] = field(default=(), metadata=DERIVED)
     """The entries of `udp_inputs` and of every other list of inputs, in the registry's order."""
@@ -121,6 +123,9 @@ class Config(Section):
         if self.gives("sdr") and not self.sdr:
             fix = "write 'sdr: {}' to use a dongle, or remove the line to use none"
             faults.add(self.place("sdr"), f"sdr has no value; {fix}")
+        if self.engine == "native" and (why := native.why_unusable()):
+            fix = "sudo apt install aismixer-native, or write 'engine: auto'"
+            faults.add(self.place("engine"), f"the compiled engine cannot be used, as {why}; {fix}")
         for forwarder in self.forwarders:
             if forwarder.filter and forwarder.filter.within_nm and not self.position:
                 fix = "add a line such as 'position: {lat: 54.3, lon: 10.1}' at the top level"
@@ -130,6 +135,9 @@ class Config(Section):
             if name.partition(":")[0] not in source_kinds() or ":" not in name:
                 message = f"{quoted(name)} is not a source; write it like udpsec:pier_4 or udp:roof"
                 faults.add(antenna.place(), message)
+
+    def uses_native_engine(self) -> bool:
+        return self.engine != "python" and native.why_unusable() is None
 
     def position_of(self, source: str) -> Position | None:
         """Where `source_positions` puts a source's antenna."""

@@ -23,7 +23,7 @@ class CustomEngine(Engine):
     def __init__(self, processor: DataPlaneProcessor) -> None:
         self._processor = processor
 
-    def process(self, batch: Batch, plan: Plan) -> Result:
+    def process(self, batch: Batch, plan: Plan, uses_outlets: bool = False) -> Result:
         result = Result()
         for frame in batch.frames:
             snapshot = plan.routes.snapshot_for(frame.source_id)

@@ -13,6 +13,8 @@ class Form(NamedTuple):
     tagged: bool = True
     own_ship_as_vdm: bool = False
     is_json: bool = False
+    omits_no_time: bool = False
+    """Whether a time of 0 is left out, as readers that trust TAG `c` would take it for 1970."""
 
 
 DEFAULT_FORM = Form()
@@ -23,6 +25,15 @@ def encode(message: Message, form: Form = DEFAULT_FORM) -> Lines:
     if lines is None:
         lines = message.encoded[form] = _write(message, form)
     return lines
+
+
+def opening_of_single(timestamp: int, label: str, form: Form) -> str:
+    """What stands before a sentence that has no group."""
+    return single_block(_time_to_write(timestamp, form), label) if form.tagged else ""
+
+
+def _time_to_write(timestamp: int, form: Form) -> int | None:
+    return None if form.omits_no_time and not timestamp else timestamp
 
 
 def _write(message: Message, form: Form) -> Lines:
@@ -38,8 +49,10 @@ def _write(message: Message, form: Form) -> Lines:
     if not form.tagged:
         return tuple([f"{sentence}\r\n".encode() for sentence in sentences])
     if message.group_id is None:
-        return (f"{single_block(message.timestamp, message.label)}{sentences[0]}\r\n".encode(),)
-    blocks = group_blocks(message.timestamp, message.label, len(sentences), message.group_id)
+        opening = opening_of_single(message.timestamp, message.label, form)
+        return (f"{opening}{sentences[0]}\r\n".encode(),)
+    time = _time_to_write(message.timestamp, form)
+    blocks = group_blocks(time, message.label, len(sentences), message.group_id)
     return tuple(
         [f"{block}{text}\r\n".encode() for block, text in zip(blocks, sentences, strict=True)]
     )

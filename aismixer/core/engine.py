@@ -11,9 +11,10 @@ from typing import NamedTuple, Protocol
 
 from aismixer.clock import Instant
 from aismixer.core.assembler import AIVDMAssembler, AssemblerStats
+from aismixer.core.contract import EgressTargetId
 from aismixer.core.deduplicator import Deduplicator, DeduplicatorStats
 from aismixer.core.encoder import encode
-from aismixer.core.frames import IngressFrame
+from aismixer.core.frames import Frames, IngressFrame
 from aismixer.core.message import Kind, Message, Sentences
 from aismixer.core.pass_through import is_wanted
 from aismixer.core.plan import Plan, Targets
@@ -40,7 +41,7 @@ Reception = tuple[Sentences, Sender]
 class Batch(NamedTuple):
     """Frames that one input has heard together."""
 
-    frames: Sequence[IngressFrame]
+    frames: Frames
     heard: Instant
     is_late: bool = False
 
@@ -48,10 +49,12 @@ class Batch(NamedTuple):
 class Result:
     """What one call of an engine gave."""
 
-    __slots__ = ("counts", "deliveries", "lost_groups", "receptions")
+    __slots__ = ("counts", "deliveries", "lines", "lost_groups", "receptions")
 
     def __init__(self) -> None:
         self.deliveries: list[Delivery] = []
+        self.lines: dict[EgressTargetId, bytes] = {}
+        """All that an outlet is to send. A target that is here is in no delivery."""
         self.counts: defaultdict[str, Counters] = defaultdict(Counters)
         """For each source in the batch: its `messages`, `first`, `duplicates`, `late` and drops."""
         self.receptions: list[Reception] = []
@@ -108,7 +111,8 @@ class Engine(Protocol):
 
     name: str
 
-    def process(self, batch: Batch, plan: Plan) -> Result: ...
+    def process(self, batch: Batch, plan: Plan, uses_outlets: bool = False) -> Result:
+        """With `uses_outlets`, it may give the plan's outlets lines in place of messages."""
 
     def relay(self, messages: Sequence[Message], plan: Plan) -> Result:
         """Route and deduplicate whole messages, which an uplink has brought with their own times.

@@ -18,7 +18,7 @@ class FeederEngine(Engine):
     def __init__(self) -> None:
         self._pass_through = PassThrough()
 
-    def process(self, batch: Batch, plan: Plan) -> Result:
+    def process(self, batch: Batch, plan: Plan, uses_outlets: bool = False) -> Result:
         result = Result()
         for frame in batch.frames:
             by_position = self._read(frame, batch, plan, result.counts[frame.source_id])

@@ -1,6 +1,7 @@
 """Frames: the bytes that an input hands on, and the sentences in them."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
 
 from aismixer.nmea.scanner import Fragment, Span, find_sentences
 from aismixer.nmea.tags import Tag
@@ -21,6 +22,18 @@ class IngressFrame(NamedTuple):
     assembler_key: str
     remote_ip: str
     alias: str | None = None
+
+
+Peer = tuple[str, str, str, str | None]
+"""Where a frame comes from: all its fields after the payload."""
+
+
+class Frames(Protocol):
+    """A list of frames, or the packed form in which the compiled engine reads them."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[IngressFrame]: ...
 
 
 class IngressEvent(NamedTuple):

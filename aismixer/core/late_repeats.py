@@ -5,16 +5,28 @@ It only reads the live table, so a late message can never hold back a live one.
 
 from collections import OrderedDict
 from collections.abc import Hashable
+from typing import Protocol
 
-from aismixer.core.deduplicator import Deduplicator, MessageKey
+from aismixer.core.deduplicator import MessageKey
 
 MAX_ENTRIES = 50_000
+
+
+class LiveTable(Protocol):
+    """What can be asked of an engine's table of live messages. `Deduplicator` explains it."""
+
+    @property
+    def ttl(self) -> float: ...
+
+    def could_remember(self, heard: float) -> bool: ...
+
+    def has_seen(self, key: MessageKey, scope: Hashable = None) -> bool: ...
 
 
 class LateDeduplicator:
     """Call `turn_to` for each message. A copy whose twin has been forgotten counts as new."""
 
-    def __init__(self, live: Deduplicator) -> None:
+    def __init__(self, live: LiveTable) -> None:
         self._live = live
         self._heard: OrderedDict[int, float] = OrderedDict()
         """By the hash of a message, its scope and its slot. A slot is `ttl` long."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from aismixer.core.contract import DeduplicationMode, EgressTargetId, ProcessingSnapshot
+from aismixer.core.encoder import Form
 from aismixer.transports import source_kinds
 
 Targets = tuple[EgressTargetId, ...]
@@ -73,3 +74,5 @@ class Plan:
     """The sentences other than AIS that each target asks for. One that asks for none is absent."""
     own_mmsi: int | None = None
     keeps_receptions: bool = False
+    outlets: Mapping[EgressTargetId, Form] = field(default_factory=dict)
+    """The targets that need nothing of a message but its lines of NMEA, and the form of those."""

@@ -4,33 +4,33 @@ A message passes or is dropped whole. Each AIS message is counted as exactly one
 `duplicates` and the drop `no_route`. A late one is counted apart, as `late`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from itertools import groupby
-from operator import attrgetter
+from collections.abc import Callable
 
 from aismixer.clock import Clock
 from aismixer.core.assembler import AIVDMAssembler
-from aismixer.core.contract import DeduplicationMode, ProcessingSnapshot
+from aismixer.core.contract import ProcessingSnapshot
 from aismixer.core.deduplicator import Deduplicator
-from aismixer.core.engine import Batch, Engine, EngineStats, Result, Sender
+from aismixer.core.engine import Batch, EngineStats, Result, Sender
 from aismixer.core.frame_reader import FrameReader, Whole, as_own_ship_if_from
-from aismixer.core.frames import IngressFrame
-from aismixer.core.late_repeats import LateDeduplicator
-from aismixer.core.message import Kind, Message, Sentences, kind_of, origin_of
+from aismixer.core.frames import IngressFrame, Peer
+from aismixer.core.message import Kind, Message, Sentences, kind_of
+from aismixer.core.outlets import Lane, Outlets
 from aismixer.core.plan import Plan, Targets
 from aismixer.core.repeats import RepeatFilter
+from aismixer.core.standard_engine import StandardEngine, has_no_route
+from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.nmea.sentence import LONE_SINGLE, checksum_is_right
 from aismixer.nmea.tag_writer import cached_label, clean_label, random_group_id
 from aismixer.nmea.tags import NO_TAG, Tag, leading_tag_source
 
-_MAX_KNOWN_SOURCES = 4096
-_source_of = attrgetter("source_id")
-_GLOBAL = DeduplicationMode.GLOBAL
+_LAST_LETTER_OF_VDM = ord("M")
+
+_Route = tuple[ProcessingSnapshot, Sender, Counters, Lane | None]
+"""What holds for all the frames of one peer in one batch."""
 
 
-class PythonEngine(Engine):
+class PythonEngine(StandardEngine):
     """The engine that every installation has. Its tables live for as long as it does."""
 
     name = "python"
@@ -41,13 +41,10 @@ class PythonEngine(Engine):
         deduplicator: Deduplicator,
         new_group_id: Callable[[int], str] = random_group_id,
     ) -> None:
+        super().__init__(deduplicator)
         self._reader = FrameReader(assembler)
         self._deduplicator, self._repeats = deduplicator, RepeatFilter(deduplicator)
-        self._late = LateDeduplicator(deduplicator)
-        self._late_repeats = RepeatFilter(self._late)
         self._new_group_id = new_group_id
-        self._plan: Plan | None = None
-        self._known_sources: dict[str, tuple[ProcessingSnapshot, Sender]] = {}
         self._labelled_frame: tuple[IngressFrame | None, str] = (None, "")
 
     @classmethod
@@ -56,63 +53,44 @@ class PythonEngine(Engine):
         now = clock.monotonic
         return cls(AIVDMAssembler(clock=now), Deduplicator(clock=now))
 
-    def process(self, batch: Batch, plan: Plan) -> Result:
-        result, verifies, own_mmsi = Result(), plan.options.verify_checksums, plan.own_mmsi
-        if plan is not self._plan:
-            self._adopt(plan, result)
+    def process(self, batch: Batch, plan: Plan, uses_outlets: bool = False) -> Result:
+        result, outlets = self.new_result(plan), Outlets(plan.outlets if uses_outlets else {})
         reader, new_targets = self._reader, self._repeats.new_targets
-        announced = reader.announced.waiting
-        for source, frames in groupby(batch.frames, _source_of):
-            counters = result.counts[source]
-            snapshot, sender = self._known_sources.get(source) or self._look_up(source, plan)
-            totals = counters.totals
-            has_no_route = not snapshot.target_ids and snapshot.deduplication_mode is not _GLOBAL
-            for frame in frames:
-                lone = frame.assembler_key not in announced and LONE_SINGLE.fullmatch(frame.payload)
-                if lone and (not verifies or checksum_is_right(lone[1])):
-                    # There is nothing to parse or assemble, which saves a third of the work.
-                    reader.assembler.singles += 1
-                    whole: Iterable[Whole] = (((lone[1].decode(),), NO_TAG, None),)
-                else:
-                    whole = reader.read(frame, snapshot.target_ids, plan, batch.heard, result)
-                for sentences, tag, targets in whole:
-                    kind = Kind.OTHER if targets else None
-                    if not targets:
-                        if plan.keeps_receptions:
-                            result.receptions.append((sentences, sender))
-                        if own_mmsi is not None:
-                            sentences = as_own_ship_if_from(own_mmsi, sentences)
-                        totals["messages"] += 1
-                        if has_no_route:
-                            counters.drop(Drop.NO_ROUTE)
-                            continue
-                        if (targets := new_targets(sentences, snapshot, plan)) is None:
-                            totals["duplicates"] += 1
-                            continue
-                        totals["first"] += 1
-                    message = self._message(sentences, kind, tag, frame, sender.origin, batch, plan)
-                    result.deliveries.append((message, targets))
-        return result
-
-    def relay(self, messages: Sequence[Message], plan: Plan) -> Result:
-        result = Result()
-        if plan is not self._plan:
-            self._adopt(plan, result)
-        for message in messages:
-            if message.kind is Kind.OTHER:  # Only the reader knows who has asked for these.
-                result.add(super().relay([message], plan))
+        routes: dict[Peer, _Route] = {}
+        verifies, announced = plan.options.verify_checksums, reader.announced.waiting
+        for frame in batch.frames:
+            route = routes.get(frame[1:])
+            if route is None:
+                route = routes[frame[1:]] = self._route_of(frame, batch, plan, result, outlets)
+            snapshot, sender, counters, lane = route
+            lone = frame.assembler_key not in announced and LONE_SINGLE.fullmatch(frame.payload)
+            if not lone or (verifies and not checksum_is_right(lone[1])):
+                for whole in reader.read(frame, snapshot.target_ids, plan, batch.heard, result):
+                    self._deliver(whole, frame, route, batch, plan, result, outlets)
                 continue
-            if plan.own_mmsi is not None:
-                sentences = as_own_ship_if_from(plan.own_mmsi, message.sentences)
-                message = replace(message, sentences=sentences, kind=kind_of(sentences[0]))
-            if (targets := self._targets_of(message, plan, result)) is not None:
-                result.deliveries.append((message, targets))
+
+            # Most frames are one sentence, with nothing to parse or assemble.
+            reader.assembler.singles += 1
+            text = lone[1]
+            sentences = (text.decode(),)
+            if not lane or text[5] != _LAST_LETTER_OF_VDM:
+                self._deliver((sentences, NO_TAG, None), frame, route, batch, plan, result, outlets)
+                continue
+
+            # If it goes only to outlets, as it came, then it needs no `Message` either.
+            if plan.keeps_receptions:
+                result.receptions.append((sentences, sender))
+            targets = new_targets(sentences, snapshot, plan)
+            counters.totals["messages"] += 1
+            counters.totals["first" if targets else "duplicates"] += 1
+            for target in targets or ():
+                lines, opening = lane[target]
+                lines += opening, text, b"\r\n"
+        result.lines = outlets.finish()
         return result
 
     def expire(self, plan: Plan) -> Result:
-        result = Result()
-        if plan is not self._plan:
-            self._adopt(plan, result)
+        result = self.new_result(plan)
         self._reader.expire(result)
         self._deduplicator.cleanup_expired()
         return result
@@ -125,35 +103,52 @@ class PythonEngine(Engine):
     def stats(self) -> EngineStats:
         return EngineStats(self._reader.assembler.stats(), self._deduplicator.stats())
 
-    def _adopt(self, plan: Plan, result: Result) -> None:
-        self._plan = plan
-        self._known_sources.clear()
+    def new_targets(self, sentences: Sentences, source: str, plan: Plan) -> Targets | None:
+        return self._repeats.new_targets(sentences, self.look_up(source, plan)[0], plan)
+
+    def configure(self, plan: Plan, result: Result) -> None:
         if tables := plan.tables:
             self._reader.configure(tables, result)
             self._deduplicator.ttl = tables.dedup_ttl
             self._deduplicator.max_entries = tables.max_entries
 
-    def _targets_of(self, message: Message, plan: Plan, result: Result) -> Targets | None:
-        source, counters = message.source, result.counts[message.source]
-        snapshot, _ = self._known_sources.get(source) or self._look_up(source, plan)
-        counters.totals["late" if message.is_late else "messages"] += 1
-        if not snapshot.target_ids and snapshot.deduplication_mode is not _GLOBAL:
-            counters.drop(Drop.NO_ROUTE)
-            return None
-        if message.is_late:
-            self._late.turn_to(message.heard.monotonic)
-            return self._late_repeats.new_targets(message.sentences, snapshot, plan)
-        targets = self._repeats.new_targets(message.sentences, snapshot, plan)
-        counters.totals["duplicates" if targets is None else "first"] += 1
-        return targets
+    def _route_of(
+        self, frame: IngressFrame, batch: Batch, plan: Plan, result: Result, outlets: Outlets
+    ) -> _Route:
+        (snapshot, sender), options, lane = self.look_up(frame.source_id, plan), plan.options, None
+        if plan.outlets and plan.own_mmsi is None and not options.g_always_tag_single:
+            label = cached_label(options.station_id or frame.alias or frame.remote_ip)
+            lane = outlets.lane(snapshot.target_ids, int(batch.heard.unix), label)
+        return snapshot, sender, result.counts[frame.source_id], lane
 
-    def _look_up(self, source: str, plan: Plan) -> tuple[ProcessingSnapshot, Sender]:
-        """A source's routes and origin, which are remembered for as long as the plan holds."""
-        if len(self._known_sources) >= _MAX_KNOWN_SOURCES:
-            self._known_sources.clear()
-        sender = Sender(source, origin_of(source))
-        known = self._known_sources[source] = plan.routes.snapshot_for(source), sender
-        return known
+    def _deliver(
+        self,
+        whole: Whole,
+        frame: IngressFrame,
+        route: _Route,
+        batch: Batch,
+        plan: Plan,
+        result: Result,
+        outlets: Outlets,
+    ) -> None:
+        (sentences, tag, targets), (snapshot, sender, counters, _) = whole, route
+        kind = Kind.OTHER if targets else None
+        if not targets:
+            if plan.keeps_receptions:
+                result.receptions.append((sentences, sender))
+            if plan.own_mmsi is not None:
+                sentences = as_own_ship_if_from(plan.own_mmsi, sentences)
+            counters.totals["messages"] += 1
+            if has_no_route(snapshot):
+                counters.drop(Drop.NO_ROUTE)
+                return
+            if (targets := self._repeats.new_targets(sentences, snapshot, plan)) is None:
+                counters.totals["duplicates"] += 1
+                return
+            counters.totals["first"] += 1
+        message = self._message(sentences, kind, tag, frame, sender.origin, batch, plan)
+        if (others := outlets.write(message, targets)) or not targets:
+            result.deliveries.append((message, others))
 
     def _message(
         self,

@@ -12,7 +12,7 @@ from aismixer.core.plan import Plan, ProcessorOptions, Targets
 from aismixer.nmea.sentence import as_vdm, checksum_is_right, fill_bits_of, payload_of
 
 _GLOBAL = DeduplicationMode.GLOBAL
-_SENT_AS_VDM = "as_vdm"
+SENT_AS_VDM = "as_vdm"
 """With routing off, this scope holds the VDO messages that have gone out as VDM."""
 
 
@@ -71,5 +71,5 @@ class RepeatFilter:
         """Whether the twin of a new message, of the other kind, has gone to the as_vdm targets."""
         deduplicator = self._deduplicator
         if key is vdm_key:
-            return deduplicator.has_seen(key, _SENT_AS_VDM)
-        return deduplicator.has_seen(vdm_key) or not deduplicator.is_unique(vdm_key, _SENT_AS_VDM)
+            return deduplicator.has_seen(key, SENT_AS_VDM)
+        return deduplicator.has_seen(vdm_key) or not deduplicator.is_unique(vdm_key, SENT_AS_VDM)

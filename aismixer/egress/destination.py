@@ -12,6 +12,7 @@ from aismixer.core.message import Message
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
 from aismixer.net.component import Component
+from aismixer.net.segments import RunSender, send_runs
 
 _BACKLOG_WAITS_AT, _BACKLOG_WAITS_FOR = 500, 5.0
 
@@ -23,12 +24,15 @@ class Destination(Component[F]):
 
     main_total = "sent"
     starts_early = True
+    takes_lines = False
+    """Whether it has `send_lines`, and needs nothing else of a message."""
 
     def __init__(self, settings: F, clock: Clock) -> None:
         super().__init__(settings, clock)
         self.form = settings.form
         self.antenna: Position | None = None
         """Where our antenna is, for a far end that can be told."""
+        self.send_runs: RunSender = send_runs
         self.given_late_at = -math.inf
         """When it was last given a late message."""
 
@@ -36,6 +40,14 @@ class Destination(Component[F]):
         self.form = self.settings.form
 
     def send(self, message: Message) -> None:
+        raise NotImplementedError
+
+    def send_all(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            self.send(message)
+
+    def send_lines(self, lines: bytes) -> None:
+        """Send the lines of some whole messages, which are already in our form."""
         raise NotImplementedError
 
     def is_up(self, now: float) -> bool:

@@ -1,5 +1,7 @@
 """Plain UDP to a host, a broadcast address or a multicast group."""
 
+from collections.abc import Sequence
+
 from aismixer.clock import Clock
 from aismixer.config.forwarders import UdpForwarder
 from aismixer.core.encoder import encode
@@ -13,13 +15,34 @@ from aismixer.net.datagram_link import DatagramLink
 class UdpDestination(Destination[UdpForwarder]):
     """Sends each line as a datagram of its own, and counts datagrams."""
 
+    takes_lines = True
+
     def __init__(self, settings: UdpForwarder, clock: Clock) -> None:
         super().__init__(settings, clock)
         self._link = DatagramLink(settings, clock, self.counters)
         self._link.open()
 
     def send(self, message: Message) -> None:
-        for line in encode(message, self.form):
+        self._send_singly(encode(message, self.form))
+
+    def send_all(self, messages: Sequence[Message]) -> None:
+        form = self.form
+        lines = [line for message in messages for line in encode(message, form)]
+        joined = b"".join(lines)
+        # A custom processor's lines may lack their ends, or have more, and so must stay apart.
+        if joined.splitlines(keepends=True) == lines and joined.count(b"\n") == len(lines):
+            self.send_lines(joined)
+        else:
+            self._send_singly(lines)
+
+    def send_lines(self, lines: bytes) -> None:
+        count, size = self._link.send_batch(lines, self.send_runs)
+        self.counters.totals["sent"] += count
+        if size < len(lines):
+            self._send_singly(lines[size:].splitlines(keepends=True))
+
+    def _send_singly(self, lines: Sequence[bytes]) -> None:
+        for line in lines:
             if drop := self._link.send(line):
                 self.counters.drop(drop)
             else:

@@ -3,12 +3,13 @@
 import asyncio
 import socket
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any, Generic, TypeVar
 
 from aismixer.config.endpoints import ListeningInput
-from aismixer.core.frames import IngressFrame
+from aismixer.core.frames import Frames, IngressFrame
 from aismixer.health.drops import Drop
 from aismixer.ingress.fan_in import BATCH_BYTES, BATCH_FRAMES, InputQueue
 from aismixer.ingress.input import Input, InputContext
@@ -17,11 +18,14 @@ from aismixer.net.sockets import MAX_DATAGRAM, kernel_queue, peer_ip
 
 MAX_PEERS = 8192
 # Reading is cheaper than processing. Reading ahead moves a burst out of a small kernel buffer.
-_BATCHES_A_WAKE = 4
+_BATCHES_A_WAKE = 2
 # Waking up costs more than a datagram does. While each wake-up finds several, we poll instead, as
 # network cards do. That adds a few milliseconds under load, and nothing to sparse traffic.
 _BUSY = 4
-_POLL_INTERVAL = 0.003
+_BUSY_RATE = 1500
+_POLL_INTERVAL = 0.008
+# A default kernel buffer holds only a few hundred datagrams, so heavier traffic is polled sooner.
+_SHORT_POLL_INTERVAL = 0.002
 
 Sockaddr = tuple[Any, ...]
 S = TypeVar("S", bound=ListeningInput)
@@ -38,8 +42,9 @@ class DatagramInput(Input[S], Generic[S, Peer]):
         self.listener = listener
         self.receive: Callable[[int], tuple[bytes, Any]] = listener.recvfrom
         self._queue = InputQueue(self.counters)
-        self._peers: OrderedDict[Sockaddr, Peer] = OrderedDict()
+        self.peers: OrderedDict[Sockaddr, Peer] = OrderedDict()
         self._kernel_drops = 0
+        self._interval = _SHORT_POLL_INTERVAL
         self._poll: asyncio.TimerHandle | None = None
 
     def new_peer(self, sockaddr: Sockaddr, ip: str) -> Peer:
@@ -55,7 +60,7 @@ class DatagramInput(Input[S], Generic[S, Peer]):
         await self.callbacks.failure()
 
     def reconfigured(self) -> None:
-        self._peers.clear()
+        self.peers.clear()
 
     def tick(self, now: float) -> None:
         _, dropped = kernel_queue(self.listener)
@@ -68,7 +73,7 @@ class DatagramInput(Input[S], Generic[S, Peer]):
             self.listener.connect(self.listener.getsockname())
 
     def read_remaining(self) -> bool:
-        return self._read_batch()
+        return self.read_batch()
 
     def replace_listener(self, listener: socket.socket) -> None:
         """Close the socket, and read from this one instead."""
@@ -94,44 +99,59 @@ class DatagramInput(Input[S], Generic[S, Peer]):
         totals, more = self.counters.totals, True
         before = totals["datagrams"]
         for _ in range(_BATCHES_A_WAKE):
-            more = more and self._queue.has_room() and self._read_batch()
+            more = more and self._queue.has_room() and self.read_batch()
         self.context.fan_in.flush()
-        if totals["datagrams"] - before >= _BUSY and not (more or self._queue.batches):
+        found = totals["datagrams"] - before
+        is_busy = found >= (_BUSY_RATE * self._interval if self._poll else _BUSY)
+        if is_busy and not (more or self._queue.batches):
+            self._interval = self._next_interval(found)
             self.callbacks.forget(self.listener.fileno())
             self._poll = self.callbacks.loop.call_later(
-                _POLL_INTERVAL, self.callbacks.call, self._read
+                self._interval, self.callbacks.call, self._read
             )
         elif self._poll:
             self._listen()
 
-    def _read_batch(self) -> bool:
+    def _next_interval(self, found: int) -> float:
+        """The time in which most of a batch will gather, at the rate that was just seen."""
+        if not self._poll:
+            return _SHORT_POLL_INTERVAL
+        wanted = self._interval * 0.75 * BATCH_FRAMES / found
+        return min(_POLL_INTERVAL, max(_SHORT_POLL_INTERVAL, wanted))
+
+    def read_batch(self) -> bool:
         """Queue one batch, and tell whether more datagrams may be waiting."""
-        receive, peers, accept = self.receive, self._peers, self.accept
-        frames = []
-        count = size = 0
-        more = True
-        while count < BATCH_FRAMES and size < BATCH_BYTES:
-            try:
-                data, sockaddr = receive(MAX_DATAGRAM)
-            except OSError:
-                more = False
-                break
-            count += 1
-            size += len(data)
+        datagrams: list[tuple[bytes, Sockaddr]] = []
+        with suppress(OSError):  # Once nothing more is waiting, the list has all that was read.
+            datagrams.extend(map(self.receive, repeat(MAX_DATAGRAM, BATCH_FRAMES)))
+        self.take(datagrams)
+        return len(datagrams) == BATCH_FRAMES
+
+    def take(self, datagrams: Sequence[tuple[bytes, Sockaddr]]) -> None:
+        """Large datagrams make several batches, so that each is soon dealt with."""
+        peers, accept = self.peers, self.accept
+        frames: list[IngressFrame] = []
+        size, batch_end = 0, BATCH_BYTES
+        for data, sockaddr in datagrams:
             peer = peers.get(sockaddr) or self._admit(sockaddr)
             if peer and (frame := accept(data, peer)):
                 frames.append(frame)
-        self.counters.totals["datagrams"] += count
+            if (size := size + len(data)) >= batch_end:
+                self.context.fan_in.put(self._queue, frames)
+                frames, batch_end = [], size + BATCH_BYTES
+        self.put(frames, len(datagrams), size)
+
+    def put(self, frames: Frames, datagrams: int, size: int) -> None:
+        self.counters.totals["datagrams"] += datagrams
         self.counters.totals["bytes"] += size
         self.context.fan_in.put(self._queue, frames)
-        return more
 
     def _admit(self, sockaddr: Sockaddr) -> Peer | None:
         ip = peer_ip(sockaddr)
         if not is_allowed(ip, self.settings.allow_from):
             self.deny(ip)
             return None
-        if len(self._peers) >= self.context.share_of(MAX_PEERS):
-            self._peers.popitem(last=False)
-        peer = self._peers[sockaddr] = self.new_peer(sockaddr, ip)
+        if len(self.peers) >= self.context.share_of(MAX_PEERS):
+            self.peers.popitem(last=False)
+        peer = self.peers[sockaddr] = self.new_peer(sockaddr, ip)
         return peer

@@ -8,16 +8,16 @@
 """
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from aismixer.clock import Clock, Instant
 from aismixer.core.engine import Batch
-from aismixer.core.frames import IngressFrame, new_tuple
+from aismixer.core.frames import Frames, new_tuple
 from aismixer.health.counters import Counters
 from aismixer.net.callbacks import Callbacks
 
 QUEUE_BATCHES = 32
-BATCH_FRAMES = 64
+BATCH_FRAMES = 128
 BATCH_BYTES = 16 << 10
 """A batch ends with the frame that reaches this."""
 
@@ -53,7 +53,7 @@ class FanIn:
         """Idles until the stage raises, and then raises that."""
         await self._callbacks.failure()
 
-    def put(self, queue: InputQueue, frames: Sequence[IngressFrame]) -> None:
+    def put(self, queue: InputQueue, frames: Frames) -> None:
         if frames:
             if not queue.batches:
                 self._waiting.append(queue)

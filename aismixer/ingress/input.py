@@ -20,6 +20,7 @@ from aismixer.net.component import Component
 if TYPE_CHECKING:  # A mixer with no stations imports neither these, nor cryptography.
     from aismixer.ingress.intake import Intake
     from aismixer.ingress.stations import KnownStation, Stations
+    from aismixer.native.sockets import Receiver
 
 S = TypeVar("S", bound=InputSettings, covariant=True)
 
@@ -40,6 +41,7 @@ class InputContext:
     intake: "Intake | None" = None
     input_count: int = 1
     passes_other_nmea: bool = False
+    receiver: "Receiver | None" = None
 
     def known_stations(self) -> "Iterable[KnownStation]":
         return self.stations.known.values() if self.stations else ()

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from aismixer.config.endpoints import host_and_port
 from aismixer.config.inputs import UdpInputSettings
-from aismixer.core.frames import IngressFrame, new_tuple
+from aismixer.core.frames import IngressFrame, Peer, new_tuple
 from aismixer.health import reasons
 from aismixer.health.condition import Reason
 from aismixer.health.meter import WINDOW
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
+from aismixer.ingress.fan_in import BATCH_BYTES, BATCH_FRAMES
 from aismixer.ingress.input import InputContext
 from aismixer.net.sockets import is_loopback
 from aismixer.nmea.joiner import AIS_ONLY, ALL_NMEA, Joiner
@@ -25,10 +26,9 @@ _SAME_BURST = 1.0
 
 @dataclass(slots=True)
 class _Peer:
-    source_id: str
+    identity: Peer
     key: str
     ip: str
-    alias: str | None
     is_local: bool
     is_new: bool = True
 
@@ -50,7 +50,23 @@ class UdpInput(DatagramInput[UdpInputSettings, _Peer]):
         sender = ip if self.settings.peers == "by_address" else host_and_port(ip, sockaddr[1])
         # One socket may send the same fragments to two of our inputs, which must not mix them.
         key = f"{sender}>{self.settings.address}"
-        return _Peer(f"udp:{alias or ip}", key, ip, alias, is_loopback(ip))
+        return _Peer((f"udp:{alias or ip}", key, ip, alias), key, ip, is_loopback(ip))
+
+    def read_batch(self) -> bool:
+        """A batch in which `accept` would find nothing to do stays packed for the engine."""
+        if self.context.receiver is None:
+            return super().read_batch()
+        read = self.context.receiver.receive(self.listener)
+        usual = [
+            peer.identity
+            for peer in map(self.peers.get, read.senders)
+            if peer and peer.key not in self._tails
+        ]
+        if read.are_whole_lines and len(usual) == len(read.senders) and read.size <= BATCH_BYTES:
+            self.put(read.as_frames(usual), read.number, read.size)
+        else:
+            self.take(read.one_by_one())
+        return read.number == BATCH_FRAMES
 
     def accept(self, data: bytes, peer: _Peer) -> IngressFrame | None:
         if peer.is_new:
@@ -62,7 +78,7 @@ class UdpInput(DatagramInput[UdpInputSettings, _Peer]):
             data = self._join(data, peer)
             if not data.strip():
                 return None
-        return new_tuple(IngressFrame, (data, peer.source_id, peer.key, peer.ip, peer.alias))
+        return new_tuple(IngressFrame, (data, *peer.identity))
 
     def reconfigured(self) -> None:
         super().reconfigured()

@@ -7,6 +7,7 @@ error concerns an earlier datagram but fails the next send, so a failed send is 
 import errno
 import os
 import socket
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ from aismixer.health.condition import Reason
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.net.resolver import Resolver
+from aismixer.net.segments import RunSender, lines_in_bounce, longest_run_on
 from aismixer.net.sockets import Address, describe, open_socket
 
 # After an error, sends must draw no further error for this long before the link counts as up.
@@ -32,6 +34,8 @@ _TRANSIENT: dict[int | None, Drop] = {
     errno.ENOBUFS: Drop.SEND_BUFFER_FULL,
     errno.EMSGSIZE: Drop.TOO_LARGE,
 }
+# A route may refuse runs of datagrams, as one through IPsec does, or one with a very small MTU.
+_CANNOT_SEGMENT = (errno.EIO, errno.EINVAL, errno.EMSGSIZE)
 
 
 class DatagramLink:
@@ -59,6 +63,8 @@ class DatagramLink:
         self._send_problem: Reason | None = None
         self._erred = self._stale = self._sent = False
         self._clean_since: float | None = None
+        self._longest_run = 1
+        self._last_batches: deque[bytes] = deque(maxlen=2)
 
     @property
     def problem(self) -> Reason | None:
@@ -78,6 +84,21 @@ class DatagramLink:
                 return reason
         self._sent = True
         return None
+
+    def send_batch(self, lines: bytes, send_runs: RunSender) -> tuple[int, int]:
+        """Send each line as a datagram, and give how many lines and bytes have left.
+
+        Give the rest to `send`, which counts each loss. While the link has a problem, that is all.
+        """
+        if self.sock is None or self._send_problem:
+            return 0, 0
+        self._last_batches.appendleft(lines)
+        count, size, code = send_runs(self.sock, lines, self._longest_run)
+        if code in _CANNOT_SEGMENT:
+            self._longest_run = 1
+        elif code:
+            self.note(OSError(code, os.strerror(code)))
+        return count, size
 
     def note(self, error: OSError) -> None:
         """Take in an error that the socket gave."""
@@ -158,6 +179,7 @@ class DatagramLink:
 
     def _replace(self, sock: socket.socket | None) -> None:
         old, self.sock = self.sock, sock
+        self._longest_run = longest_run_on(sock) if sock else 1
         if self._on_change:
             self._on_change(old, sock)
         if old:
@@ -178,5 +200,6 @@ class DatagramLink:
         count = 0
         with suppress(OSError):
             while self.sock:
-                count += self._is_traffic(self.sock.recv(64, socket.MSG_ERRQUEUE))
+                quoted = self.sock.recv(2048, socket.MSG_ERRQUEUE)
+                count += self._is_traffic(quoted) * lines_in_bounce(quoted, self._last_batches)
         return count

@@ -28,12 +28,16 @@ def tag_block(fields: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def single_block(seconds: int, label: str) -> str:
+def single_block(seconds: int | None, label: str) -> str:
     """The block before a single sentence. It is cached, as it changes only once a second."""
-    return tag_block(f"c:{seconds},s:{label}")
+    return tag_block(_time_and_label(seconds, label))
 
 
-def group_blocks(seconds: int, label: str, total: int, group_id: str) -> list[str]:
+def group_blocks(seconds: int | None, label: str, total: int, group_id: str) -> list[str]:
     """The block before each fragment of a group."""
-    first = tag_block(f"c:{seconds},s:{label},g:1-{total}-{group_id}")
+    first = tag_block(f"{_time_and_label(seconds, label)},g:1-{total}-{group_id}")
     return [first, *(tag_block(f"g:{n}-{total}-{group_id}") for n in range(2, total + 1))]
+
+
+def _time_and_label(seconds: int | None, label: str) -> str:
+    return f"s:{label}" if seconds is None else f"c:{seconds},s:{label}"

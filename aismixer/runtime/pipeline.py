@@ -5,16 +5,17 @@ a cluster, which holds what is bound for shared destinations until it has been c
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from aismixer.ais.filters import MessageFilter
 from aismixer.ais.vessels import Vessels
 from aismixer.clock import Clock
 from aismixer.config.mixer import Config
-from aismixer.core.encoder import encode
+from aismixer.core.encoder import Form, encode
 from aismixer.core.engine import Batch, Delivery, Engine, Result
 from aismixer.core.message import Lines, Message
 from aismixer.core.selection import Preferences, Selector
@@ -35,6 +36,7 @@ if TYPE_CHECKING:  # A mixer with no page and no archive imports neither these, 
 _INPUT_TOTALS = {"messages", "late", "other_nmea"}
 
 Listener = Callable[[SentLine], None]
+Taker = TypeVar("Taker")
 
 
 class Pipeline:
@@ -73,12 +75,13 @@ class Pipeline:
         routes = routing.routes(tuple(range(len(destinations))))
         plan = make_plan(config, routes, list(self._scopes.values()))
         self.recorder, self._chart = recorder, chart
-        self.plan = replace(plan, keeps_receptions=bool(recorder or chart))
         self._least_max_age = min(
             (f.max_age or math.inf for f in config.forwarders), default=math.inf
         )
         self._selector = self._make_selector(config)
         self._late_selector = self._make_late_selector(config)
+        outlets = {} if self._selector or config.debug else self._outlets(config)
+        self.plan = replace(plan, keeps_receptions=bool(recorder or chart), outlets=outlets)
 
     def process(self, batch: Batch, input_counters: Counters) -> None:
         if not self._logs_traffic:
@@ -106,9 +109,8 @@ class Pipeline:
             self._chart.hear_relayed(messages, self.plan.options.verify_checksums)
 
     def send_parcels(self, parcels: Sequence[Parcel]) -> None:
-        for message, takers in parcels:
-            for destination in takers:
-                destination.send(message)
+        for destination, messages in _by_taker(parcels):
+            destination.send_all(messages)
         if self.listeners or self._logs_traffic:
             self._show(parcels)
 
@@ -118,7 +120,9 @@ class Pipeline:
     def _process(self, batch: Batch, input_counters: Counters) -> None:
         stage = "engine"
         try:
-            result = self.engine.process(batch, self.plan)
+            age = self._clock.monotonic() - batch.heard.monotonic
+            uses_outlets = not self.listeners and age < self._least_max_age
+            result = self.engine.process(batch, self.plan, uses_outlets)
             self._count(result, input_counters)
             if result.receptions and self.recorder:
                 self.recorder.record(batch.heard, result.receptions)
@@ -129,7 +133,10 @@ class Pipeline:
                 deliveries = self._without_expired(deliveries, now)
 
             stage = "egress"
-            self._send(deliveries)
+            for target, lines in result.lines.items():
+                self.destinations[target].send_lines(lines)
+            if deliveries:
+                self._send(deliveries)
             if self._chart:
                 stage = "chart"
                 self._chart.hear(result.receptions, batch.heard, self.plan.options.verify_checksums)
@@ -141,9 +148,8 @@ class Pipeline:
         destinations = self.destinations
         if self.claims is not None:
             deliveries = self.claims.hold_shared(deliveries)
-        for message, targets in deliveries:
-            for target in targets:
-                destinations[target].send(message)
+        for target, messages in _by_taker(deliveries):
+            destinations[target].send_all(messages)
         if self.listeners or self._logs_traffic:
             self._show([(each, [destinations[t] for t in targets]) for each, targets in deliveries])
 
@@ -199,6 +205,16 @@ class Pipeline:
                 kept.append((message, tuple(takers)))
         return kept
 
+    def _outlets(self, config: Config) -> dict[int, Form]:
+        """In a cluster, a shared destination's messages must be claimed first."""
+        return {
+            target: each.form
+            for target, each in enumerate(self.destinations)
+            if each.takes_lines
+            and not each.form.is_json
+            and not (config.cluster and each.settings.is_shared)
+        }
+
     def _make_selector(self, config: Config) -> Selector | None:
         """None if every destination takes everything."""
         self._filters = {
@@ -224,3 +240,13 @@ class Pipeline:
             if its_filter or each.settings.own_ship == "drop"
         }
         return Selector(preferences, vessels) if preferences or vessels else None
+
+
+def _by_taker(
+    addressed: Iterable[tuple[Message, Sequence[Taker]]],
+) -> Iterable[tuple[Taker, list[Message]]]:
+    messages = defaultdict(list)
+    for message, takers in addressed:
+        for taker in takers:
+            messages[taker].append(message)
+    return messages.items()

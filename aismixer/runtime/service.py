@@ -17,7 +17,6 @@ from aismixer.config.half_saved import refuse_if_half_saved
 from aismixer.config.load import Setup, with_present_stations
 from aismixer.config.routing import Routing
 from aismixer.core.engine import Engine
-from aismixer.core.python_engine import PythonEngine
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.health.verdict import Assessment, Subject
 from aismixer.ingress.fan_in import BATCH_FRAMES, QUEUE_BATCHES, FanIn
@@ -38,6 +37,7 @@ from aismixer.operations import (
 )
 from aismixer.routing import RoutingState
 from aismixer.runtime.components import Components
+from aismixer.runtime.engines import DataPlane, choose_data_plane
 from aismixer.runtime.factory import make_component
 from aismixer.runtime.health import HealthMonitor
 from aismixer.runtime.key_watcher import watch_file
@@ -77,15 +77,17 @@ class Service(Operations):
         self.setup, self.clock, self.load = setup, clock, load or (lambda: setup)
         self.supervisor = Supervisor()
         self.notifier = Notifier()
-        self.pipeline = Pipeline(engine or PythonEngine.on(clock), clock)
-        self.context = InputContext(clock, FanIn(self.pipeline.process, clock))
+        self._data_plane = DataPlane(engine) if engine else choose_data_plane(setup.config, clock)
+        self.pipeline = Pipeline(self._data_plane.engine, clock)
+        fan_in = FanIn(self.pipeline.process, clock)
+        self.context = InputContext(clock, fan_in, receiver=self._data_plane.receiver)
         make = partial(make_component, self.context, self)
         self.components = Components(make, self.supervisor, self.context.fan_in, clock)
         self.health = HealthMonitor(self.components, self.context, self.pipeline.sources)
         self.reload_checks: list[Callable[[Setup], str | None]] = []
         """Each of these may have a note for the user about a setup that is being reloaded."""
         self._started_at = clock.monotonic()
-        self._first_control = setup.config.control
+        self._first_config = setup.config
         self._routing = RoutingState(setup.table)
         self._routing_was_replaced = False
         self._keys_error: str | None = None
@@ -222,10 +224,12 @@ class Service(Operations):
     async def change_to(self, setup: Setup) -> list[str]:
         """Change over whole, or raise BindError and change nothing. Gives notes for the user."""
         notes = [str(warning) for warning in setup.warnings]
-        if setup.config.control != self._first_control:
+        if setup.config.control != self._first_config.control:
             notes.append(
                 f"{setup.config.place('control')}: a change under 'control' needs a restart"
             )
+        if setup.config.engine != self._first_config.engine:
+            notes.append(f"{setup.config.place('engine')}: a change of 'engine' needs a restart")
         notes += filter(None, (check(setup) for check in self.reload_checks))
         if self._routing_was_replaced:
             notes.append("the config's routing has replaced the routing that was set at run time")
@@ -322,7 +326,7 @@ class Service(Operations):
     def _configure_pipeline(self) -> None:
         routing, destinations = self._routing.snapshot(), self.components.destinations
         for destination in destinations:
-            destination.antenna = self.antenna()
+            destination.antenna, destination.send_runs = self.antenna(), self._data_plane.send_runs
         recorder = cast("Recorder | None", self.components.service("archive"))
         if (previous := self.pipeline.recorder) and previous is not recorder:
             previous.hand_over_to(recorder)

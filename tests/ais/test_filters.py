@@ -37,7 +37,7 @@ def verdicts(rules, *steps):
         if not isinstance(step, bytes):
             now = step
             continue
-        driver.deduplicator.reset()
+        driver.clock.advance(driver.deduplicator.ttl)
         batch = Batch([frame_of(step)], Instant(now, 0))
         selected = selector.select(driver.process(batch, everyone(0, 1)))
         filtered, everything = (

@@ -18,11 +18,11 @@ from aismixer.core import (
 from aismixer.core.encoder import DEFAULT_FORM, encode
 from aismixer.core.engine import Batch
 from aismixer.core.plan import Plan, Routes
-from aismixer.core.python_engine import PythonEngine
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from tests.support.ais import sentence
 from tests.support.clock import FakeClock
+from tests.support.twins import engine_like
 
 ONE, OTHER = sentence("1,1,,A,onetwo,0"), sentence("1,1,,A,other,0")
 OWN = sentence("1,1,,A,onetwo,0", "AIVDO")
@@ -68,8 +68,13 @@ def lines_for(deliveries, target, form=DEFAULT_FORM):
     return [line for message, to in deliveries if target in to for line in encode(message, form)]
 
 
-def _nines(digits):
-    return "9" * digits
+def processor_on_both(*args, assembler, deduplicator, **more):
+    """The public processor, with every result compared with the compiled engine's."""
+    processor = PythonDataPlaneProcessor(
+        *args, assembler=assembler, deduplicator=deduplicator, **more
+    )
+    processor._engine = engine_like(assembler, deduplicator)
+    return processor
 
 
 class _Driver:
@@ -102,12 +107,11 @@ class ProcessorDriver(_Driver):
 
     def __init__(self, limits=None, **options):
         super().__init__(limits, **options)
-        self.processor = PythonDataPlaneProcessor(
+        self.processor = processor_on_both(
             self.options,
             assembler=self.assembler,
             deduplicator=self.deduplicator,
             wall_clock=lambda: HEARD.unix,
-            new_group_id=_nines,
         )
 
     def give(self, *payloads, to=None, **frame):
@@ -118,11 +122,11 @@ class ProcessorDriver(_Driver):
 
 
 class EngineDriver(_Driver):
-    """Gives batches to the Python engine, and adds up its `counts` by source."""
+    """Gives batches to the engines, and adds up the `counts` by source."""
 
     def __init__(self, limits=None, **options):
         super().__init__(limits, **options)
-        self.engine = PythonEngine(self.assembler, self.deduplicator, _nines)
+        self.engine = engine_like(self.assembler, self.deduplicator)
         self.scopes, self.input_counters = {}, Counters()
         self.counts = defaultdict(lambda: Counters(self.input_counters))
 

@@ -65,10 +65,9 @@ def test_the_time_of_a_message_that_was_lost_is_not_given_to_a_later_one():
     assert message.timestamp == WALL
 
 
-def test_the_table_of_waiting_times_is_bounded(monkeypatch):
-    monkeypatch.setattr(announced_times, "MAX_PEERS", 2)
+def test_the_table_of_waiting_times_is_bounded():
     driver = EngineDriver()
-    for peer in "abc":
+    for peer in ["a", "c", *map(str, range(announced_times.MAX_PEERS - 1))]:
         times(PGHP, driver=driver, peer=peer)
     assert times(ONE, driver=driver, peer="a") + times(OTHER, driver=driver, peer="c") == [
         WALL,

@@ -6,12 +6,12 @@ from aismixer.core.encoder import Form
 from aismixer.core.engine import Batch
 from aismixer.core.feeder_engine import FeederEngine
 from aismixer.core.pass_through import ECHO_TIME, is_wanted
-from aismixer.core.python_engine import PythonEngine
 from tests.core.support import (
     FIRST,
     HEARD,
     ONE,
     SECOND,
+    EngineDriver,
     everyone,
     frame_of,
     lines_for,
@@ -20,7 +20,6 @@ from tests.core.support import (
     tagged,
 )
 from tests.support.ais import other_nmea
-from tests.support.clock import FakeClock
 
 RMC, HDT = other_nmea("GPRMC,082913.000,A,5455.5854,N"), other_nmea("HEHDT,140.5,T")
 PLOTTER, AGGREGATOR = 0, 1
@@ -28,7 +27,7 @@ PLOTTER, AGGREGATOR = 0, 1
 
 @pytest.fixture(params=["mixer", "feeder"])
 def engine(request):
-    return PythonEngine.on(FakeClock()) if request.param == "mixer" else FeederEngine()
+    return EngineDriver().engine if request.param == "mixer" else FeederEngine()
 
 
 def process(engine, *payloads, wanted=("*",), to=None, after=0.0, **frame):

@@ -1,4 +1,4 @@
-"""Whole messages that an uplink has brought, in the Python engine and in a user's own."""
+"""Whole messages that an uplink has brought, in our engines and in a user's own."""
 
 import json
 from dataclasses import replace

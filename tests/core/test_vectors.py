@@ -12,8 +12,8 @@ from aismixer.core import (
     IngressFrame,
     ProcessingSnapshot,
     ProcessorOptions,
-    PythonDataPlaneProcessor,
 )
+from tests.core.support import processor_on_both
 
 CASES = (Path(__file__).parent.parent / "vectors/processor.jsonl").read_text().splitlines()
 
@@ -24,12 +24,11 @@ def test_recorded_case(number):
     limits = case["config"].pop("limits", {})
     max_entries = limits.pop("max_entries", None)
     now = 0.0
-    processor = PythonDataPlaneProcessor(
+    processor = processor_on_both(
         ProcessorOptions(**case["config"]),
         assembler=AIVDMAssembler(clock=lambda: now, **limits),
         deduplicator=Deduplicator(clock=lambda: now, max_entries=max_entries),
         wall_clock=lambda: 1_800_000_000 + now,
-        new_group_id=lambda digits: "9" * digits,
     )
     for step in case["steps"]:
         now = step["at"]

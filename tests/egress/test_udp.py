@@ -10,6 +10,7 @@ import pytest
 from aismixer.config.forwarders import UdpForwarder
 from aismixer.egress.udp import UdpDestination
 from aismixer.health.condition import State
+from aismixer.native import sockets as native_sockets
 from aismixer.net import resolver
 from aismixer.net.datagram_link import PROBATION
 from aismixer.net.sockets import numeric
@@ -18,8 +19,10 @@ from tests.support.clock import FakeClock, run_in_fake_time, until
 from tests.support.messages import message
 from tests.support.namespace import ip, run_apart
 from tests.support.net import PATIENCE, free_port, received, udp_socket, wait_for
+from tests.support.twins import ENGINES
 
 LINE = numbered(1)
+SO_NO_CHECK = 11
 
 
 def destination(host, port, **keys):
@@ -57,6 +60,30 @@ def test_each_line_of_a_message_is_a_datagram_of_its_own(sink):
     with destination("127.0.0.1", peer.port) as out:
         out.send(message(*lines))
     assert (peer.wait(2), out.counters.totals) == (lines, {"sent": 2})
+
+
+def test_a_route_that_refuses_runs_gets_single_datagrams(sink):
+    peer, lines = sink(), [numbered(number) for number in range(6)]
+    with destination("127.0.0.1", peer.port) as out:
+        out._link.sock.setsockopt(socket.SOL_SOCKET, SO_NO_CHECK, 1)  # A run needs checksums.
+        out.send_lines(b"".join(lines[:3]))
+        out.send_all([message(line) for line in lines[3:]])
+        assert (out.counters.totals, out.counters.drops) == ({"sent": 6}, {})
+        assert out._link._longest_run == 1 and not second(out)
+    assert peer.wait(6)[:6] == lines
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("batches", [[5], [5, 5, 5], [100], [1, 3]])
+def test_every_line_of_a_refused_run_is_counted(engine, batches):
+    with destination("127.0.0.1", free_port()) as out:
+        if engine == "native":
+            out.send_runs = native_sockets.send_runs
+        for number, size in enumerate(batches):
+            out.send_lines(b"".join(numbered(1000 * number + n) for n in range(size)))
+        out.tick(out.clock.monotonic())
+        assert out.assess(0).state is State.DOWN
+        assert out.counters.drops == {"refused": sum(batches)}
 
 
 def test_a_refusal_is_counted_and_down_and_back_are_logged_once(sink, caplog):

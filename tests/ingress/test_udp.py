@@ -10,15 +10,18 @@ import pytest
 from aismixer.config.inputs import UdpInputSettings
 from aismixer.ingress import datagram, fan_in, udp_input
 from aismixer.ingress.input import InputContext
+from aismixer.native.sockets import Receiver
 from aismixer.net.sockets import bind, kernel_queue
 from aismixer.nmea.joiner import TAIL_TTL
 from tests.support.ais import number_of, numbered
 from tests.support.clock import FakeClock
 from tests.support.net import wait_for
+from tests.support.twins import ENGINES
 
 
 class RunningInput:
-    def __init__(self, **keys):
+    def __init__(self, receiver, **keys):
+        self._receiver = receiver
         self.frames, self.clock = [], FakeClock()
         self.loop = asyncio.new_event_loop()
         settings = UdpInputSettings(listen_ip="127.0.0.1", listen_port=0, **keys)
@@ -28,7 +31,7 @@ class RunningInput:
 
     async def _start(self, settings):
         queues = fan_in.FanIn(lambda batch, _: self.frames.extend(batch.frames), self.clock)
-        context = InputContext(self.clock, queues, {"127.0.0.2": "mast"})
+        context = InputContext(self.clock, queues, {"127.0.0.2": "mast"}, receiver=self._receiver)
         self.input = udp_input.UdpInput(settings, context, bind(settings.listener))
         self._task = asyncio.create_task(self.input.run())
 
@@ -55,9 +58,15 @@ class RunningInput:
         self.loop.close()
 
 
-@pytest.fixture
-def listen(cleanup):
-    return lambda **keys: cleanup.enter_context(closing(RunningInput(**keys)))
+@pytest.fixture(params=ENGINES)
+def listen(request, cleanup, monkeypatch):
+    def start(batch_frames=fan_in.BATCH_FRAMES, **keys):
+        for module in (datagram, udp_input):
+            monkeypatch.setattr(module, "BATCH_FRAMES", batch_frames)
+        receiver = Receiver(batch_frames) if request.param == "native" else None
+        return cleanup.enter_context(closing(RunningInput(receiver, **keys)))
+
+    return start
 
 
 @pytest.mark.parametrize(
@@ -115,13 +124,12 @@ def test_the_tables_of_peers_and_tails_are_bounded(listen, sender, monkeypatch):
     for _ in range(5):
         running.hear(sender(), numbered(1)[:20])
     assert running.drops == {"unfinished": 3}
-    assert len(running.input._peers) == 2
+    assert len(running.input.peers) == 2
 
 
 def test_a_full_queue_stops_the_reading_and_loses_nothing(listen, sender, monkeypatch):
     monkeypatch.setattr(fan_in, "QUEUE_BATCHES", 2)
-    monkeypatch.setattr(datagram, "BATCH_FRAMES", 3)
-    running, sock, depths = listen(), sender(), []
+    running, sock, depths = listen(batch_frames=3), sender(), []
     for number in range(100):
         sock.sendto(numbered(number), running.address)
 

@@ -7,7 +7,6 @@ import signal
 import pytest
 
 from aismixer.config.load import load
-from aismixer.core.encoder import Form, encode
 from aismixer.egress.udp import UdpDestination
 from aismixer.runtime.service import Service
 from tests.support.ais import number_of, numbered, sentence
@@ -93,7 +92,7 @@ def test_a_port_in_use_names_the_input(write, start, sink):
 
 def test_a_bug_in_egress_ends_the_mixer_and_frees_its_port(write, sink, sender, monkeypatch, clock):
     port, sock, tried = free_port(), sender(), []
-    monkeypatch.setattr(UdpDestination, "send", lambda _, sent: tried.append(sent) or 1 / 0)
+    monkeypatch.setattr(UdpDestination, "send_lines", lambda _, sent: tried.append(sent) or 1 / 0)
     setup = load(write(relay(port, sink().port)))
 
     async def scenario():
@@ -104,7 +103,7 @@ def test_a_bug_in_egress_ends_the_mixer_and_frees_its_port(write, sink, sender, 
 
     with raises_noted(ZeroDivisionError, "in the egress stage\nin the task 'pipeline'"):
         asyncio.run(scenario())
-    assert [encode(sent, Form(tagged=False)) for sent in tried] == [(numbered(0),)]
+    assert [number_of(sent.splitlines()[0]) for sent in tried] == [0]
     udp_socket(port=port).close()
 
 

@@ -50,7 +50,7 @@ class TracedPipeline:
             self.pipeline.process(Batch(frames, Instant.now(self.clock)), self.counters)
         return " ".join(self.steps)
 
-    def _spy(self, batch, plan):
+    def _spy(self, batch, plan, uses_outlets):
         self.calls.append((batch, plan))
         self._step("process")
         return self._process(batch, plan)
@@ -70,23 +70,23 @@ class TracedPipeline:
 
 def test_a_batch_is_sent_in_order_before_the_next_is_processed():
     steps = TracedPipeline().run([frame(1, 2), frame(), frame(3)], [frame()], [frame(4)])
-    assert steps == "process a1 b1 a2 b2 a3 b3 process process a4 b4"
+    assert steps == "process a1 a2 a3 b1 b2 b3 process process a4 b4"
 
 
 def test_under_debug_a_frame_is_sent_in_order_before_the_next_is_processed():
     steps = TracedPipeline(debug=True).run([frame(1, 2), frame(), frame(3)])
-    assert steps == "process a1 b1 a2 b2 process process a3 b3"
+    assert steps == "process a1 a2 b1 b2 process process a3 b3"
 
 
 def test_a_destination_is_given_a_whole_message_once_its_last_fragment_has_come():
     first, last = (frame()._replace(payload=sentence(f"2,{n},1,A,5{n},0")) for n in (1, 2))
-    assert TracedPipeline().run([first, frame(7), last]) == "process a7 b7 a1+2 b1+2"
+    assert TracedPipeline().run([first, frame(7), last]) == "process a7 a1+2 b7 b1+2"
 
 
 def test_new_routing_takes_effect_at_the_next_batch_and_not_within_one():
     traced = TracedPipeline()
     traced.hooks["a1"] = lambda: traced.route(only_to_b())
-    assert traced.run([frame(1), frame(2)], [frame(3)]) == "process a1 b1 a2 b2 process b3"
+    assert traced.run([frame(1), frame(2)], [frame(3)]) == "process a1 a2 b1 b2 process b3"
     assert [plan.routes.snapshot_for("udp:roof") for _, plan in traced.calls] == [
         (0, DeduplicationMode.GLOBAL, (0, 1)),
         (1, DeduplicationMode.PER_TARGET, (1,)),
@@ -102,7 +102,7 @@ def test_frames_pass_as_they_are_and_batches_share_one_plan():
 
 @pytest.mark.parametrize(
     ("step", "steps", "stage"),
-    [("process", "process", "engine"), ("a2", "process a1 b1 a2", "egress")],
+    [("process", "process", "engine"), ("a2", "process a1 a2", "egress")],
 )
 def test_a_failure_ends_all_work_and_names_its_stage(step, steps, stage):
     traced = TracedPipeline()
@@ -125,7 +125,7 @@ class BackwardsEngine(Engine):
 
     name = "backwards"
 
-    def process(self, batch, plan):
+    def process(self, batch, plan, uses_outlets=False):
         result = Result()
         for payload, source, *_ in batch.frames:
             *_, targets = plan.routes.snapshot_for(source)
@@ -137,7 +137,7 @@ class BackwardsEngine(Engine):
 
 def test_it_runs_any_engine_and_takes_over_its_counts():
     traced = TracedPipeline(BackwardsEngine())
-    assert traced.run([frame(1), frame(1)]) == "process b1 a1 b1 a1"
+    assert traced.run([frame(1), frame(1)]) == "process b1 b1 a1 a1"
     traced.pipeline.tick()
     for counters in (traced.counters, traced.pipeline.sources["udp:roof"].counters):
         assert (counters.totals, counters.drops) == ({"messages": 2}, {"malformed": 2})

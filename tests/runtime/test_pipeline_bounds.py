@@ -93,6 +93,6 @@ def test_inputs_share_one_bound_on_peers_and_split_lines(bench, monkeypatch, inp
         for _ in range(20):
             await bench.relay(b"!AIVDM,1,1", sock=bench.sender())
         first = bench.service.components.inputs[0]
-        assert (len(first._peers), first.counters.drops) == (kept, {"unfinished": 20 - kept})
+        assert (len(first.peers), first.counters.drops) == (kept, {"unfinished": 20 - kept})
 
     bench.configure(udp_inputs=list(map(listening, ports))).run(story)

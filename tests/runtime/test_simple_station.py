@@ -20,7 +20,16 @@ logging.getLogger("aismixer.runtime").addHandler(Lister())
 main(["run", "--config", sys.argv[1]])
 """
 OPTIONAL = {
-    *("aiohttp", "cryptography", "paho", "prometheus_client", "redis", "serial", "sqlite3"),
+    *(
+        "aiohttp",
+        "cryptography",
+        "ctypes",
+        "paho",
+        "prometheus_client",
+        "redis",
+        "serial",
+        "sqlite3",
+    ),
     *("aismixer.ais.tables", "aismixer.captures", "aismixer.cluster", "aismixer.control.server"),
     *("aismixer.core.guarded_assembler", "aismixer.core.json_form", "aismixer.health.history"),
     *("aismixer.net.multicast", "aismixer.net.tls", "aismixer.storage", "aismixer.web"),
@@ -29,6 +38,7 @@ OPTIONAL = {
 
 def test_a_plain_relay_imports_no_optional_feature(write):
     config = write(f"""
+        engine: python
         udp_inputs: [{{listen_ip: 127.0.0.1, listen_port: {free_port()}}}]
         forwarders: [{{host: 127.0.0.1, port: {free_port()}}}]
     """)

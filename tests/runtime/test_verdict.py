@@ -19,6 +19,7 @@ from aismixer.runtime.service import Service
 from tests.support.ais import numbered
 from tests.support.net import free_port, wait_for
 from tests.support.tcp import get
+from tests.support.twins import WHY_NO_NATIVE
 
 FEEDER_DOWN = encode_status(InputStatus("usb", "down", "no port"))
 
@@ -38,7 +39,11 @@ def test_the_report_has_a_verdict_and_each_row_a_code_and_a_fix(
     mixer.configure().start().deliver(datagram)
     report, row = mixer.stats(), mixer.row(name)
     assert (report["verdict"], report["ok"]) == (verdict, verdict != "fault")
-    assert (report["engine"], row["code"], row["fix"]) == ("python", code, fix)
+    assert (report["engine"], row["code"], row["fix"]) == (
+        "python" if WHY_NO_NATIVE else "native",
+        code,
+        fix,
+    )
 
 
 def test_the_report_names_the_engine_that_runs(mixer, clock):

@@ -35,7 +35,7 @@ def main():
         action="append",
         default=[],
         metavar="FILE",
-        help="real traffic for `disk`, `spool` and the uplink; give it once for each file",
+        help="real traffic for `mix`, `disk`, `spool` and the uplink; give it once for each file",
     )
     parser.add_argument("--stations", type=int, default=1000, help="for uplink-hub (%(default)s)")
     args = parser.parse_args()

@@ -1,6 +1,7 @@
 """The speed and memory of `aismixer mix`, as a real process, on long made-up captures."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from statistics import median
 from aismixer.nmea.tag_writer import tag_block
 from tests.support.ais import other_nmea
 from tests.support.process import command, environment
+from tools.bench.setups import ENGINES
 from tools.load.traffic import messages
 
 MESSAGES = 200_000
@@ -37,41 +39,56 @@ def _boat_log(serial, lines):
 
 
 def _make(path, dress, count):
-    """Gives the number of lines. This process stays small, as a child's peak starts from ours."""
-    total = 0
+    """This process stays small, as a child's peak starts from ours."""
     with path.open("wb") as file:
         for first in range(0, count, _CHUNK):
             for serial, lines in enumerate(messages(_CHUNK, first), first):
-                dressed = dress(serial, lines)
-                file.writelines(dressed)
-                total += len(dressed)
-    return total
+                file.writelines(dress(serial, lines))
 
 
-def _run(*words):
+def _run(argv, stdin=None):
     """The CPU seconds, with start-up, and the peak megabytes of one run."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command("mix", *words), env=environment(), **quiet) as process:
+    with subprocess.Popen(argv, stdin=stdin, env=environment(), **quiet) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"aismixer mix {' '.join(map(str, words))} failed")
+        raise SystemExit(f"{' '.join(map(str, argv))} failed")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def _gpsdecode(path):
+    with path.open("rb") as file:
+        return _run(["gpsdecode"], file)[0]
+
+
+def _row(title, path, form, rounds):
+    with path.open("rb") as file:
+        lines = sum(1 for _ in file)
+    seconds, megabytes, config = [], [], path.with_name("config.yaml")
+    for engine in ENGINES:
+        config.write_text(f"engine: {engine}")
+        runs = [_run(command("mix", path, "--config", config, "--format", form)) for _ in rounds]
+        seconds.append(median(each for each, _ in runs))
+        megabytes += [each for _, each in runs]
+    compares = form == "nmea" and shutil.which("gpsdecode")
+    seconds.append(median(_gpsdecode(path) for _ in rounds) if compares else None)
+    speeds = (f"{round(lines / each, -3):,.0f}" if each else "" for each in seconds)
+    return title, form, f"{lines:,}", *speeds, f"{max(megabytes):.0f} MB"
+
+
 def mix(options):
-    yield "Captures", "Format", "Lines", "Lines a CPU second", "Peak memory"
+    yield "Lines a CPU second", "Format", "Lines", *ENGINES, "gpsdecode", "Peak memory"
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "capture.nmea"
-        for title, dress, count, copies, formats in (
-            ("No times", _bare, MESSAGES, 1, ["nmea"]),
-            ("A boat's log", _boat_log, MESSAGES, 1, ["nmea"]),
-            ("TAG blocks", _tagged, MESSAGES, 1, ["nmea", "json", "csv", "geojson"]),
-            ("TAG blocks, two files alike", _tagged, MESSAGES, 2, ["nmea"]),
-            ("TAG blocks, five times as long", _tagged, 5 * MESSAGES, 1, ["nmea", "geojson"]),
+        path, rounds = Path(folder) / "capture.nmea", range(options.rounds)
+        for title, dress, formats in (
+            ("No times", _bare, ["nmea"]),
+            ("A boat's log", _boat_log, ["nmea"]),
+            ("TAG blocks", _tagged, ["nmea", "json", "csv", "geojson"]),
         ):
-            lines = _make(path, dress, count) * copies
-            for name in formats:
-                runs = [_run(*[path] * copies, "--format", name) for _ in range(options.rounds)]
-                seconds, megabytes = map(median, zip(*runs, strict=True))
-                speed = f"{round(lines / seconds, -3):,.0f}"
-                yield title, name, f"{lines:,}", speed, f"{megabytes:.0f} MB"
+            _make(path, dress, MESSAGES)
+            yield from (_row(title, path, form, rounds) for form in formats)
+        for capture in options.capture:
+            data = capture.read_bytes()
+            with path.open("wb") as file:
+                file.writelines([data] * -(-MESSAGES // data.count(b"\n")))
+            yield _row(f"{capture.name}, repeated", path, "nmea", rounds)

@@ -8,7 +8,8 @@ from statistics import median, quantiles
 from typing import NamedTuple
 
 from tests.support.net import free_port
-from tools.bench.throughput import MAX_LAG, RATES, highest_passing
+from tools.bench.flood import MAX_LAG
+from tools.bench.throughput import RATES, highest_passing
 from tools.load.captures import as_lines, made_up, without_repeats
 from tools.load.relay import Relay, listen_on, mixer, send_to
 from tools.load.store import Store, cluster_row, running_store

@@ -5,10 +5,12 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from aismixer.native import why_unusable
 from aismixer.udpsec import keys
 from tests.support.net import free_port
 from tools.load.relay import listen_on, mixer, send_to
 from tools.load.traffic import Counter, Receiver, SecureStation, address_of
+from tools.load.uplink import AS_PACKAGED
 
 # Each rule is worked out, yet lets all pass, so that the sending is the same as with no filter.
 FILTER = {
@@ -26,7 +28,15 @@ class Setup(NamedTuple):
     routed: bool = False
     filtered: bool = False
     archived: bool = False
+    packaged: bool = False
+    """With the packaged config's settings, and the status page on."""
     bare: bool = False
+    engine: str = "auto"
+
+    @property
+    def excused(self):
+        """A ship's static data is filtered out until its first position has been heard."""
+        return 2 if self.filtered else 0
 
     @contextmanager
     def running(self):
@@ -51,7 +61,10 @@ class Setup(NamedTuple):
             "sec_inputs" if self.secure else "udp_inputs": [listen_on(port)],
             "forwarders": [send_to(s.port, id=f"d{n}", **more) for n, s in enumerate(sinks)],
             "position": {"lat": 54.5, "lon": 10},
+            "engine": self.engine,
         }
+        if self.packaged:
+            config |= AS_PACKAGED | {"http": listen_on(free_port())}
         if self.archived:
             config["archive"] = {}
         if self.routed:
@@ -63,9 +76,11 @@ class Setup(NamedTuple):
         return config
 
 
+ENGINES = ["python", *([] if why_unusable() else ["native"])]
+BASELINE = Setup(bare=True)
 SETUPS = {
-    "Bare Python copy loop": Setup(bare=True),
     "Plain UDP": Setup(),
+    "Packaged, with the page and the archive": Setup(packaged=True, archived=True),
     "Routed, 10 destinations": Setup(destinations=10, routed=True),
     "Filtered": Setup(filtered=True),
     "UDPSEC, 1 station": Setup(secure=True, peers=1),

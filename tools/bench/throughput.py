@@ -7,14 +7,14 @@ from statistics import median
 from typing import NamedTuple
 
 from aismixer.runtime.recorder import WRITE_INTERVAL
-from tools.bench.setups import SETUPS, Setup
+from tools.bench import flood
+from tools.bench.flood import MAX_LAG
+from tools.bench.setups import BASELINE, ENGINES, SETUPS
 from tools.load.traffic import messages
 
 SECONDS = 3
 RATE = 10_000
 RATES = [n * 1000 for n in (5, 10, 15, 20, 25, 30, 35, 40, 50, 60, 70, 80, 100)]
-MAX_LAG = 0.1
-"""A relay that ends further behind than this was only living on its receive buffer."""
 
 
 class Run(NamedTuple):
@@ -51,9 +51,7 @@ def run(setup, rate, seconds=SECONDS):
         lag = time.monotonic() - MAX_LAG - began - len(load) / rate
         unrecorded = 2 * len(traffic) - _recorded(relay) if setup.archived else 0
         cpu = relay.cpu_seconds() - cpu
-    # A ship's static data is filtered out until its first position has been heard.
-    excused = 2 if setup.filtered else 0
-    is_lossless = 0 <= len(load) * out_for_each_in - heard <= excused and lag < MAX_LAG
+    is_lossless = 0 <= len(load) * out_for_each_in - heard <= setup.excused and lag < MAX_LAG
     return Run(cpu / len(load) * 1e6, is_lossless and not unrecorded, median(delays) * 1e3)
 
 
@@ -70,51 +68,69 @@ def cpu_of(setups, rounds):
 
 
 def highest_lossless(setup):
-    return highest_passing(lambda rate: run(setup, rate).is_lossless)
+    if setup.secure or setup.archived or "native" not in ENGINES:
+        return highest_passing(lambda rate: run(setup, rate).is_lossless)
+    return highest_passing(lambda rate: flood.is_lossless(setup, rate), flood.RATES)
 
 
-def highest_passing(passes):
-    low, high = -1, len(RATES)
+def highest_passing(passes, steps=RATES):
+    low, high = -1, len(steps)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if passes(RATES[middle]) else (low, middle)
-    return f"{RATES[low]:,}" if low >= 0 else f"under {RATES[0]:,}"
+        low, high = (middle, high) if passes(steps[middle]) else (low, middle)
+    return f"{steps[low]:,}" if low >= 0 else f"under {steps[0]:,}"
 
 
 def cpu(options):
-    yield "Setup", f"CPU a datagram at {RATE:,}/s", "Against the baseline", "Against plain UDP"
-    costs = cpu_of(SETUPS.values(), options.rounds)
-    for name, cost in zip(SETUPS, costs, strict=True):
-        yield name, f"{cost:.1f} µs", f"{cost / costs[0]:.2f}", f"{cost / costs[1]:.2f}"
+    yield f"CPU a datagram at {RATE:,}/s, and against the baseline", *ENGINES
+    setups = [each._replace(engine=engine) for each in SETUPS.values() for engine in ENGINES]
+    baseline, *costs = cpu_of([BASELINE, *setups], options.rounds)
+    cells = (f"{cost:.1f} µs, {cost / baseline:.2f}" for cost in costs)
+    for name in SETUPS:
+        yield name, *(next(cells) for _ in ENGINES)
+    yield "The baseline", f"{baseline:.1f} µs", *[""] * len(ENGINES[1:])
 
 
 def rates(_):
-    yield "Setup", "Highest lossless rate, datagrams a second"
+    yield "Highest lossless rate, datagrams a second", *ENGINES
     for name, setup in SETUPS.items():
-        yield name, highest_lossless(setup)
+        yield name, *(highest_lossless(setup._replace(engine=engine)) for engine in ENGINES)
+    yield "The baseline", highest_lossless(BASELINE), *[""] * len(ENGINES[1:])
 
 
 def latency(_):
     _traffic()
-    yield "Setup", "Start", "Idle memory", "Latency, median", "99th percentile"
-    for name in ("Bare Python copy loop", "Plain UDP", "UDPSEC, 1 station"):
+    yield (
+        "Setup",
+        "Start",
+        "Idle memory",
+        "Latency, median",
+        "99th percentile",
+        f"Lag at {RATE:,}/s",
+    )
+    setups = {"The baseline": BASELINE} | {
+        f"{name}, {engine}": SETUPS[name]._replace(engine=engine)
+        for name in ("Plain UDP", "UDPSEC, 1 station")
+        for engine in ENGINES
+    }
+    for name, setup in setups.items():
         began = time.monotonic()
-        with SETUPS[name].running() as (relay, (peer, *_), (sink, _)):
-            start, memory, delays = time.monotonic() - began, relay.megabytes(), []
-            for (line,) in (lines for lines in _traffic()[:500] if len(lines) == 1):
-                packet, sent = peer.packet(line), time.perf_counter()
-                peer.sock.send(packet)
-                if not select.select([sink.sock], [], [], 5)[0]:
-                    raise SystemExit(f"{name} relayed nothing")
-                delays.append((time.perf_counter() - sent) * 1e3)
-                sink.drain()
-                time.sleep(0.005)
-        slow = sorted(delays)[len(delays) * 99 // 100]
-        yield (
-            name,
-            f"{start:.2f} s",
-            f"{memory:.0f} MB",
-            f"{median(delays):.2f} ms",
-            f"{slow:.2f} ms",
-        )
-    yield f"Plain UDP at {RATE:,}/s", "", "", f"{run(Setup(), RATE).delay_ms:.0f} ms", ""
+        with setup.running() as (relay, (peer, *_), (sink, _)):
+            start, memory = time.monotonic() - began, relay.megabytes()
+            delays = _delays(peer, sink)
+        figures = median(delays), sorted(delays)[len(delays) * 99 // 100], run(setup, RATE).delay_ms
+        yield name, f"{start:.2f} s", f"{memory:.0f} MB", *(f"{each:.2f} ms" for each in figures)
+
+
+def _delays(peer, sink):
+    """In milliseconds, at 50 single messages a second."""
+    delays = []
+    for (line,) in (lines for lines in _traffic()[:500] if len(lines) == 1):
+        packet, sent = peer.packet(line), time.perf_counter()
+        peer.sock.send(packet)
+        if not select.select([sink.sock], [], [], 5)[0]:
+            raise SystemExit("nothing was relayed")
+        delays.append((time.perf_counter() - sent) * 1e3)
+        sink.drain()
+        time.sleep(0.02)
+    return delays

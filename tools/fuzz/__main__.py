@@ -2,13 +2,18 @@
 
 import argparse
 import logging
+import sys
 import tempfile
 from pathlib import Path
 
 import atheris
 
+from tools.fuzz.native import use_sanitized_library
+
 
 def main():
+    if "native" in sys.argv:
+        use_sanitized_library(atheris.path())
     with atheris.instrument_imports(include=["aismixer"]):
         from tools.fuzz.targets import TARGETS, seeds
 

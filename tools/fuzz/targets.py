@@ -28,6 +28,7 @@ from aismixer.core.python_engine import PythonEngine
 from aismixer.core.selection import Preferences, Selector
 from aismixer.health.counters import Counters
 from aismixer.health.ping_status import parse_ping_status
+from aismixer.native import why_unusable
 from aismixer.nmea.baud import BaudDetector
 from aismixer.nmea.joiner import Joiner
 from aismixer.nmea.status_sentence import parse_status
@@ -37,7 +38,7 @@ from aismixer.udpsec.backlog import stamped
 from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.station import Station
 from aismixer.udpsec.timing import Timing
-from tools.fuzz import uplink
+from tools.fuzz import native, uplink
 
 WALL = 1_800_000_000
 FORMS = Form(), Form(tagged=False, own_ship_as_vdm=True)
@@ -148,6 +149,8 @@ def seeds(target):
     """Valid inputs to start from."""
     if target in uplink.TARGETS:
         return uplink.seeds(target)
+    if target is native.native:
+        return native.seeds()
     if target is scanner:
         single = b"\\s:a,c:1,g:1-1-7*00\\!AIVDO,1,1,,A,13u?etPv2;0n:dDPwUM1U1Cb069D,0*26\r\n"
         group = b"!AIVDM,2,1,1,A,55,0*17\n\0\\g:2-2-7*00\\!AIVDM,2,2,\0" + b"1,A,00,2*16"
@@ -179,3 +182,5 @@ def seeds(target):
 
 
 TARGETS = {target.__name__: target for target in (scanner, udpsec, control, *uplink.TARGETS)}
+if why_unusable() is None:
+    TARGETS["native"] = native.native

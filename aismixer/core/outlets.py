@@ -1,0 +1,43 @@
+"""Gathers one batch's lines for the targets that need nothing else of a message."""
+
+from collections.abc import Mapping
+
+from aismixer.core.contract import EgressTargetId
+from aismixer.core.encoder import Form, encode, opening_of_single
+from aismixer.core.message import Message
+from aismixer.core.plan import Targets
+
+Lane = dict[EgressTargetId, tuple[list[bytes], bytes]]
+"""For each target, its lines so far, and what to put before a single sentence from one peer."""
+
+
+class Outlets:
+    """Each target's lines stay in the order in which they were written."""
+
+    def __init__(self, forms: Mapping[EgressTargetId, Form]) -> None:
+        self._forms = forms
+        self._lines: dict[EgressTargetId, list[bytes]] = {target: [] for target in forms}
+
+    def write(self, message: Message, targets: Targets) -> Targets:
+        """Gives the targets that are not outlets."""
+        if not self._forms:
+            return targets
+        others = []
+        for target in targets:
+            if form := self._forms.get(target):
+                self._lines[target] += encode(message, form)
+            else:
+                others.append(target)
+        return tuple(others)
+
+    def lane(self, targets: Targets, timestamp: int, label: str) -> Lane | None:
+        """A way to write single VDM sentences with no `Message`, if all the targets are outlets."""
+        lane = {}
+        for target in targets:
+            if not (form := self._forms.get(target)):
+                return None
+            lane[target] = self._lines[target], opening_of_single(timestamp, label, form).encode()
+        return lane
+
+    def finish(self) -> dict[EgressTargetId, bytes]:
+        return {target: b"".join(lines) for target, lines in self._lines.items() if lines}
