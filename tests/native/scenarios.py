@@ -111,13 +111,14 @@ class Traffic:
             payload = rng.choice([FROM_OWN_SHIP, "13u?etP", "1x00010", ""]) + rng.choice("0123")
             fields = f"1,1,,{channel},{payload},{rng.choice(['0', '0', '2', '0,x', ''])}"
             return [self._tag(1, 1) + sentence(fields, address) + self._trailer()]
-        total, length = rng.choice([(2, 71), (2, 71), (2, 69), (2, 73), (3, 71), (3, 150)])
+        total, length = rng.choice([(2, 71), (2, 71), (2, 70), (2, 73), (3, 71), (3, 150)])
         payload = f"{rng.choice('558z')}{self._serial % rng.choice([3, 999])}".ljust(length, "0")
         size, ids = -(-length // total), self._sequence_ids
+        fill = rng.choice("2245")
         header = f"{ids[self._serial % len(ids)]},{channel}"
         return [
             self._tag(n + 1, total)
-            + sentence(f"{total},{n + 1},{header},{payload[n * size :][:size]},2", address)
+            + sentence(f"{total},{n + 1},{header},{payload[n * size :][:size]},{fill}", address)
             for n in range(total)
         ]
 
@@ -154,7 +155,8 @@ class Traffic:
         group_id = rng.choice([self._serial % self._group_ids] * 8 + [9999, "x", "9" * 20])
         fields = [f"s:{name}", f"c:{self._time()}", f"g:{ordinal}-{total}-{group_id}"]
         chosen = [field for field in fields if rng.random() < 0.7]
-        blocks = [",".join(chosen)] if rng.random() < 0.8 else chosen * rng.choice([1, 4])
+        apart = chosen + ["d:x"] * rng.choice([0, 6, 7])
+        blocks = [",".join(chosen)] if rng.random() < 0.8 else apart
         opening = rng.choice([""] * 8 + ["UdPbC\0", " \v"])
         return (opening + "".join(f"\\{block}*00\\" for block in blocks)).encode()
 
