@@ -56,6 +56,8 @@ def read_settings(path: Path | None, forwarder_id: str | None = None) -> Config:
     forwarders = given["forwarders"].items() if "forwarders" in given else []
     chosen = _choose(forwarders, forwarder_id)
     config = replace(config, forwarders=(_read_output(chosen) if chosen else ForwarderSettings(),))
+    if config.engine == "native":  # The results are the same without it.
+        config = replace(config, engine="auto")
     faults = Faults()
     config.check(faults)
     faults.raise_any()

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import repeat
 from typing import Any, Generic, TypeVar
@@ -14,7 +14,7 @@ from aismixer.health.drops import Drop
 from aismixer.ingress.fan_in import BATCH_BYTES, BATCH_FRAMES, InputQueue
 from aismixer.ingress.input import Input, InputContext
 from aismixer.net.access import is_allowed
-from aismixer.net.sockets import MAX_DATAGRAM, kernel_queue, peer_ip
+from aismixer.net.sockets import MAX_DATAGRAM, RECEIVE_BUFFER, kernel_queue, peer_ip
 
 MAX_PEERS = 8192
 # Reading is cheaper than processing. Reading ahead moves a burst out of a small kernel buffer.
@@ -24,7 +24,7 @@ _BATCHES_A_WAKE = 2
 _BUSY = 4
 _BUSY_RATE = 1500
 _POLL_INTERVAL = 0.008
-# A default kernel buffer holds only a few hundred datagrams, so heavier traffic is polled sooner.
+# This is for heavy traffic, and for a kernel buffer that holds only a few hundred datagrams.
 _SHORT_POLL_INTERVAL = 0.002
 
 Sockaddr = tuple[Any, ...]
@@ -45,6 +45,8 @@ class DatagramInput(Input[S], Generic[S, Peer]):
         self.peers: OrderedDict[Sockaddr, Peer] = OrderedDict()
         self._kernel_drops = 0
         self._interval = _SHORT_POLL_INTERVAL
+        buffer = listener.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
+        self._has_large_buffer = buffer >= RECEIVE_BUFFER
         self._poll: asyncio.TimerHandle | None = None
 
     def new_peer(self, sockaddr: Sockaddr, ip: str) -> Peer:
@@ -114,32 +116,36 @@ class DatagramInput(Input[S], Generic[S, Peer]):
 
     def _next_interval(self, found: int) -> float:
         """The time in which most of a batch will gather, at the rate that was just seen."""
-        if not self._poll:
+        if not (self._poll and self._has_large_buffer):
             return _SHORT_POLL_INTERVAL
         wanted = self._interval * 0.75 * BATCH_FRAMES / found
         return min(_POLL_INTERVAL, max(_SHORT_POLL_INTERVAL, wanted))
 
     def read_batch(self) -> bool:
         """Queue one batch, and tell whether more datagrams may be waiting."""
-        datagrams: list[tuple[bytes, Sockaddr]] = []
-        with suppress(OSError):  # Once nothing more is waiting, the list has all that was read.
-            datagrams.extend(map(self.receive, repeat(MAX_DATAGRAM, BATCH_FRAMES)))
-        self.take(datagrams)
-        return len(datagrams) == BATCH_FRAMES
+        return self.take(self._waiting()) == BATCH_FRAMES
 
-    def take(self, datagrams: Sequence[tuple[bytes, Sockaddr]]) -> None:
-        """Large datagrams make several batches, so that each is soon dealt with."""
+    def _waiting(self) -> Iterator[tuple[bytes, Sockaddr]]:
+        """Each is read once the last has been accepted, as `receive` may leave a note for that."""
+        with suppress(OSError):
+            yield from map(self.receive, repeat(MAX_DATAGRAM, BATCH_FRAMES))
+
+    def take(self, datagrams: Iterable[tuple[bytes, Sockaddr]]) -> int:
+        """Gives their number. Large ones make several batches, so that each is soon dealt with."""
         peers, accept = self.peers, self.accept
         frames: list[IngressFrame] = []
-        size, batch_end = 0, BATCH_BYTES
+        count, size, batch_end = 0, 0, BATCH_BYTES
         for data, sockaddr in datagrams:
+            count += 1
+            size += len(data)
             peer = peers.get(sockaddr) or self._admit(sockaddr)
             if peer and (frame := accept(data, peer)):
                 frames.append(frame)
-            if (size := size + len(data)) >= batch_end:
+            if size >= batch_end:
                 self.context.fan_in.put(self._queue, frames)
                 frames, batch_end = [], size + BATCH_BYTES
-        self.put(frames, len(datagrams), size)
+        self.put(frames, count, size)
+        return count
 
     def put(self, frames: Frames, datagrams: int, size: int) -> None:
         self.counters.totals["datagrams"] += datagrams

@@ -19,7 +19,7 @@ from aismixer.health.condition import Reason
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.net.resolver import Resolver
-from aismixer.net.segments import RunSender, lines_in_bounce, longest_run_on
+from aismixer.net.segments import RunSender, has_unsent, lines_in_bounce, longest_run_on
 from aismixer.net.sockets import Address, describe, open_socket
 
 # After an error, sends must draw no further error for this long before the link counts as up.
@@ -89,8 +89,10 @@ class DatagramLink:
         """Send each line as a datagram, and give how many lines and bytes have left.
 
         Give the rest to `send`, which counts each loss. While the link has a problem, that is all.
+        So it is while earlier datagrams still wait in the kernel, for a traffic shaper or for an
+        address to be resolved, since the kernel does not tell how much of a run it has dropped.
         """
-        if self.sock is None or self._send_problem:
+        if self.sock is None or self._send_problem or has_unsent(self.sock):
             return 0, 0
         self._last_batches.appendleft(lines)
         count, size, code = send_runs(self.sock, lines, self._longest_run)

@@ -3,8 +3,10 @@
 The kernel cuts a run apart (`UDP_SEGMENT`), so the far end gets the same as from single sends.
 """
 
+import fcntl
 import socket
 import sys
+import termios
 from collections.abc import Callable, Iterable
 from itertools import groupby
 
@@ -23,6 +25,10 @@ def longest_run_on(sock: socket.socket) -> int:
     except OSError:
         return 1
     return _MAX_SEGMENTS
+
+
+def has_unsent(sock: socket.socket) -> bool:
+    return any(fcntl.ioctl(sock, termios.TIOCOUTQ, bytes(4)))
 
 
 def send_runs(sock: socket.socket, lines: bytes, longest_run: int) -> tuple[int, int, int]:

@@ -29,7 +29,7 @@ impl Reply {
     }
 }
 
-/// Raise this, and `INTERFACE` in `library.py`, whenever a request or a reply changes.
+/// Raise this, and `INTERFACE` in `library.py`, whenever a rule, a request or a reply changes.
 #[no_mangle]
 pub extern "C" fn aismixer_interface() -> u32 {
     1

@@ -179,3 +179,16 @@ def reaches(host):
 @pytest.mark.parametrize("host", ["192.0.2.255", "255.255.255.255", "239.192.0.4"])
 def test_broadcast_and_multicast_in_a_network_of_their_own(host):
     run_apart(reaches, host)
+
+
+def counts_every_line_for_a_host_that_is_off():
+    plug_in()
+    with destination("192.0.2.9", 9) as out:
+        for batch in range(5):
+            out.send_lines(b"".join(numbered(10 * batch + n) for n in range(10)))
+        wait_for(lambda: out.tick(0) or out.counters.drops)
+        assert out.counters.drops == {"unreachable": 50}
+
+
+def test_runs_that_wait_for_a_host_that_is_off_are_counted_line_by_line():
+    run_apart(counts_every_line_for_a_host_that_is_off)

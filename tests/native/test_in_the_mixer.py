@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from aismixer import native
+from aismixer.captures.settings import read_settings
 from aismixer.config.faults import ConfigError
 from aismixer.config.load import load
 from aismixer.runtime.engines import choose_data_plane
@@ -51,6 +52,7 @@ def test_without_a_sound_library_auto_runs_on_python(content, write, monkeypatch
     assert ("the compiled engine is not used" in caplog.text) == bool(content)
     with pytest.raises(ConfigError, match=r"config.yaml:1.*sudo apt install aismixer-native"):
         load(write("engine: native"))
+    assert not read_settings(write("engine: native")).uses_native_engine()
 
 
 @needs_native

@@ -1,5 +1,6 @@
 """UDPSEC between real processes, and against peers that share no code with them."""
 
+import signal
 from itertools import count
 
 import pytest
@@ -145,3 +146,16 @@ def test_a_hub_answers_from_the_address_that_was_dialled(write, start, sink, sen
     hub = start("run", "--config", hub_config(write, port, sink().port, listen=listen))
     dial(sender(), ("127.0.0.5", port))
     hub.wait_for_log("station pier_4 has connected")
+
+
+def test_greetings_in_one_batch_are_answered_from_their_own_addresses(write, start, sink, sender):
+    port, addresses = free_port(), ["127.0.0.5", "127.0.0.6"]
+    listen = "listen_ip: 0.0.0.0, allow_from: [127.0.0.0/8]"
+    hub = start("run", "--config", hub_config(write, port, sink().port, listen=listen))
+    socks = [sender() for _ in addresses]
+    hub.send_signal(signal.SIGSTOP)
+    for sock, address in zip(socks, addresses, strict=True):
+        sock.settimeout(PATIENCE)
+        sock.sendto(PlainStation("pier_4", STATION_KEY, HUB).hello(), (address, port))
+    hub.send_signal(signal.SIGCONT)
+    assert [sock.recvfrom(2048)[1][0] for sock in socks] == addresses
