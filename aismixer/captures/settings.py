@@ -48,6 +48,9 @@ def read_settings(path: Path | None, forwarder_id: str | None = None) -> Config:
     packaged = from_json(_PACKAGED, "the file")
     root = read_document(path) if path else packaged
     given = root.entries()
+    if "engine" in given and given["engine"].value == "native":
+        # A machine without that engine gets the same results from the other.
+        given = {key: node for key, node in given.items() if key != "engine"}
     # Unknown keys are kept, so that a misspelt one is reported.
     unused = Config.keys().keys() - _PROCESSING_KEYS
     used = replace(root, value={key: node for key, node in given.items() if key not in unused})
@@ -56,8 +59,6 @@ def read_settings(path: Path | None, forwarder_id: str | None = None) -> Config:
     forwarders = given["forwarders"].items() if "forwarders" in given else []
     chosen = _choose(forwarders, forwarder_id)
     config = replace(config, forwarders=(_read_output(chosen) if chosen else ForwarderSettings(),))
-    if config.engine == "native":  # The results are the same without it.
-        config = replace(config, engine="auto")
     faults = Faults()
     config.check(faults)
     faults.raise_any()

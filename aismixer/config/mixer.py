@@ -125,7 +125,7 @@ class Config(Section):
             faults.add(self.place("sdr"), f"sdr has no value; {fix}")
         if self.engine == "native" and (why := native.why_unusable()):
             fix = "sudo apt install aismixer-native, or write 'engine: auto'"
-            faults.add(self.place("engine"), f"the compiled engine cannot be used, as {why}; {fix}")
+            faults.add(self.place("engine"), f"the compiled engine cannot be used: {why}; {fix}")
         for forwarder in self.forwarders:
             if forwarder.filter and forwarder.filter.within_nm and not self.position:
                 fix = "add a line such as 'position: {lat: 54.3, lon: 10.1}' at the top level"

@@ -1,6 +1,7 @@
 """Multicast inputs, each test in a network of its own."""
 
 import asyncio
+import select
 import socket
 from pathlib import Path
 
@@ -112,7 +113,7 @@ def test_it_heals_after_a_missing_interface_an_outage_and_a_replug(tmp_path, gro
 
 
 def wait_until_lan_runs():
-    wait_for(lambda: any(link.name == "lan" and link.is_running for link in links()))
+    wait_for(lambda: {"lan", "far"} <= {link.name for link in links() if link.is_running})
 
 
 def in_fake_time(folder, interface, story):
@@ -134,6 +135,7 @@ async def hears_within_a_tick(bus):
 
     def has_heard():
         far.send(numbered(1), V4, 60002)
+        select.select([bus.listener], [], [], 0.005)  # The cable does not run on the fake clock.
         return bus.counters.totals["datagrams"] > before
 
     await until(has_heard, within=1.5 * TICK, every=0.1)
