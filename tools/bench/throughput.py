@@ -57,7 +57,7 @@ def run(setup, rate, seconds=SECONDS):
 
 def _recorded(relay):
     time.sleep(WRITE_INTERVAL + 0.5)
-    (archive,) = relay.ask("mixer.stats")["services"]
+    (archive,) = (row for row in relay.ask()["services"] if row["name"] == "archive")
     return archive["total"]
 
 
