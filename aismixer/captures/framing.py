@@ -7,7 +7,7 @@ from aismixer.core.frames import IngressFrame, new_tuple
 from aismixer.nmea.sentence import SENTENCE
 
 _WRAPPED_SINGLE = re.compile(rb"[^\\!]*(?:\\([^\\!]*)\\)?(!..VD[MO],1,1,[^*!]*\*..)[^!]*")
-_ONLY_SENTENCES = re.compile(rb"%b(?:\n%b)*+" % (SENTENCE.pattern, SENTENCE.pattern))
+_SENTENCES_OR_LINE = re.compile(rb"((?:%b\n)+)|([^\n]*)\n" % SENTENCE.pattern)
 
 
 class Framer:
@@ -30,10 +30,15 @@ class Framer:
 
     def few_frames(self, lines: list[bytes]) -> list[IngressFrame]:
         """Lines that are nothing but sentences share a frame, as the compiled engine prefers."""
-        text = b"\n".join(lines)
-        if not _ONLY_SENTENCES.fullmatch(text):
-            return self.frames(lines)
-        return [new_tuple(IngressFrame, (text, self.source, self._peer, self._label, self._label))]
+        frames, peer = [], (self.source, self._peer, self._label, None)
+        for sentences, other in _SENTENCES_OR_LINE.findall(b"\n".join([*lines, b""])):
+            if sentences:
+                frames.append(new_tuple(IngressFrame, (sentences, *peer)))
+            elif is_bare_single(other):  # It looks like a sentence, but has a wrong character.
+                frames += self.frames([other])
+            else:
+                frames.append(self._unwrapped(other))
+        return frames
 
     def _unwrapped(self, line: bytes) -> IngressFrame:
         """A single sentence goes in bare, which halves the engine's work and changes no result.

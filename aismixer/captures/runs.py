@@ -58,16 +58,19 @@ class RunCutter:
         origins = [origin for _, origin in filter(None, map(stamp_of, opening))]
         self._trusted = min([self._trusted, *origins])
 
-        held = self._held
+        held, room = self._held, MAX_LINES
         for line in chain(opening, lines):
             if is_bare_single(line):
                 self._run.lines.append(line)
+                if room := room - 1:  # Such a line can only fill its run, so this is enough to ask.
+                    continue
             else:
                 self._add(line, stamp_of(line))
             if len(self._run.lines) - self._run.stamped >= MAX_LINES:
                 self._lose_time()
-            if len(held) > _RUNS_HELD:
+            while len(held) > _RUNS_HELD:
                 yield self._release()
+            room = max(1, MAX_LINES + self._run.stamped - len(self._run.lines))
         yield from held
 
     def _follow(self, stamp: Stamp) -> None:

@@ -20,6 +20,8 @@ class LineSplitter:
         elif len(self._rest) > self._max_line:
             return []
         self._rest = rest[: self._max_line + 1]
+        if max(map(len, [*ended, rest])) <= self._max_line:
+            return list(filter(None, ended))
         self._counters.drop(
             Drop.TOO_LONG, sum(len(line) > self._max_line for line in (*ended, rest))
         )

@@ -5,6 +5,7 @@ import time
 from functools import cache
 
 from aismixer.native.sockets import Receiver, send_runs
+from aismixer.net.segments import longest_run_on
 from tools.load.traffic import messages
 
 SECONDS = 3
@@ -21,7 +22,7 @@ def _traffic():
 
 
 def is_lossless(setup, rate):
-    """Each millisecond, two peers send the same messages, with one `sendmmsg` each."""
+    """Each millisecond, two peers send the same messages, in runs, with one `sendmmsg` each."""
     step, receiver = round(rate / 2000 / _LINES_A_MESSAGE), Receiver(_SINK_BATCH)
     traffic = _traffic()[: step * 1000 * SECONDS]
     bursts = [
@@ -38,11 +39,12 @@ def is_lossless(setup, rate):
         began = time.monotonic()
         for number, burst in enumerate(bursts, 1):
             for peer in peers:
-                send_runs(peer.sock, burst, 1)
+                send_runs(peer.sock, burst, longest_run_on(peer.sock))
             drain()
             time.sleep(max(0, began + number / 1000 - time.monotonic()))
         while select.select([sink.sock for sink in sinks], [], [], MAX_LAG)[0]:
             drain()
         lag = time.monotonic() - MAX_LAG - began - SECONDS
     expected = sum(map(len, traffic)) * (len(peers) if setup.bare else 1)
-    return lag < MAX_LAG and all(0 <= expected - each.count <= setup.excused for each in sinks)
+    excused = setup.excused(len(traffic))
+    return lag < MAX_LAG and all(0 <= expected - each.count <= excused for each in sinks)

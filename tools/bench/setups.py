@@ -1,5 +1,6 @@
 """The setups that are measured. Each starts a relay, its peers and its listeners."""
 
+import math
 import sys
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from aismixer.native import why_unusable
 from aismixer.udpsec import keys
 from tests.support.net import free_port
 from tools.load.relay import listen_on, mixer, send_to
-from tools.load.traffic import Counter, Receiver, SecureStation, address_of
+from tools.load.traffic import VESSELS, Counter, Receiver, SecureStation, address_of
 from tools.load.uplink import AS_PACKAGED
 
 # Each rule is worked out, yet lets all pass, so that the sending is the same as with no filter.
@@ -33,10 +34,9 @@ class Setup(NamedTuple):
     bare: bool = False
     engine: str = "auto"
 
-    @property
-    def excused(self):
-        """A ship's static data is filtered out until its first position has been heard."""
-        return 2 if self.filtered else 0
+    def excused(self, messages):
+        """The first ship never gives a position, so the filter drops both lines of its name."""
+        return 2 * math.ceil(messages / (20 * VESSELS)) if self.filtered else 0
 
     @contextmanager
     def running(self):

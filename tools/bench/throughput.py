@@ -51,7 +51,8 @@ def run(setup, rate, seconds=SECONDS):
         lag = time.monotonic() - MAX_LAG - began - len(load) / rate
         unrecorded = 2 * len(traffic) - _recorded(relay) if setup.archived else 0
         cpu = relay.cpu_seconds() - cpu
-    is_lossless = 0 <= len(load) * out_for_each_in - heard <= setup.excused and lag < MAX_LAG
+    excused = setup.excused(len(traffic))
+    is_lossless = 0 <= len(load) * out_for_each_in - heard <= excused and lag < MAX_LAG
     return Run(cpu / len(load) * 1e6, is_lossless and not unrecorded, median(delays) * 1e3)
 
 
