@@ -20,6 +20,7 @@ def stream_across(mixer, out, change):
     changer = threading.Thread(target=change)
     for number in range(1000):
         if number == 300:
+            out.wait(300)
             changer.start()
         elif number == 900:
             changer.join()
