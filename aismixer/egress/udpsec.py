@@ -56,11 +56,8 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
             await self._callbacks.failure()
 
     def send(self, message: Message) -> None:
-        self._transmit(
-            self._station.send(
-                self.as_bytes(message), *Instant.now(self.clock), heard=message.heard.monotonic
-            )
-        )
+        now, wall = Instant.now(self.clock)
+        self._transmit(self._station.send(self.as_bytes(message), now, wall, message.heard))
 
     def report_inputs(self, inputs: Sequence[InputStatus]) -> None:
         self._station.report(encode_ping_status(inputs))

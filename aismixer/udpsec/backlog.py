@@ -23,6 +23,11 @@ class Held(NamedTuple):
     believed_time: float | None
     payload: bytes
 
+    def was_clock_set(self, now: float, wall: float) -> bool:
+        """Whether the wall clock has stepped since the message was heard."""
+        believed = self.believed_time
+        return believed is not None and abs(wall - (now - self.heard) - believed) > _SAME_TIME
+
     def stamped(self, now: float, wall: float) -> bytes:
         """The time of hearing is worked back from now, as the clock may have been wrong then."""
         return stamped(self.payload, int(wall - (now - self.heard)), self.believed_time)

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from aismixer.backoff import backoff
+from aismixer.clock import Instant
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.health.ping_status import PingStatus
@@ -117,18 +118,20 @@ class Station:
         return packet.startswith(wire.DATA) and packet[: wire.HEAD_SIZE] not in self._recent_pings
 
     def send(
-        self, payload: bytes, now: float, wall: float, heard: float | None = None
+        self, payload: bytes, now: float, wall: float, heard: Instant | None = None
     ) -> list[bytes]:
-        """`heard` is when the message was heard, if that was before `now`."""
-        age = 0.0 if heard is None else now - heard
+        """`heard` is what both clocks read when the message was heard, if that was before `now`."""
+        message = Held(*(heard or (now, wall)), payload)
         self._last_traffic = now
         session = self._session
         if len(payload) > MAX_PAYLOAD:
             self._counters.drop(Drop.TOO_LARGE)
             return []
         if session and not self.backlog:
-            return [self._nmea(session, Held(now - age, wall - age, payload), payload, now)]
-        self.backlog.hold(payload, now - age, wall - age)
+            if message.was_clock_set(now, wall):
+                payload = message.stamped(now, wall)
+            return [self._nmea(session, message, payload, now)]
+        self.backlog.hold(payload, message.heard, message.believed_time)
         return self._release(2, now, wall)  # Two leave for each that comes, so that it empties.
 
     def receive(self, packet: bytes, now: float, wall: float) -> list[bytes]:

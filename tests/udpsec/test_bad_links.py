@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from aismixer.clock import Instant
 from aismixer.egress.udpsec import LOSSY_FROM
 from aismixer.udpsec.station import PING_AFTER
 from tests.udpsec.test_backlog import tagged
@@ -55,6 +56,17 @@ def test_a_held_message_loses_the_time_that_our_wrong_clock_gave_it(step, stamp,
     simulation.station_step = 0.5
     expected = tagged(arrives_as.format(epoch=EPOCH, stamp=EPOCH + stamp))
     assert simulation.run(5).got == [expected.rstrip()]
+
+
+@pytest.mark.parametrize("step", [-86400, 86400])
+@pytest.mark.parametrize("has_session", [False, True])
+def test_a_clock_that_is_set_between_hearing_and_sending_leaves_no_wrong_time(step, has_session):
+    simulation = Simulation().run(5 if has_session else 0)
+    now, wall = simulation.clocks
+    heard = Instant(now - 1, wall - 1 + step)
+    packets = simulation.station.send(tagged(f"c:{int(heard.unix)},s:roof"), now, wall, heard)
+    simulation.to_hub(packets)
+    assert simulation.run(5).got == [tagged(f"s:roof,c:{int(wall) - 1}").rstrip()]
 
 
 @pytest.mark.parametrize("wrong_for", range(20, 25))
