@@ -67,6 +67,8 @@ def _furnish(name_server: str) -> None:
     if os.getpid() != 1:
         sys.exit("a trial runs only inside the sandbox that fault-drill makes")
     subprocess.run(["mount", "-t", "tmpfs", "drill", "/run"], check=True)
+    # faketime names a semaphore after its process id, which other sandboxes use too.
+    subprocess.run(["mount", "-t", "tmpfs", "drill", "/dev/shm"], check=True)
     FOLDER.mkdir()
     _overlay(Path("/etc/resolv.conf"), f"nameserver {name_server}\n")
     _overlay(Path("/etc/nsswitch.conf"), "passwd: files\ngroup: files\nhosts: dns\n")
