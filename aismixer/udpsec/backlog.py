@@ -26,11 +26,14 @@ class Held(NamedTuple):
     def was_clock_set(self, now: float, wall: float) -> bool:
         """Whether the wall clock has stepped since the message was heard."""
         believed = self.believed_time
-        return believed is not None and abs(wall - (now - self.heard) - believed) > _SAME_TIME
+        return believed is not None and abs(self._time_heard(now, wall) - believed) > _SAME_TIME
 
     def stamped(self, now: float, wall: float) -> bytes:
+        return stamped(self.payload, int(self._time_heard(now, wall)), self.believed_time)
+
+    def _time_heard(self, now: float, wall: float) -> float:
         """The time of hearing is worked back from now, as the clock may have been wrong then."""
-        return stamped(self.payload, int(wall - (now - self.heard)), self.believed_time)
+        return wall - (now - self.heard)
 
 
 class Backlog:
@@ -44,10 +47,10 @@ class Backlog:
     def __len__(self) -> int:
         return len(self._held)
 
-    def hold(self, payload: bytes, now: float, wall: float | None = None) -> None:
-        self.expire(now)
-        self._held.append(Held(now, wall, payload))
-        self._bytes += len(payload)
+    def hold(self, message: Held) -> None:
+        self.expire(message.heard)
+        self._held.append(message)
+        self._bytes += len(message.payload)
         self._trim()
 
     def put_back(self, messages: Sequence[Held]) -> None:

@@ -131,7 +131,7 @@ class Station:
             if message.was_clock_set(now, wall):
                 payload = message.stamped(now, wall)
             return [self._nmea(session, message, payload, now)]
-        self.backlog.hold(payload, message.heard, message.believed_time)
+        self.backlog.hold(message)
         return self._release(2, now, wall)  # Two leave for each that comes, so that it empties.
 
     def receive(self, packet: bytes, now: float, wall: float) -> list[bytes]:

@@ -19,8 +19,8 @@ def test_a_time_is_added_unless_there_is_one(before, after):
 
 def test_a_message_is_held_for_under_max_age():
     backlog = Backlog(10, counters := Counters())
-    backlog.hold(numbered(0), 0)
-    backlog.hold(numbered(1), 1)
+    backlog.hold(Held(0, None, numbered(0)))
+    backlog.hold(Held(1, None, numbered(1)))
     assert [held.stamped(10, wall=1000) for held in backlog.release(5, 10)] == [tagged("c:991")]
     assert counters.drops == {"too_old": 1}
 
@@ -29,14 +29,14 @@ def test_a_message_is_held_for_under_max_age():
 def test_the_oldest_makes_room(size, room):
     backlog = Backlog(10, counters := Counters())
     for number in range(room + 2):
-        backlog.hold((b"%d" % number).ljust(size), 0)
+        backlog.hold(Held(0, None, (b"%d" % number).ljust(size)))
     assert (len(backlog), counters.drops) == (room, {"backlog_full": 2})
     assert int(backlog.release(1, 0)[0].payload) == 2
 
 
 def test_what_is_put_back_leaves_first_and_ages_from_when_it_was_heard():
     backlog = Backlog(10, counters := Counters())
-    backlog.hold(b"d", 9)
+    backlog.hold(Held(9, None, b"d"))
     backlog.put_back([Held(0, None, b"a"), Held(1, None, b"b"), Held(2, None, b"c")])
     assert [held.payload for held in backlog.release(5, 10)] == [b"b", b"c", b"d"]
     assert counters.drops == {"too_old": 1}

@@ -65,7 +65,7 @@ def test_a_clock_that_is_set_between_hearing_and_sending_leaves_no_wrong_time(st
     now, wall = simulation.clocks
     heard = Instant(now - 1, wall - 1 + step)
     packets = simulation.station.send(tagged(f"c:{int(heard.unix)},s:roof"), now, wall, heard)
-    simulation.to_hub(packets)
+    simulation.carry_up(packets)
     assert simulation.run(5).got == [tagged(f"s:roof,c:{int(wall) - 1}").rstrip()]
 
 

@@ -64,7 +64,7 @@ class Simulation:
                 _, _, action, args = heapq.heappop(self._events)
                 action(*args)
             else:
-                self.to_hub(self.station.poll(*self.clocks))
+                self.carry_up(self.station.poll(*self.clocks))
         self.now = end
         return self
 
@@ -75,7 +75,7 @@ class Simulation:
         return self
 
     def to_station(self, packet):
-        self.to_hub(self.station.receive(packet, *self.clocks))
+        self.carry_up(self.station.receive(packet, *self.clocks))
 
     def spoil_next(self, kind, delays):
         fates = {kind: delays}
@@ -91,14 +91,14 @@ class Simulation:
 
     def _hear(self):
         self.sent += 1
-        self.to_hub(self.station.send(numbered(self.sent - 1), *self.clocks))
+        self.carry_up(self.station.send(numbered(self.sent - 1), *self.clocks))
 
     def _carry(self, kind, action, packet):
         self.log.append((kind, packet))
         for delay in self.fate(kind):
             self._at(self.now + delay, action, packet)
 
-    def to_hub(self, packets):
+    def carry_up(self, packets):
         for packet in packets:
             kind = "nmea" if self.station.is_traffic(packet) else "ping"
             self._carry("hello" if packet[:6] == b"NMEA-H" else kind, self._to_hub, packet)
