@@ -31,7 +31,7 @@ def join_from_card(
 
     def record(state: CardJoin) -> None:
         state.save(store.current)
-        report.change_fact(source, FACT, state.status, host)
+        report.change_facts(source, {FACT: state.status}, host)
 
     waiting = CardJoin.load(store.current)
     if not (waiting and waiting.code):

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from aismixer.appliance import folder
+from aismixer.appliance import folder, wireguard
 from aismixer.appliance.joining import FACT, CardJoin
 from aismixer.appliance.report import Report
 from aismixer.appliance.staging import with_relative_paths
@@ -28,6 +28,9 @@ def describe_station(settings_dir: Path, report: Report) -> None:
     name = f"{hostname(settings_dir)}.local"
     report.facts["Host name"] = name
     report.facts["SSH"] = f"ssh admin@{name}" if has_ssh else "off, as it has no key"
+    with suppress(ConfigError):  # Its unit says what is wrong with a file that was edited there.
+        if tunnel := wireguard.load(settings_dir):
+            report.facts["Tunnel"] = tunnel.in_words()
     installed = settings_dir / "aismixer"
     key_file = installed / secrets.DEFAULT_PRIVATE_KEY
     try:

@@ -22,8 +22,14 @@ HUB_KEY = "hub.pem"
 STATIONS = "authorized_keys.yaml"
 PRIVATE_KEY = "aismixer_private.pem"
 JOIN = "join.txt"
-NAMES = (CONFIG, SETTINGS, SSH_KEYS, HUB_KEY, STATIONS, PRIVATE_KEY, JOIN)
+TUNNEL = "wireguard.conf"
+CERTIFICATE = "update_certificate.pem"
+OLD_CARD = "old_card.tgz"
+SECRETS = (PRIVATE_KEY, JOIN, TUNNEL, OLD_CARD)
+"""These files are removed once they are imported."""
+NAMES = (CONFIG, SETTINGS, SSH_KEYS, HUB_KEY, STATIONS, CERTIFICATE, *SECRETS)
 REPORT = "report.txt"
+_BUNDLES = (".raucb", ".raucb.refused")
 _MAX_IGNORED = 20
 
 
@@ -37,6 +43,9 @@ class SetupFile:
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
+
+    def is_on_card(self) -> bool:
+        return self.path.exists() and self.path.read_bytes() == self.data
 
 
 @dataclass
@@ -57,7 +66,8 @@ def read(folder: Path) -> Contents:
         lower_name = path.name.lower()
         name = next((name for name in NAMES if lower_name in (name, f"{name}.txt")), None)
         if name is None:
-            if lower_name not in (REPORT, "readme.txt") and len(contents.ignored) < _MAX_IGNORED:
+            is_ours = lower_name in (REPORT, "readme.txt") or lower_name.endswith(_BUNDLES)
+            if not is_ours and len(contents.ignored) < _MAX_IGNORED:
                 contents.ignored.append(
                     f"{quoted(path.name)} is ignored; {suggest(lower_name, NAMES)}"
                 )
@@ -73,6 +83,11 @@ def read(folder: Path) -> Contents:
                         Place(path.name), "it is empty; save it again, or delete it"
                     )
     return contents
+
+
+def bundles_in(folder: Path) -> list[Path]:
+    """The update bundles. They are no part of an import, and are installed after the boot."""
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == _BUNDLES[0])
 
 
 def write(path: Path, data: bytes) -> None:
@@ -100,6 +115,9 @@ def _zeroed_afterwards(path: Path) -> Iterator[None]:
 
     Zeroing it first would leave a damaged file under its name if the power failed in between.
     """
+    if not path.exists():
+        yield
+        return
     with path.open("r+b", buffering=0) as old:
         yield
         old.write(bytes(os.fstat(old.fileno()).st_size))

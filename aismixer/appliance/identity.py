@@ -14,6 +14,7 @@ from aismixer.system.files import write_atomically
 from aismixer.udpsec import keys
 
 Owner = tuple[int, int]
+HOST_KEY = "ssh_host_ed25519_key"
 
 
 def ensure_station_key(config_folder: Path, owner: Owner) -> None:
@@ -34,7 +35,7 @@ def ensure_host_key(folder: Path) -> str:
 
     Returns the key's fingerprint, in the form that ssh shows.
     """
-    path = folder / "ssh_host_ed25519_key"
+    path = folder / HOST_KEY
     try:
         key = serialization.load_ssh_private_key(path.read_bytes(), None)
     except (FileNotFoundError, ValueError):

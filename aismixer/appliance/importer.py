@@ -8,20 +8,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from aismixer.appliance import folder, identity, settings
+from aismixer.appliance import folder, identity, imager, settings
 from aismixer.appliance.facts import describe_join, describe_page, describe_station, hostname
 from aismixer.appliance.folder import SetupFile
-from aismixer.appliance.host import JOIN_UNIT, Host
+from aismixer.appliance.host import JOIN_UNIT, TUNNEL_UNIT, Host
 from aismixer.appliance.joining import CardJoin
+from aismixer.appliance.old_card import OldCard
 from aismixer.appliance.passwords import Passwords, set_console_password
-from aismixer.appliance.report import Report
+from aismixer.appliance.report import Report, image_facts_in
 from aismixer.appliance.report import write as write_report
-from aismixer.appliance.staging import remember_settings, stage
+from aismixer.appliance.staging import SETTINGS_DIGEST, remember_settings, stage
 from aismixer.appliance.store import LAYOUT, Store
 from aismixer.appliance.trial import TrialFile
 from aismixer.config.faults import ConfigError
 from aismixer.system.files import write_atomically
 
+Files = Mapping[str, SetupFile]
 _DIGESTS_FILE = "imported.json"
 """This file records the digest of each set-up file that has been imported.
 
@@ -46,6 +48,7 @@ class Importer:
                     f"{LAYOUT}; upgrade aismixer, or flash the card again"
                 )
         with self._reporting_failure("write the report"):
+            self._report.image_facts = image_facts_in(self._source)
             write_report(self._source, self._report.lines(), self._host)
         return self._report
 
@@ -71,28 +74,16 @@ class Importer:
         if is_undone := TrialFile(store).undo_at_boot():
             report.notes.append("new network settings were not confirmed, and have been undone")
 
-        contents = folder.read(self._source)
-        report.notes += contents.ignored
-        report.faults += map(str, contents.faults)
-        if not report.faults:
-            with self._reporting_failure("store the new settings", report.faults):
-                self._import(contents.files)
+        self._take_folder()
 
-        if not host.is_persistent(store.root):
-            report.notes.append(
-                "THE DATA PARTITION IS UNUSABLE. The station runs from this folder alone, and "
-                "forgets everything at each boot. Flash a new card."
-            )
-        elif report.faults:
-            report.notes.append("any password, private key or join code is still in this folder")
-        elif self._source.is_dir():
-            with self._reporting_failure("remove the secrets from this folder"):
-                self._remove_secrets(contents.files)
         with self._reporting_failure("set the console password"):
             set_console_password(Passwords.load(store.current).console_hash, host)
-        if is_undone or folder.SETTINGS in report.imported:
+        if is_undone or {folder.SETTINGS, folder.OLD_CARD} & {*report.imported}:
             with self._reporting_failure("apply the settings before the next boot"):
                 host.apply_settings(hostname(store.current))
+        if folder.TUNNEL in report.imported:
+            with self._reporting_failure("start the tunnel"):
+                host.restart(TUNNEL_UNIT)
         with self._reporting_failure("describe this station"):
             describe_station(store.current, report)
         with self._reporting_failure("prepare the set-up page"):
@@ -100,14 +91,39 @@ class Importer:
         with self._reporting_failure("use the join code"):
             self._join()
 
-    def _import(self, files: Mapping[str, SetupFile]) -> None:
+    def _take_folder(self) -> None:
+        report, contents = self._report, folder.read(self._source)
+        report.notes += contents.ignored
+        files, from_imager = contents.files, imager.Customisation()
+        with contents.faults.collecting():
+            from_imager = imager.read(self._source.parent)
+            files = from_imager.merged_into(files, self._source)
+        report.faults += map(str, contents.faults)
+        if not report.faults:
+            with self._reporting_failure("store the new settings", report.faults):
+                self._import(files)
+
+        if not self._host.is_persistent(self._store.root):
+            report.notes.append(
+                "THE DATA PARTITION IS UNUSABLE. The station runs from this folder alone, and "
+                "forgets everything at each boot. Flash a new card."
+            )
+        elif report.faults:
+            report.notes.append("any password, private key or join code is still in this folder")
+        elif self._source.is_dir() or from_imager.paths:
+            with self._reporting_failure("remove the secrets from this folder"):
+                self._remove_secrets(files, from_imager.paths)
+
+    def _import(self, files: Files) -> None:
         """Import the files that have changed: all of them, or none if any has a fault."""
         imported = _read_digests(self._store.current)
-        changed = {name: file for name, file in files.items() if imported.get(name) != file.digest}
+        changed = _changed_since(imported, files)
         if not changed:
             return
         try:
             with self._store.transaction() as settings_dir:
+                if folder.OLD_CARD in changed:
+                    changed = self._restore_old_card(changed, settings_dir)
                 stage(changed, settings_dir, self._host)
                 _write_digests(settings_dir, files)
         except ConfigError as error:
@@ -115,27 +131,44 @@ class Importer:
         else:
             self._report.imported += changed
 
-    def _remove_secrets(self, files: Mapping[str, SetupFile]) -> None:
-        """Remove the private key, the join code and the passwords from the set-up folder.
+    def _restore_old_card(self, changed: Files, settings_dir: Path) -> Files:
+        """Return the files still to import, without those that the old card had imported."""
+        old = OldCard(changed[folder.OLD_CARD])
+        old.restore_settings(settings_dir, self._host.service_account())
+        with (settings_dir / SETTINGS_DIGEST).open("ab") as digests:
+            digests.write(b"\n" + old.read(f"current/{SETTINGS_DIGEST}"))
+        imported = dict(json.loads(old.read(f"current/{_DIGESTS_FILE}") or "{}"))
+        return _changed_since(imported, changed)
+
+    def _remove_secrets(self, files: Files, imager_paths: list[Path]) -> None:
+        """Remove the keys, the join code and the passwords from the boot partition.
 
         The digest of each file that is gone is dropped, so that the file is imported again if
-        someone puts it back.
+        someone puts it back. Imager's files go last, once the folder has what they gave.
         """
-        remaining = dict(files)
-        for name in (folder.PRIVATE_KEY, folder.JOIN):
-            if secret := remaining.pop(name, None):
-                with self._host.writable(self._source.parent):
-                    folder.erase(secret.path, None)
+        if old_card := files.get(folder.OLD_CARD):
+            OldCard(old_card).restore_host_key(self._store.identity)
+            self._report.facts["SSH host key"] = identity.ensure_host_key(self._store.identity)
+        remaining = {name: file for name, file in files.items() if name not in folder.SECRETS}
         if original := files.get(folder.SETTINGS):
-            cleaned = SetupFile(
-                original.path, settings.without_secrets(original.data, original.path.name)
+            cleaned = settings.without_secrets(original.data, original.path.name)
+            remaining[folder.SETTINGS] = SetupFile(original.path, cleaned)
+        edits: dict[Path, bytes | None] = {
+            **{files[name].path: None for name in folder.SECRETS if name in files},
+            **{file.path: file.data for file in remaining.values() if not file.is_on_card()},
+            **dict.fromkeys(imager_paths),
+        }
+        if edits:
+            with self._host.writable(self._source.parent):
+                self._source.mkdir(exist_ok=True)
+                for path, replacement in edits.items():
+                    folder.erase(path, replacement)
+        if imager_paths:
+            self._report.notes.append(
+                "Imager's host name, Wi-Fi and SSH keys are now in this folder's files. Its user "
+                "name and password are not used: the account is admin, and SSH takes only keys."
             )
-            if cleaned != original:
-                with self._host.writable(self._source.parent):
-                    folder.erase(original.path, cleaned.data)
-                remaining[folder.SETTINGS] = cleaned
-        remember_settings(remaining.get(folder.SETTINGS), self._store.current)
-        _write_digests(self._store.current, remaining)
+        note_as_imported(remaining, self._store.current)
 
     def _join(self) -> None:
         """A code that is still to be tried is left to a unit, which waits for the network."""
@@ -145,12 +178,22 @@ class Importer:
                 self._host.restart(JOIN_UNIT)
 
 
+def note_as_imported(files: Files, settings_dir: Path) -> None:
+    """Record that these are the folder's files, so that only a change to one imports it."""
+    remember_settings(files.get(folder.SETTINGS), settings_dir)
+    _write_digests(settings_dir, files)
+
+
+def _changed_since(digests: Mapping[str, str], files: Files) -> Files:
+    return {name: file for name, file in files.items() if digests.get(name) != file.digest}
+
+
 def _read_digests(settings_dir: Path) -> dict[str, str]:
     path = settings_dir / _DIGESTS_FILE
     return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
-def _write_digests(settings_dir: Path, files: Mapping[str, SetupFile]) -> None:
+def _write_digests(settings_dir: Path, files: Files) -> None:
     digests = {name: file.digest for name, file in files.items()}
     if digests != _read_digests(settings_dir):
         write_atomically(settings_dir / _DIGESTS_FILE, json.dumps(digests).encode(), 0o600)

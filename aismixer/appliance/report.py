@@ -3,6 +3,7 @@
 The report has no date in it, so a boot that changes nothing does not have to write it again.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +11,11 @@ from aismixer import __version__
 from aismixer.appliance import folder
 from aismixer.appliance.host import Host
 from aismixer.config.faults import MAX_FAULTS
+from aismixer.system.key_files import locked_folder_of
 from aismixer.text import printable
+
+IMAGE, LAST_UPDATE, WIFI_FAULT = "Image", "Last update", "Wi-Fi fault"
+"""These facts are known only later in a boot, and are written then."""
 
 
 @dataclass
@@ -21,6 +26,7 @@ class Report:
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
+    image_facts: dict[str, str] = field(default_factory=dict)
 
     @property
     def result(self) -> str:
@@ -31,10 +37,11 @@ class Report:
         return "OK. Nothing new to import."
 
     def lines(self) -> list[str]:
+        facts = {**self.facts, "Version": __version__, **self.image_facts}
         sections = [
             [f"Result: {self.result}", *(f"  {fault}" for fault in self.faults[:MAX_FAULTS])],
             [f"Note: {note}" for note in self.notes],
-            [f"{name}: {value}" for name, value in {**self.facts, "Version": __version__}.items()],
+            [f"{name}: {value}" for name, value in facts.items()],
         ]
         return [printable(line) for section in sections if section for line in (*section, "")][:-1]
 
@@ -48,8 +55,25 @@ def write(source: Path, lines: list[str], host: Host) -> None:
             folder.write(path, data)
 
 
-def change_fact(source: Path, name: str, value: str, host: Host) -> None:
-    """Bring one line of this boot's report up to date."""
-    lines = (source / folder.REPORT).read_text("utf-8", "replace").splitlines()
-    new = printable(f"{name}: {value}")
-    write(source, [new if line.startswith(f"{name}: ") else line for line in lines], host)
+def change_facts(source: Path, facts: Mapping[str, str | None], host: Host) -> None:
+    """Bring some lines of this boot's report up to date. None removes a line."""
+    if not (source / folder.REPORT).exists():
+        return
+    with locked_folder_of(source / folder.REPORT):
+        lines = _lines_in(source)
+        for name, value in facts.items():
+            at = next((n for n, line in enumerate(lines) if line.startswith(f"{name}: ")), None)
+            at = len(lines) if at is None else at
+            lines[at : at + 1] = [printable(f"{name}: {value}")] if value else []
+        write(source, lines, host)
+
+
+def image_facts_in(source: Path) -> dict[str, str]:
+    """What the last report said of the image. Keeping it spares the card two writes a boot."""
+    parts = (line.partition(": ") for line in _lines_in(source))
+    return {name: value for name, _, value in parts if name in (IMAGE, LAST_UPDATE, WIFI_FAULT)}
+
+
+def _lines_in(source: Path) -> list[str]:
+    path = source / folder.REPORT
+    return path.read_text("utf-8", "replace").splitlines() if path.exists() else []

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Annotated
 
 from aismixer.appliance import text
+from aismixer.appliance.update_settings import UpdateSettings, Window, read_url, read_window
 from aismixer.config import values
 from aismixer.config.document import Node
 from aismixer.config.faults import Faults, Place
@@ -125,12 +126,15 @@ class Settings(Section):
     console_password: ConsolePassword | None = field(default=None, repr=False)
     admin_password: Annotated[str, _admin_password] | None = field(default=None, repr=False)
     modems: Annotated[tuple[str, ...], _list_of(_usb_id)] = ()
+    update_url: Annotated[str, read_url] | None = field(default=None, repr=False)
+    update_window: Annotated[Window, read_window] | None = None
 
     def check(self, faults: Faults) -> None:
         needs = [
             ("wifi_name", "wifi_country"),
             ("wifi_password", "wifi_name"),
             ("wifi_address", "wifi_name"),
+            ("update_window", "update_url"),
         ]
         for key, other in needs:
             if getattr(self, key) and not getattr(self, other):
@@ -141,6 +145,10 @@ class Settings(Section):
         if self.gateway and not self.dns:
             message = f"without DHCP, names need a server; give one, such as dns = {self.gateway}"
             faults.add(self.place("gateway"), message)
+
+    @property
+    def updates(self) -> UpdateSettings:
+        return UpdateSettings(self.update_url, self.update_window)
 
     @property
     def addresses(self) -> list[Interface]:
@@ -197,6 +205,23 @@ def without_secrets(data: bytes, name: str) -> bytes:
         for line, (key, value) in zip(lines, map(_parse, lines), strict=True)
     ]
     return data if cleaned == lines else "\r\n".join(cleaned).encode()
+
+
+def keys_given(data: bytes, name: str) -> set[str]:
+    """Return the keys that have a value."""
+    return {key for key, value in map(_parse, text.split(data, name)) if value}
+
+
+def with_defaults(data: bytes, name: str, defaults: Mapping[str, str]) -> bytes:
+    """Return the file with these values for the keys that have none, on their own lines if any."""
+    original, given = text.split(data, name), keys_given(data, name)
+    lines = original.copy()
+    for key, value in defaults.items():
+        if key not in given:
+            at = next((n for n, line in enumerate(lines) if _parse(line)[0] == key), len(lines))
+            is_bare = _parse(f"{key} = {value}")[1] == value
+            lines[at : at + 1] = [f"{key} = {value}" if is_bare else f'{key} = "{value}"']
+    return data if lines == original else "\r\n".join(lines).encode()
 
 
 def _parse(line: str) -> tuple[str, str]:

@@ -4,9 +4,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from aismixer.appliance import folder, identity, joining, settings, ssh_keys, system_files, text
+from aismixer.appliance import (
+    certificates,
+    folder,
+    identity,
+    joining,
+    settings,
+    ssh_keys,
+    system_files,
+    text,
+    wireguard,
+)
 from aismixer.appliance.folder import SetupFile
 from aismixer.appliance.host import Host
+from aismixer.appliance.image_files import CERTIFICATE, has_slots, require_slots
 from aismixer.appliance.passwords import Passwords, set_admin_password
 from aismixer.config import secrets
 from aismixer.config.document import parse_document
@@ -15,16 +26,20 @@ from aismixer.config.load import load
 from aismixer.system.files import write_atomically
 from aismixer.udpsec import keys
 
+SETTINGS_DIGEST = "imported_settings.sha256"
+_OF_THE_SYSTEM = {folder.SETTINGS, folder.SSH_KEYS, folder.JOIN, folder.TUNNEL, folder.CERTIFICATE}
+
 
 def stage(files: Mapping[str, SetupFile], copy: Path, host: Host) -> None:
     """Write `files` into the settings folder `copy`. Raises ConfigError with every fault found."""
     faults = Faults()
     for name, file in files.items():
-        with faults.collecting():
-            _STEPS[name](file, copy, host)
+        if name != folder.OLD_CARD:  # The importer has restored it, as the others go on top of it.
+            with faults.collecting():
+                _STEPS[name](file, copy, host)
     # The mixer's config is checked only if one of its files has changed. Otherwise a config that
     # was broken on the machine would block the SSH key or network settings needed to repair it.
-    if files.keys() - {folder.SETTINGS, folder.SSH_KEYS, folder.JOIN}:
+    if files.keys() - _OF_THE_SYSTEM:
         with host.as_installed(copy / "aismixer") as installed:
             try:
                 load(installed / folder.CONFIG)
@@ -83,6 +98,9 @@ def _stage_settings(file: SetupFile, copy: Path, host: Host) -> None:
     given, faults = settings.read(file.data, file.path.name), Faults()
     with faults.collecting():
         set_admin_password(given, copy / "aismixer")
+    if given.update_url:
+        with faults.collecting():
+            require_slots(host, given.place("update_url"))
     # Whoever replaces a forgotten password must not lose the network that was set on the page.
     if remember_settings(file, copy):
         passwords = Passwords.load(copy)
@@ -91,21 +109,38 @@ def _stage_settings(file: SetupFile, copy: Path, host: Host) -> None:
         with faults.collecting():
             passwords = passwords.with_console_of(given, host)
         files = system_files.render(replace(given, wifi_password=passwords.wifi))
+        if has_slots(host):
+            files |= given.updates.as_files()
         system_files.write(copy, {**files, system_files.PASSWORDS: passwords.as_text()})
     faults.raise_any()
 
 
 def remember_settings(file: SetupFile | None, settings_dir: Path) -> bool:
-    """Tells whether settings.txt has changed since the last call, in more than `admin_password`."""
-    path = settings_dir / "imported_settings.sha256"
+    """Tells whether settings.txt has changed since the last call, in more than `admin_password`.
+
+    In the import that restores an old card, the record has that card's digest as well.
+    """
+    path = settings_dir / SETTINGS_DIGEST
     digest = settings.digest_without_admin_password(file.data, file.path.name) if file else ""
-    if has_changed := digest != (path.read_text() if path.exists() else ""):
+    known = (path.read_text() if path.exists() else "").split("\n")
+    if known != [digest]:
         write_atomically(path, digest.encode(), 0o600)
-    return has_changed
+    return digest not in known
 
 
 def _stage_join(file: SetupFile, copy: Path, _: Host) -> None:
     joining.CardJoin.waiting(joining.read(file.data, file.path.name)).save(copy)
+
+
+def _stage_tunnel(file: SetupFile, copy: Path, host: Host) -> None:
+    require_slots(host, Place(file.path.name))
+    tunnel = wireguard.read(file.data, file.path.name)
+    system_files.write(copy, {wireguard.STORED_AS: tunnel.as_text() if tunnel else ""})
+
+
+def _stage_certificate(file: SetupFile, copy: Path, host: Host) -> None:
+    require_slots(host, Place(file.path.name))
+    _replace_file(copy / CERTIFICATE, certificates.read(file.data, file.path.name))
 
 
 _STEPS = {
@@ -116,4 +151,6 @@ _STEPS = {
     folder.STATIONS: _stage_stations,
     folder.PRIVATE_KEY: _stage_private_key,
     folder.JOIN: _stage_join,
+    folder.TUNNEL: _stage_tunnel,
+    folder.CERTIFICATE: _stage_certificate,
 }

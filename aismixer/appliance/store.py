@@ -29,6 +29,11 @@ class Store:
         """The folder that holds the SSH host key."""
         return self.root / "identity"
 
+    @property
+    def updates(self) -> Path:
+        """The folder that holds the record of updates, and a bundle that has been uploaded."""
+        return self.root / "updates"
+
     def layout(self) -> str:
         """Return the version of the partition's layout. This code understands only `LAYOUT`."""
         return (self.root / "layout").read_text(errors="replace").strip()

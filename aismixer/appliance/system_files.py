@@ -12,7 +12,7 @@ from aismixer.appliance.settings import Interface, Settings
 from aismixer.system.files import write_atomically
 
 PASSWORDS = "passwords.json"
-_PRIVATE = ("wpa_supplicant.conf", PASSWORDS)
+_PRIVATE = ("wpa_supplicant.conf", "wireguard.conf", "update_url", PASSWORDS)
 
 
 def render(settings: Settings) -> dict[str, str]:

@@ -27,6 +27,7 @@ VERBS = {
     "alerts": "send a trial alert",
     "firewall": "print the nftables rules that the config implies",
     "doctor": "find why nothing is flowing",
+    "update": "install a new version of the Pi image, or go back",
     "unit": "take a step for the systemd units",
 }
 

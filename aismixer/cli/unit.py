@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from aismixer.cli import firewall
+from aismixer.cli import firewall, image_steps
 from aismixer.cli.common import EXIT_CONFIG, CommandError
 from aismixer.config.admin import read_admin_alone
 from aismixer.config.document import read_file
@@ -19,7 +19,7 @@ from aismixer.config.load import load
 from aismixer.config.sdr import SDR_FEEDER
 from aismixer.config.secrets import DEFAULT_PRIVATE_KEY
 from aismixer.net.sockets import describe
-from aismixer.system.clock import SYSTEM_CLOCK, SYSTEM_SLEEP
+from aismixer.system.clock import SYSTEM_CLOCK
 from aismixer.system.firewall import kernel, rules
 from aismixer.system.units import feeders, sdr
 
@@ -46,8 +46,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     step("sdr", _sdr)
     step("actions", _actions)
     step("enrol", _enrol)
-    step("join", _join)
-    step("network-trial", _network_trial)
+    step("join", image_steps.join)
+    step("network-trial", image_steps.network_trial)
+    step("tunnel", image_steps.tunnel)
+    step("prove", image_steps.prove)
+    step("survey", image_steps.survey)
+    step("update", image_steps.update).add_argument("instance")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -139,8 +143,10 @@ def _actions(args: argparse.Namespace) -> None:
     from aismixer.actions.local import LocalActions
     from aismixer.actions.machine import machine_of
     from aismixer.actions.remote import answer_one
+    from aismixer.actions.upkeep import upkeep_of
 
-    actions = LocalActions(args.config, SYSTEM_CLOCK, machine_of(args.config, SYSTEM_CLOCK))
+    machine, upkeep = machine_of(args.config, SYSTEM_CLOCK), upkeep_of(args.config, SYSTEM_CLOCK)
+    actions = LocalActions(args.config, SYSTEM_CLOCK, machine, upkeep)
     _answer_socket(lambda client: answer_one(client, actions), _ACTIONS_IDLE_TIME)
 
 
@@ -149,30 +155,6 @@ def _enrol(args: argparse.Namespace) -> None:
     from aismixer.actions.enrolment import enrol_one
 
     _answer_socket(lambda client: enrol_one(client, args.config, SYSTEM_CLOCK), _ENROL_IDLE_TIME)
-
-
-def _join(args: argparse.Namespace) -> None:
-    """On the image: join a hub with the card's code, once the hub can be reached."""
-    from aismixer.actions.card_join import join_from_card
-    from aismixer.actions.local import LocalActions
-    from aismixer.appliance import folder, host, store
-    from aismixer.system.logs import start_logging
-
-    start_logging(SYSTEM_CLOCK)
-    actions = LocalActions(args.config, SYSTEM_CLOCK)
-    join_from_card(actions, folder.SOURCE, store.STORE, host.Host(), SYSTEM_SLEEP)
-
-
-def _network_trial(_: argparse.Namespace) -> None:
-    """On the image: apply the page's network settings, and undo them unless they are confirmed."""
-    from aismixer.appliance import host, store, trial
-    from aismixer.system.logs import start_logging
-
-    start_logging(SYSTEM_CLOCK)
-    try:
-        trial.oversee(store.STORE, host.Host(), SYSTEM_CLOCK, SYSTEM_SLEEP)
-    except OSError as error:
-        raise CommandError(f"cannot change the network, and will try again: {error}") from None
 
 
 def _answer_socket(answer: Callable[[socket.socket], None], idle_time: float) -> None:

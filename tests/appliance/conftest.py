@@ -1,6 +1,8 @@
 import os
 import shutil
+from base64 import b64encode
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,28 @@ from aismixer.appliance.trial import oversee
 from aismixer.joining.code import JoinCode
 from tests.support.clock import FakeClock
 
+PRIVATE_KEY, PEER_KEY = (b64encode(bytes(range(n, n + 32))).decode() for n in (0, 100))
+TUNNEL = f"""[Interface]
+PrivateKey = {PRIVATE_KEY}
+Address = 10.8.0.2/24
+
+[Peer]
+PublicKey = {PEER_KEY}
+Endpoint = vpn.example.net:51820
+AllowedIPs = 0.0.0.0/0, ::/0
+"""
+
+
+def certificate_pem():
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes, serialization
+
+    from aismixer.udpsec import keys
+
+    key, name, day = keys.generate(), x509.Name.from_rfc4514_string("CN=a"), datetime(2026, 1, 1)
+    made = x509.CertificateBuilder(name, name, key.public_key(), 1, day, day)
+    return made.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
+
 
 class FakeHost(Host):
     """A card's partitions as folders, and a machine that only records what it is asked."""
@@ -22,6 +46,7 @@ class FakeHost(Host):
         self.current = self.data / "current"
         self.persistent, self.opened, self.hostnames = True, [], []
         self.restarted, self.applied, self.reboots = [], [], 0
+        self.kernel_lines = ""
 
     def flash(self):
         files = {
@@ -36,6 +61,13 @@ class FakeHost(Host):
         (self.data / "identity").mkdir()
         self.folder.mkdir(parents=True)
         self.current.symlink_to("settings.1")
+        return self
+
+    def with_slots(self):
+        """Makes it an image since 1.1.0. Otherwise it is a card that was flashed with 1.0.0."""
+        for folder in ("etc/aismixer-image", "data/updates", "run"):
+            (self.root / folder).mkdir()
+        (self.root / "etc/aismixer-image/board").write_text("arm64\n")
         return self
 
     def clone(self, root):
@@ -90,6 +122,12 @@ class FakeHost(Host):
 
     def reboot(self):
         self.reboots += 1
+
+    def kernel_log(self):
+        return self.kernel_lines
+
+    def run(self, *command, stdin=""):
+        raise AssertionError(f"{command} would run on the real machine")
 
 
 class Box:

@@ -200,7 +200,9 @@ def test_only_the_images_own_config_has_a_machine(box, tmp_path):
 )
 def test_only_what_has_changed_is_disturbed(monkeypatch, name, wanted):
     done = []
-    monkeypatch.setattr("aismixer.appliance.host._run", lambda *command: done.append(command))
+    monkeypatch.setattr(
+        "aismixer.appliance.host.Host.run", lambda _, *command: done.append(command)
+    )
     monkeypatch.setattr("socket.sethostname", done.append)
     Host().apply_network({name: "quay\n"})
     assert done == wanted

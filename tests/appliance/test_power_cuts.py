@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,35 +14,10 @@ from aismixer.joining.station import Enrolled
 from aismixer.system.passwords import is_right
 from tests.appliance.conftest import Box
 from tests.support.clock import FakeClock
+from tests.support.power import is_cut_short
 from tests.support.uplink import point_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-CUT = 9
-CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink"}
-
-
-def is_cut_short(job, step):
-    if child := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        assert status in (0, CUT)
-        return status == CUT
-    steps = itertools.count()
-
-    def count(*_):
-        if next(steps) == step:
-            os._exit(CUT)
-
-    def audit(event, args):
-        if event in CHANGES or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)):
-            count()
-
-    try:
-        os.fsync = count
-        sys.addaudithook(audit)
-        job()
-        os._exit(0)
-    finally:
-        os._exit(1)
 
 
 @pytest.mark.parametrize("first_boot", [True, False])

@@ -1,87 +1,41 @@
-"""An SD card in a file, and an emulated Pi 3 that boots it. image/test uses these."""
+"""An emulated Pi 3, which starts at U-Boot. QEMU cannot run the firmware that comes before."""
 
 import json
-import mmap
 import re
 import socket
-import struct
 import subprocess
+import threading
 import time
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
-PATIENCE = 600
-"""Seconds. A boot takes a fraction of this, even on a busy machine."""
+from checks.programs import PATIENCE, run
 
 GUEST, MOVED_GUEST = "10.0.2.15", "10.0.2.16"
 LISTENER = "10.0.2.100"
 LISTENER_PORTS = (10111, 10112)
-HUB_PORT = 19999
+HUB_PORT, WEB_PORT = 19999, 8000
+BOOT_TIME = 600
+NO_WATCHDOG = "systemd.watchdog_sec=0 aismixer.no_early_watchdog"
+"""QEMU resets the board as soon as the watchdog is armed."""
 
-# The only ways in which the emulated boot differs from cmdline.txt.
+# With that, these are the only ways in which the emulated boot differs from cmdline.txt.
 ARGUMENTS = (
-    "systemd.watchdog_sec=0",  # QEMU resets the board as soon as the watchdog is armed.
-    "modprobe.blacklist=vc4,hci_uart,snd_bcm2835,bcm2835_v4l2",  # Slow to find absent.
+    "modprobe.blacklist=hci_uart,snd_bcm2835,bcm2835_v4l2",  # Slow to find absent.
     "systemd.default_device_timeout_sec=400",
+    "nosmp",  # The emulated cores share one thread, so the others would only take its time.
     # The log leaves by the Bluetooth chip's UART, so the header's stays free for a HAT.
     "earlycon=pl011,0x3f201000 keep_bootcon loglevel=7 printk.devkmsg=on",
     "systemd.journald.forward_to_kmsg=1 systemd.journald.max_level_kmsg=info",
 )
 
 
-def run(*words, data=None, allow=(0,)):
-    done = subprocess.run(list(map(str, words)), input=data, capture_output=True, timeout=PATIENCE)
-    if done.returncode not in allow:
-        output = (done.stdout + done.stderr).decode(errors="replace")
-        raise RuntimeError(f"{words[0]} ... {words[-1]} gave {done.returncode}:\n{output}")
-    return done.stdout.decode(errors="replace").strip()
-
-
-class Card:
-    def __init__(self, path):
-        self.path = path
-        with path.open("rb") as file:
-            table = file.read(512)[446:510]
-        rows = struct.iter_unpack("<4xB3xII", table)
-        self.partitions = [(kind, start * 512, size * 512) for kind, start, size in rows if kind]
-        self._fat = f"{path}@@{self.partitions[0][1]}"
-
-    def names(self, folder=""):
-        listing = run("mdir", "-b", "-i", self._fat, f"::/{folder}")
-        return {Path(line).name for line in listing.splitlines()}
-
-    def read(self, name):
-        return run("mcopy", "-i", self._fat, f"::/{name}", "-").replace("\r\n", "\n")
-
-    def fetch(self, name, target):
-        run("mcopy", "-n", "-i", self._fat, f"::/{name}", target)
-        return target
-
-    def drop(self, name, text):
-        """Saves a file in the set-up folder, as an older Notepad would."""
-        data = text.replace("\n", "\r\n").encode("utf-8-sig")
-        run("mcopy", "-o", "-i", self._fat, "-", f"::/aismixer/{name}", data=data)
-
-    def look(self, number, request):
-        """Asks debugfs about an ext4 partition, whose journal it does not replay."""
-        return run("debugfs", "-R", request, f"{self.path}?offset={self.partitions[number][1]}")
-
-    def contains(self, number, text):
-        """Whether these bytes have reached a partition, in a file or not."""
-        _, start, size = self.partitions[number]
-        with (
-            self.path.open("rb") as file,
-            mmap.mmap(file.fileno(), size, offset=start, prot=mmap.PROT_READ) as content,
-        ):
-            return content.find(text.encode()) >= 0
-
-
 class Pi:
     """Leaving the `with` block cuts its power. Nothing can leave its network but to LISTENER."""
 
-    def __init__(self, card, folder, ssh_key, hub_port=None):
-        """`hub_port` is the port of this machine that the guest reaches at LISTENER's HUB_PORT."""
-        self.folder, self._ssh_key, self._card, self._hub_port = folder, ssh_key, card, hub_port
+    def __init__(self, card, folder, ssh_key, servers=(), arguments=NO_WATCHDOG):
+        """`servers` pairs each further port of LISTENER with the port of this machine behind it."""
+        self.folder, self._ssh_key, self._card = folder, ssh_key, card
+        self._servers, self._arguments = servers, arguments
         self.ports = {port: free_port() for port in (22, 8080, 8443, 9999)}
         self.moved_page = free_port()
         self._stack = ExitStack()
@@ -90,30 +44,27 @@ class Pi:
     def __enter__(self):
         card, folder = self._card, self.folder
         folder.mkdir()
-        config = card.read("config.txt")
-        kernel = re.search(r"(?m)^kernel=(.*)", config)[1]
-        initrd = re.search(r"(?m)^initramfs (\S*)", config)[1]
+        kernel = re.search(r"(?m)^kernel=(.*)", card.read("config.txt"))[1]
         network = ["user,id=lan,restrict=on"]
         network += [f"hostfwd=tcp:127.0.0.1:{ours}-{GUEST}:{p}" for p, ours in self.ports.items()]
         network.append(f"hostfwd=tcp:127.0.0.1:{self.moved_page}-{MOVED_GUEST}:8443")
-        if self._hub_port:
-            relay = (
-                f"exec 2>/dev/null 3<>/dev/tcp/127.0.0.1/{self._hub_port} && (cat <&3 & cat >&3)"
-            )
-            network.append(f"guestfwd=tcp:{LISTENER}:{HUB_PORT}-cmd:bash -c '{relay}'")
+        for port, ours in self._servers:
+            relay = f"exec 2>/dev/null 3<>/dev/tcp/127.0.0.1/{ours} && (cat <&3 & cat >&3)"
+            network.append(f"guestfwd=tcp:{LISTENER}:{port}-cmd:bash -c '{relay}'")
         for port in LISTENER_PORTS:
             (folder / f"heard-{port}").touch()
             network.append(f"guestfwd=tcp:{LISTENER}:{port}-cmd:sh -c 'cat >>heard-{port}'")
         options = [
             ("-machine", "raspi3b"),
+            # With a thread each, the three cores that spin under U-Boot would starve the fourth.
+            ("-accel", "tcg,thread=single"),
             ("-display", "none"),
             ("-kernel", card.fetch(kernel, folder / "kernel")),
-            ("-initrd", card.fetch(initrd, folder / "initrd")),
             ("-dtb", card.fetch("bcm2837-rpi-3-b.dtb", folder / "dtb")),
-            ("-append", " ".join([card.read("cmdline.txt"), *ARGUMENTS])),
+            ("-append", " ".join([card.read("cmdline.txt"), self._arguments, *ARGUMENTS])),
             ("-drive", f"if=sd,format=raw,cache=unsafe,file={card.path}"),
             ("-serial", "file:console.log"),
-            ("-serial", "unix:hat,server=on,wait=off"),
+            ("-serial", "unix:hat,server=on,wait=on"),
             ("-qmp", "unix:qmp,server=on,wait=off"),
             ("-netdev", ",".join(network)),
             ("-object", "filter-dump,id=dump,netdev=lan,file=lan.pcap"),
@@ -123,6 +74,9 @@ class Pi:
         words = ["qemu-system-aarch64", "-no-reboot", *(word for pair in options for word in pair)]
         with (folder / "qemu.log").open("w") as log:
             self._qemu = subprocess.Popen(words, cwd=folder, stdin=subprocess.DEVNULL, stderr=log)
+        # QEMU waits for this, so a receiver can talk from the first instruction on.
+        self.hat = self.wait("the header's UART", lambda: self._connect("hat"), 0.05)
+        threading.Thread(target=self._listen_to_hat, daemon=True).start()
         return self
 
     def __exit__(self, *_):
@@ -130,9 +84,9 @@ class Pi:
         self._qemu.wait()
         self._stack.close()
 
-    def wait(self, what, probe, pause=1.0):
+    def wait(self, what, probe, pause=1.0, patience=BOOT_TIME):
         """Gives the probe's first true answer."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + patience
         while time.monotonic() < deadline and self._qemu.poll() is None:
             with suppress(OSError):
                 if answer := probe():
@@ -176,9 +130,6 @@ class Pi:
             return bool(tcp.recv(1))
         return False
 
-    def hat(self):
-        return self._connect("hat")
-
     def plug(self):
         """Plugs in an FTDI adapter, and gives the far end of its serial line."""
         self._plugs += 1
@@ -198,6 +149,12 @@ class Pi:
         self.ssh("echo 0 | sudo tee /sys/bus/usb/devices/1-1.2/authorized")
         self.ssh("head -c 100000 /dev/zero")  # Traffic displaces the read from QEMU's controller.
         self._ask("device_del", id="adapter")
+
+    def _listen_to_hat(self):
+        """QEMU stands still while nobody takes what U-Boot prints."""
+        while self._qemu.poll() is None:
+            with suppress(OSError):
+                self.hat.recv(4096)
 
     def _connect(self, name):
         link = self._stack.enter_context(socket.socket(socket.AF_UNIX))

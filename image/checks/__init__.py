@@ -1,0 +1,1 @@
+"""The scenarios of image/test, and the emulated Pi that they run on."""
