@@ -22,6 +22,8 @@ from aismixer.actions.protocol import (
     Saved,
     Settings,
     StationList,
+    TunnelState,
+    UpdateState,
 )
 from aismixer.actions.secret_files import secret_files
 from aismixer.actions.settings_folder import SettingsFolder, read_plain_file
@@ -55,6 +57,22 @@ class Machine(Protocol):
     def reboot(self) -> None: ...
 
 
+class Upkeep(Protocol):
+    """The updates and the tunnel of a Pi image that has two slots."""
+
+    def updates(self) -> UpdateState: ...
+
+    def change_updates(self, values: Mapping[str, str]) -> None: ...
+
+    def upload_bundle(self, offset: int, data: bytes) -> None: ...
+
+    def start_update(self, source: str) -> None: ...
+
+    def tunnel(self) -> TunnelState | None: ...
+
+    def change_tunnel(self, text: str) -> None: ...
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
@@ -69,9 +87,16 @@ def _explained() -> Iterator[None]:
 
 
 class LocalActions(Actions):
-    """The actions on one config. Only the Pi image has a `machine`."""
+    """The actions on one config. Only the Pi image has a `machine` and an `upkeep`."""
 
-    def __init__(self, config: Path, clock: Clock, machine: Machine | None = None) -> None:
+    def __init__(
+        self,
+        config: Path,
+        clock: Clock,
+        machine: Machine | None = None,
+        upkeep: Upkeep | None = None,
+    ) -> None:
+        self._its_upkeep = upkeep
         self._folder, self._clock, self._its_machine = SettingsFolder(config), clock, machine
         self._config = self._folder.config
         self._mixer = MixerLink(self._config)
@@ -92,6 +117,7 @@ class LocalActions(Actions):
             can_undo=self._changes.can_undo(),
             public_key=public_key,
             is_appliance=self._its_machine is not None,
+            has_slots=self._its_upkeep is not None,
         )
 
     @_explained()
@@ -214,6 +240,30 @@ class LocalActions(Actions):
     def reboot(self) -> None:
         self._machine().reboot()
 
+    @_explained()
+    def updates(self) -> UpdateState:
+        return self._upkeep().updates()
+
+    @_explained()
+    def change_updates(self, values: Mapping[str, str]) -> None:
+        self._upkeep().change_updates(values)
+
+    @_explained()
+    def upload_bundle(self, offset: int, data: bytes) -> None:
+        self._upkeep().upload_bundle(offset, data)
+
+    @_explained()
+    def start_update(self, source: str) -> None:
+        self._upkeep().start_update(source)
+
+    @_explained()
+    def tunnel(self) -> TunnelState | None:
+        return self._upkeep().tunnel()
+
+    @_explained()
+    def change_tunnel(self, text: str) -> None:
+        self._upkeep().change_tunnel(text)
+
     def _files_of(self, text: str, secrets: Mapping[str, str]) -> dict[str, bytes]:
         return {**secret_files(secrets), self._config.name: text.encode(errors="replace")}
 
@@ -224,6 +274,11 @@ class LocalActions(Actions):
         if self._its_machine is None:
             raise ActionFailed("only the Pi image's network can be set up from this page")
         return self._its_machine
+
+    def _upkeep(self) -> Upkeep:
+        if self._its_upkeep is None:
+            raise ActionFailed("only a Pi image that has two slots takes updates and a tunnel")
+        return self._its_upkeep
 
 
 def _checked(**fields: tuple[str, Callable[[Node], object]]) -> list[str]:

@@ -65,11 +65,15 @@ class ImageMachine:
 
 
 def machine_of(config: Path, clock: Clock, store: Store = STORE) -> ImageMachine | None:
-    """None unless this is the image's own config, on a data partition whose layout we know."""
+    return ImageMachine(store, Host(), clock) if is_the_images(config, store) else None
+
+
+def is_the_images(config: Path, store: Store) -> bool:
+    """Whether this is the image's own config, on a data partition whose layout we know."""
     is_image = store.current.is_symlink() and config.parent.resolve() == (
         store.current.resolve() / "aismixer"
     )
-    return ImageMachine(store, Host(), clock) if is_image and store.layout() == LAYOUT else None
+    return is_image and store.layout() == LAYOUT
 
 
 def _values_in(files: Files) -> dict[str, str]:

@@ -10,7 +10,11 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from aismixer.doctor.finding import Finding
+from aismixer.health.image import ImageStatus
 from aismixer.health.report import Report
+
+MAX_BUNDLE = 480 << 20
+"""An uploaded bundle must fit in the part of the data partition that is kept free."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class Settings:
     public_key: str | None
     is_appliance: bool
     """Whether this is the Pi image, where the machine's own settings can be changed too."""
+    has_slots: bool = False
+    """Whether that image takes updates and a tunnel, which one flashed with 1.0.0 does not."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,28 @@ class MachineSettings:
 
     values: Mapping[str, str]
     confirm_within: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpdateState:
+    """`values` has `update_url` and `update_window`, as they are typed."""
+
+    image: ImageStatus | None
+    values: Mapping[str, str]
+    has_certificate: bool
+    is_busy: bool
+    offered: str
+    """The version that the URL had when it was last asked."""
+    spare: str
+    """The version to which the station can go back."""
+
+
+@dataclass(frozen=True)
+class TunnelState:
+    """`handshake_age` is None until the peer has answered."""
+
+    description: str
+    handshake_age: float | None
 
 
 class Actions(Protocol):
@@ -157,3 +185,19 @@ class Actions(Protocol):
     def confirm_machine(self) -> None: ...
 
     def reboot(self) -> None: ...
+
+    def updates(self) -> UpdateState: ...
+
+    def change_updates(self, values: Mapping[str, str]) -> None:
+        """Raises Rejected."""
+
+    def upload_bundle(self, offset: int, data: bytes) -> None:
+        """Store the next piece of a bundle. Offset 0 begins a new one."""
+
+    def start_update(self, source: str) -> None:
+        """Begin to install from `upload`, `url` or `rollback`. The box reboots if that succeeds."""
+
+    def tunnel(self) -> TunnelState | None: ...
+
+    def change_tunnel(self, text: str) -> None:
+        """Take a WireGuard config, or turn the tunnel off if it is empty. Raises Rejected."""

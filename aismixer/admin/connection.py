@@ -29,10 +29,14 @@ class Connection(web.RequestHandler):
         if self.is_member or self.transport is None or self._deadline.expired():
             return
         self.is_member = True
-        self._deadline.reschedule(asyncio.get_running_loop().time() + MEMBERS_TIME)
+        self.renew_deadline()
         if self._held_back:
             self.transport.resume_reading()
             self.data_received(self._held_back)
+
+    def renew_deadline(self) -> None:
+        if self.transport and not self._deadline.expired():
+            self._deadline.reschedule(asyncio.get_running_loop().time() + MEMBERS_TIME)
 
     def data_received(self, data: bytes) -> None:
         if not self.is_member and data:

@@ -8,11 +8,11 @@ from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
 from aismixer.actions.protocol import ActionFailed, ChangedMeanwhile
 from aismixer.admin.connection import Connection
 from aismixer.admin.site import Page, Site, Visit, see_other
+from aismixer.admin.uploads import open_upload, refuse_if_over, refusing_bad_forms
 from aismixer.config.editing import CannotEdit
 
 if TYPE_CHECKING:  # aiohttp 3.8 does not have it.
@@ -70,7 +70,9 @@ def is_our_name(header: str, host_names: tuple[str, ...]) -> bool:
     return True
 
 
-def for_members(site: Site, page: Page, *, is_activity: bool = True) -> Handler:
+def for_members(
+    site: Site, page: Page, *, is_activity: bool = True, is_streamed: bool = False
+) -> Handler:
     """A page for those who are signed in. One that a script fetches keeps no session alive."""
 
     async def handle(request: web.Request) -> web.StreamResponse:
@@ -83,12 +85,16 @@ def for_members(site: Site, page: Page, *, is_activity: bool = True) -> Handler:
             session.active_at = now
         if isinstance(request.protocol, Connection):
             request.protocol.trust()
-        form, upload = await read_form(request, MAX_FORM)
+        upload, pieces = b"", None
+        if is_streamed:
+            form, pieces = await open_upload(request)
+        else:
+            form, upload = await read_form(request, MAX_FORM)
         token = form.get("token", "").encode(errors="replace")
         if request.method == "POST" and not hmac.compare_digest(token, session.form_token.encode()):
             session.tell("fault", "That form was from an earlier session, so nothing has changed.")
             return see_other("/")
-        visit = Visit(site, request, session, form, upload)
+        visit = Visit(site, request, session, form, upload, pieces)
         try:
             return await page(visit)
         except (ActionFailed, CannotEdit) as error:
@@ -102,19 +108,15 @@ async def read_form(request: web.Request, limit: int) -> tuple[dict[str, str], b
     """A POST's fields, and the file that came with it."""
     if request.method != "POST":
         return {}, b""
-    if request.content_length is None or request.content_length > limit:
-        words = "That is too large for this page. Nothing has changed."
-        raise web.HTTPRequestEntityTooLarge(limit, request.content_length or 0, text=words)
+    refuse_if_over(limit, request)
     fields, upload = {}, b""
-    try:
+    with refusing_bad_forms():
         for name, value in (await request.post()).items():
             if isinstance(value, web.FileField):
                 with value.file as file:
                     upload = file.read()
             elif isinstance(value, str):
                 fields[name] = value
-    except (ValueError, LookupError, AssertionError, RuntimeError, HttpProcessingError):
-        raise web.HTTPBadRequest(text="That form cannot be read.") from None
     return fields, upload
 
 

@@ -7,7 +7,16 @@ from aiohttp import web
 
 from aismixer.admin import listing
 from aismixer.admin.guards import HEADERS, MAX_FORM, for_members, guard
-from aismixer.admin.pages import config_text, entries, home, hubs, machine, signing_in, upkeep
+from aismixer.admin.pages import (
+    config_text,
+    entries,
+    home,
+    hubs,
+    image,
+    machine,
+    signing_in,
+    upkeep,
+)
 from aismixer.admin.site import Page, Site
 
 _SHOWN: dict[str, Page] = {
@@ -27,8 +36,11 @@ _FORMS: dict[str, Page] = {
     "/config": config_text.config_text,
     "/backups": upkeep.backups,
     "/machine": machine.machine,
+    "/updates": image.updates,
+    "/tunnel": image.tunnel,
     "/password": signing_in.change_password,
 }
+_REFRESHED: dict[str, Page] = {"/live": home.live, "/updates/progress": image.progress}
 _BUTTONS: dict[str, Page] = {"/undo": entries.undo, "/sign-out": signing_in.sign_out}
 _STATIC = {"admin.css": "text/css", "admin.js": "text/javascript"}
 
@@ -40,7 +52,9 @@ def application(site: Site) -> web.Application:
         app.router.add_get(path, for_members(site, page))
     for path, page in {**_FORMS, **_BUTTONS}.items():
         app.router.add_post(path, for_members(site, page))
-    app.router.add_get("/live", for_members(site, home.live, is_activity=False))
+    for path, page in _REFRESHED.items():
+        app.router.add_get(path, for_members(site, page, is_activity=False))
+    app.router.add_post("/updates/upload", for_members(site, image.upload, is_streamed=True))
     for method in ("GET", "POST"):
         app.router.add_route(method, "/sign-in", partial(signing_in.sign_in, site))
     for name, content_type in _STATIC.items():

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
@@ -84,6 +84,8 @@ class Visit:
     session: Session
     form: Mapping[str, str]
     upload: bytes = b""
+    pieces: AsyncIterator[bytes] | None = None
+    """The file of a form that is streamed, in place of `upload`."""
 
     @property
     def is_post(self) -> bool:

@@ -12,6 +12,7 @@ from aismixer.health.report import (
     RoutingStatus,
     Row,
     SourceRow,
+    StationRow,
     UplinkFigures,
 )
 from aismixer.health.verdict import Verdict
@@ -117,6 +118,8 @@ def _table(title: str, rows: Sequence[Row]) -> Iterator[str]:
             details += _about_uplink(row, row.uplink)
         elif row.queued:
             details.append(f"waiting: {row.queued:,}")
+        if isinstance(row, StationRow) and row.image:
+            details.append(f"image {row.image.in_words()}")
         yield from (wrapped(detail, "    ") for detail in details if detail)
 
 
@@ -182,3 +185,5 @@ def _totals(report: Report) -> Iterator[str]:
         yield f"log         {lines} dropped, as the log did not take them in time"
     routed = "on" if report.routing.enabled else "off"
     yield f"aismixer    {report.version}, up {age(report.uptime)}, routing {routed}"
+    if report.image:
+        yield wrapped(report.image.in_words(), "image       ")

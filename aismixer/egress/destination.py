@@ -11,6 +11,7 @@ from aismixer.core.encoder import encode
 from aismixer.core.message import Message
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
+from aismixer.health.image import ImageStatus
 from aismixer.net.component import Component
 from aismixer.net.segments import RunSender, send_runs
 
@@ -32,6 +33,8 @@ class Destination(Component[F]):
         self.form = settings.form
         self.antenna: Position | None = None
         """Where our antenna is, for a far end that can be told."""
+        self.image: ImageStatus | None = None
+        """Likewise the Pi image that we run."""
         self.send_runs: RunSender = send_runs
         self.given_late_at = -math.inf
         """When it was last given a late message."""

@@ -60,7 +60,7 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
         self._transmit(self._station.send(self.as_bytes(message), now, wall, message.heard))
 
     def report_inputs(self, inputs: Sequence[InputStatus]) -> None:
-        self._station.report(encode_ping_status(inputs))
+        self._station.report(encode_ping_status(inputs), self.image)
         self._transmit([])
 
     def queued(self) -> int:

@@ -197,7 +197,7 @@ class UplinkDestination(Destination[UplinkForwarder]):
             code = trouble.code if trouble else ""
             session.batch_time = min(self.settings.batch, self.settings.max_age or math.inf)
             used = self._spooler.data_use
-            session.status = Status(self._inputs, code, 0, 0, *used, self.antenna)
+            session.status = Status(self._inputs, code, 0, 0, *used, self.antenna, self.image)
 
     async def _use(self, line: Line) -> Line | None:
         """Send by this line until it fails, or until there is a better one, which is returned."""

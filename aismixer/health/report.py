@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from aismixer.health.condition import State
+from aismixer.health.image import ImageStatus
 from aismixer.health.verdict import Verdict
 
 Counts = Mapping[str, int]
@@ -80,6 +81,7 @@ class StationRow(Row):
     inputs: list[StationInput]
     hub: str | None = None
     """In a cluster, the hub to which it is connected."""
+    image: ImageStatus | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,3 +154,4 @@ class Report:
     deduplicator: Counts
     secure: Counts | None
     hubs: list[HubRow] = field(default_factory=list)
+    image: ImageStatus | None = None

@@ -11,6 +11,7 @@ from aismixer.health import reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
+from aismixer.health.image import ImageStatus
 from aismixer.health.meter import WINDOW
 from aismixer.health.status import Status
 from aismixer.ingress.elsewhere import Elsewhere
@@ -54,6 +55,8 @@ class KnownStation:
     refusal: tuple[float, Reason] | None = None
     """The last refused packet in its name. Anyone can send one, so it only explains a silence."""
     inputs: list[InputStatus] = field(default_factory=list)
+    image: ImageStatus | None = None
+    """What it last said of its Pi image. This is kept while it is down, as during an update."""
     uplink: "StationView | None" = None
     connections: list[StationConnection] = field(default_factory=list)
     """Oldest first. One that falls silent is closed, so the station is up while it has any."""
@@ -118,6 +121,7 @@ class KnownStation:
         if not (reports and self.uplink):
             return
         self.inputs = list({each.name: each for r in reports for each in r.inputs}.values())
+        self.image = next((each.image for each in reports if each.image), None)
         whole = reports[-1]._replace(
             trouble=next((each.trouble for each in reports if each.trouble), ""),
             position=next((each.position for each in reports if each.position), None),

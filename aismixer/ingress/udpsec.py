@@ -59,7 +59,7 @@ class UdpsecInput(DatagramInput[UdpsecInputSettings, _Peer]):
         stations, now = self.context.stations, self.clock.monotonic()
         assert stations, "a secure input runs only with its stations"
         try:
-            name, payload, reply, status, in_session = stations.hub.receive(
+            name, payload, reply, status, in_session, image = stations.hub.receive(
                 data, peer.sockaddr, now, self.clock.time()
             )
         except Refused as refusal:
@@ -73,7 +73,7 @@ class UdpsecInput(DatagramInput[UdpsecInputSettings, _Peer]):
         if payload is not None:
             return IngressFrame(payload, station.source_id, peer.key, peer.ip, peer.alias or name)
         if status is not None:
-            station.inputs = parse_ping_status(status)
+            station.inputs, station.image = parse_ping_status(status), image
         elif reply is None:
             self.counters.drop(Drop.NOT_AIS)
         elif in_session and station.address != peer.key:

@@ -156,6 +156,7 @@ class HealthMonitor:
             address=_address(station),
             hub=self.other_hubs.hub_of(station, now) if self.other_hubs else None,
             uplink=uplink.figures(instant) if uplink else None,
+            image=None if station.elsewhere else station.image,
             last_heard=_age(station.heard_anywhere_at, now),
             inputs=[StationInput(name=s.name, state=s.state, reason=s.reason) for s in inputs],
             **state_fields(station.status, now),

@@ -17,6 +17,7 @@ from aismixer.config.half_saved import refuse_if_half_saved
 from aismixer.config.load import Setup, with_present_stations
 from aismixer.config.routing import Routing
 from aismixer.core.engine import Engine
+from aismixer.health.image import ImageStatus
 from aismixer.health.report import Report, RoutingStatus
 from aismixer.health.verdict import Assessment, Subject
 from aismixer.ingress.fan_in import BATCH_FRAMES, QUEUE_BATCHES, FanIn
@@ -45,6 +46,7 @@ from aismixer.runtime.peers import expect_peers
 from aismixer.runtime.pipeline import Pipeline
 from aismixer.runtime.supervisor import Supervisor
 from aismixer.system import logs
+from aismixer.system.image import read_status
 from aismixer.system.notify import Notifier
 from aismixer.text import counted
 
@@ -94,6 +96,7 @@ class Service(Operations):
         self._changing, self._querying = asyncio.Lock(), asyncio.Lock()
         self._chart_keeper: ChartKeeper | None = None
         self._clustering: Clustering | None = None
+        self._image: ImageStatus | None = None
         self._is_stopping = False
 
     @asynccontextmanager
@@ -134,8 +137,9 @@ class Service(Operations):
         self.components.tick(now)
         self.health.refresh(now)
         self._note_history()
-        inputs = self.health.input_statuses()
+        inputs, self._image = self.health.input_statuses(), read_status()
         for destination in self.components.destinations:
+            destination.image = self._image
             destination.report_inputs(inputs)
         self.pipeline.sources.forget_idle(now)
 
@@ -184,6 +188,7 @@ class Service(Operations):
                 *filter(None, [self._keys_error]),
                 *map(str, self.setup.warnings),
                 *(clustering.warnings() if clustering else ()),
+                *(self._image.warnings() if self._image else ()),
             ],
             reload_error=self.health.reload_error,
             config_modified=self.setup.modified,
@@ -194,6 +199,7 @@ class Service(Operations):
             deduplicator=asdict(stats.deduplicator),
             secure=asdict(stations.hub.state.stats()) if stations and has_udpsec else None,
             hubs=clustering.rows(assessment, now) if clustering else [],
+            image=self._image,
             **self.health.rows(now)._asdict(),
         )
 

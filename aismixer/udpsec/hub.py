@@ -14,6 +14,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from aismixer.health.drops import Drop
+from aismixer.health.image import ImageStatus, parse_image
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.handshake import Secrets
 from aismixer.udpsec.rate_limit import RateLimit
@@ -40,6 +41,8 @@ class Accepted(NamedTuple):
     status: object = None
     """What a keepalive says of the station's inputs, unchecked. None for any other packet."""
     in_session: bool = True
+    image: ImageStatus | None = None
+    """With a keepalive, what the station has said of its Pi image in this session."""
 
 
 class Hub:
@@ -183,7 +186,9 @@ class Hub:
         self.state.touch(address, now)
         if not is_nmea:
             reply = _pong(session, message, wall)
-            return Accepted(session.station, reply=reply, status=message.get("status") or [])
+            session.image = parse_image(message.get("image")) or session.image
+            status = message.get("status") or []
+            return Accepted(session.station, reply=reply, status=status, image=session.image)
         text = message["payload"]
         return Accepted(
             session.station, text.encode(errors="replace") if type(text) is str else None

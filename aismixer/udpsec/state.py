@@ -14,6 +14,7 @@ from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
+from aismixer.health.image import ImageStatus
 from aismixer.udpsec.handshake import TrafficKeys
 
 
@@ -133,6 +134,8 @@ class Session:
 
     This only decides whether DATA that the session cannot open is answered with a hint.
     """
+    image: ImageStatus | None = None
+    """A station tells this once in each session, and again when it changes."""
 
 
 Sessions = OrderedDict[Hashable, Session]

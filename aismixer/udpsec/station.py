@@ -8,6 +8,7 @@
 - Messages are stamped from the session's own clock, which a step of the wall clock does not touch.
 """
 
+import json
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from aismixer.backoff import backoff
 from aismixer.clock import Instant
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
+from aismixer.health.image import ImageStatus, encode_image
 from aismixer.health.ping_status import PingStatus
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.backlog import Backlog, Held
@@ -33,6 +35,8 @@ PING_RETRY = 2.0
 SILENT_AFTER = 4 * PING_RETRY
 PING_AFTER = 50
 """A ping follows this many messages, so that a busy station notices a dead link sooner."""
+_LONGEST_PING = 1100
+"""Bytes of JSON. With the rest of its packet, a ping this long is not fragmented on any path."""
 _PINGS_JUDGED = 20
 _HINT_INTERVAL = 0.1
 """Anyone can forge a hint, so no more than one in this time draws a ping."""
@@ -54,6 +58,8 @@ class _Session:
     last_ping: int = 0
     last_pong: int = -1
     waiting_since: float | None = None
+    image_since: int | None = None
+    """The first ping that has had the present image. Once one is answered, no more need to."""
 
 
 @dataclass
@@ -94,6 +100,7 @@ class Station:
         self._next_hello = self._last_hello = self._last_traffic = self._last_burst = -math.inf
         self._next_hint = -math.inf
         self._status: PingStatus = []
+        self._image: ImageStatus | None = None
         self._status_changed = False
         self._recent_pings: deque[bytes] = deque(maxlen=16)
         self.answered: deque[bool] = deque(maxlen=_PINGS_JUDGED)
@@ -178,10 +185,12 @@ class Station:
             self._attempt = None
         self._handshake_soon()
 
-    def report(self, status: PingStatus) -> None:
-        """What our pings should say of this station's inputs."""
-        self._status_changed |= status != self._status
-        self._status = status
+    def report(self, status: PingStatus, image: ImageStatus | None = None) -> None:
+        """What our pings should say of this station's inputs, and of its Pi image."""
+        self._status_changed |= (status, image) != (self._status, self._image)
+        if self._session and image != self._image:
+            self._session.image_since = None
+        self._status, self._image = status, image
 
     def _new_waits(self) -> Iterator[float]:
         return backoff(1.25 * MIN_INTERVAL, max(self._timing.reconnect_delay, 1.25 * MIN_INTERVAL))
@@ -274,7 +283,7 @@ class Station:
         if session is not self._session:
             self._session, self._attempt, self._waits = session, None, self._new_waits()
             self._next_hello = now + (self._timing.session_refresh_interval or math.inf)
-            self._status_changed = bool(self._status)
+            self._status_changed = bool(self._status or self._image)
             self._counters.totals["sessions"] += 1
 
     def _ping_due(self, session: _Session) -> float:
@@ -301,7 +310,19 @@ class Station:
         if session.waiting_since is None:
             session.waiting_since = now
         ping: Body = {"type": "ping", "seq": session.last_ping}
-        return self._seal(session, ping | {"status": self._status} if self._status else ping, now)
+        if self._status:
+            ping["status"] = self._status
+        return self._seal(session, self._with_image(ping, session), now)
+
+    def _with_image(self, ping: Body, session: _Session) -> Body:
+        if self._image is None or session.last_pong >= (session.image_since or math.inf):
+            return ping
+        longer = ping | {"image": encode_image(self._image)}
+        if len(json.dumps(longer)) > _LONGEST_PING:
+            session.image_since = None
+            return ping
+        session.image_since = session.image_since or session.last_ping
+        return longer
 
     def _release(self, most: int, now: float, wall: float) -> list[bytes]:
         if (session := self._session) is None:

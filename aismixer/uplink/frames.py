@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from aismixer.ais.geography import Position
 from aismixer.health.condition import InputStatus
+from aismixer.health.image import ImageStatus, encode_image, parse_image
 from aismixer.health.ping_status import encode_ping_status, parse_ping_status
 from aismixer.text import printable
 from aismixer.uplink.packing import Cursor, ProtocolError, signed, unsigned, with_length
@@ -118,6 +119,7 @@ class Status(NamedTuple):
     bytes_today: int
     bytes_this_month: int
     position: Position | None = None
+    image: ImageStatus | None = None
 
 
 class Leaving(NamedTuple):
@@ -246,8 +248,8 @@ def _body_of(frame: Frame) -> bytes:
     fields: dict[str, Any] = frame._asdict()
     if isinstance(frame, Status):
         fields["inputs"] = encode_ping_status(frame.inputs)
-        if frame.position is None:
-            del fields["position"]
+        fields["image"] = frame.image and encode_image(frame.image)
+        fields = {name: value for name, value in fields.items() if value is not None}
     return json.dumps(fields, separators=(",", ":")).encode()
 
 
@@ -315,6 +317,8 @@ def _read_json(kind: type[J], body: bytes) -> J:
             value = parse_ping_status(value)
         elif name == "position":
             value = _position(value)
+        elif name == "image":
+            value = parse_image(value)
         elif type(value) is not wanted or (wanted is int and not 0 <= value < _NUMBER_LIMIT):
             raise ProtocolError(f"a {kind.__name__} has no valid '{name}'")
         elif wanted is str:

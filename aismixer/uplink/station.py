@@ -249,7 +249,7 @@ class StationSession:
         status = self.status._replace(spooled=len(self._holding), backlog=self.backlog)
         if self._last_status:
             then, last = self._last_status
-            news = ("inputs", "trouble", "backlog", "position")
+            news = ("inputs", "trouble", "backlog", "position", "image")
             is_news = any(getattr(status, name) != getattr(last, name) for name in news)
             is_news |= abs(status.spooled - last.spooled) >= MAX_RECORDS
             interval = NEWS_INTERVAL if is_news else STATUS_INTERVAL if rides_along else math.inf

@@ -8,6 +8,7 @@ from aismixer.chart.answers import CoverageSummary
 from aismixer.chart.register import MAX_AGE
 from aismixer.health.condition import State
 from aismixer.health.history import Availability, Name
+from aismixer.health.image import ImageStatus
 from aismixer.health.meter import WINDOW
 from aismixer.health.report import Counts, PastOutage, Report, SourceRow, StationRow, UplinkFigures
 from aismixer.health.verdict import Verdict
@@ -50,6 +51,7 @@ class FleetRow:
     history: list[int] | None = None
     lost_history: list[int] | None = None
     uplink: UplinkFigures | None = None
+    image: ImageStatus | None = None
     availability: Shares | None = None
     position: Position | None = None
     best_range: float | None = None
@@ -162,6 +164,7 @@ def _station_row(station: StationRow, is_elsewhere: bool, with_history: bool) ->
         history=station.history if with_history else None,
         lost_history=station.lost_history if with_history else None,
         uplink=station.uplink,
+        image=station.image,
     )
 
 

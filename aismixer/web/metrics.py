@@ -8,6 +8,7 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from aismixer.health.condition import State
+from aismixer.health.image import ImageStatus
 from aismixer.health.report import Counts, HubRow, Report, Row, SourceRow
 from aismixer.health.verdict import Verdict
 
@@ -31,6 +32,7 @@ class _ReportCollector(Collector):
     def __init__(self, report: Report) -> None:
         self._families: dict[str, Metric] = {}
         self._gauge("info", "The running version.", 1, version=report.version)
+        self._image("image", report.image)
         self._gauge("healthy", "1 unless something is down.", report.ok)
         for verdict in Verdict:
             self._gauge(
@@ -51,6 +53,7 @@ class _ReportCollector(Collector):
             if station.hub:
                 text = "1 for the hub to which it is connected."
                 self._gauge("station_hub", text, 1, station=station.name, hub=station.hub)
+            self._image("station_image", station.image, station=station.name)
         self._rows("source", report.sources)
         self._statistics("assembler", report.assembler)
         self._statistics("deduplicator", report.deduplicator)
@@ -81,6 +84,15 @@ class _ReportCollector(Collector):
             self._counter(f"{kind}_{name}", f"For each {kind}: {name}.", value, **labels)
         for reason, value in row.drops.items():
             self._counter(f"{kind}_dropped", "Drops, by reason.", value, reason=reason, **labels)
+
+    def _image(self, kind: str, image: ImageStatus | None, **labels: str) -> None:
+        if image:
+            facts = {"version": image.version, "board": image.board, "slot": image.slot}
+            self._gauge(f"{kind}_info", "The Pi image that it runs.", 1, **facts, **labels)
+        if image and (update := image.last_update):
+            facts = {"version": update.version, "outcome": update.outcome, "code": update.code}
+            text = "The Unix time at which its last update came to this outcome."
+            self._gauge(f"{kind}_last_update_seconds", text, update.time, **facts, **labels)
 
     def _hub(self, hub: HubRow, labels: dict[str, str]) -> None:
         text = "1 if its forwarders, keys or dedup settings differ from this hub's."

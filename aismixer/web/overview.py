@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from aismixer.ais.geography import Position
 from aismixer.health.condition import State
+from aismixer.health.image import ImageStatus
 from aismixer.health.report import HubRow, Report, Row
 from aismixer.health.verdict import Verdict
 
@@ -52,6 +53,7 @@ class Overview:
     antenna: Position | None
     has_archive: bool
     tiles: Tiles | None
+    image: ImageStatus | None
 
 
 def level_of(row: Row) -> Verdict:
@@ -79,6 +81,7 @@ def overview(
         antenna=antenna,
         has_archive=any(row.kind == "archive" for row in report.services),
         tiles=tiles,
+        image=report.image,
     )
 
 

@@ -81,13 +81,13 @@ class Visitor:
         form = {**page.values, **dict(changes), **more}
         return self._followed(self.ask("POST", to or page.path, form))
 
-    def upload(self, path, data):
-        token = self.get(path).values["token"]
+    def upload(self, path, data, to=None, token=None):
+        token = token or self.get(path).values["token"]
         part = "--cut\r\nContent-Disposition: form-data; name="
         head = f'{part}"token"\r\n\r\n{token}\r\n{part}"backup"; filename="b.zip"\r\n\r\n'
         kind = {"Content-Type": "multipart/form-data; boundary=cut"}
         body = head.encode() + data + b"\r\n--cut--\r\n"
-        return self._followed(self.ask("POST", path, body, kind))
+        return self._followed(self.ask("POST", to or path, body, kind))
 
     def sign_in(self, password=PASSWORD):
         return self.ask("POST", "/sign-in", {"password": password})

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aismixer.health.counters import Counters
+from aismixer.health.image import ImageStatus
 from aismixer.udpsec import station as station_module
 from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.station import Station
@@ -30,6 +31,7 @@ class Simulation:
         self.now, self.station_step, self.hub_step, self.address = 0.0, 0, 0, "a"
         self.fate = lambda kind: [LATENCY]
         self.sent, self.got, self.statuses, self.log = 0, [], [], []
+        self.image = None
         self.refusals, self.counters = Counter(), Counters()
         self._events, self._order = [], count()
         self._settings = hub_key, Timing(**timing), self.counters
@@ -110,6 +112,7 @@ class Simulation:
             )
             self.got += [taken.payload] if taken.payload else []
             self.statuses += [taken.status] if taken.status else []
+            self.image = self.image if taken.status is None else taken.image
         except Refused as refusal:
             self.refusals[refusal.reason] += 1
             taken = refusal
@@ -261,3 +264,25 @@ def test_arbitrary_replies_at_any_stage_do_no_harm(prefix, rest, stage):
     simulation = Simulation().run(stage * LATENCY + 0.01)
     simulation.to_station(prefix + rest)
     assert simulation.flows()
+
+
+def test_the_image_is_told_until_it_is_heard_once_in_each_session():
+    def long_pings():
+        shortest = min(map(len, simulation.packets("ping")))
+        return sum(len(ping) > shortest + 30 for ping in simulation.packets("ping"))
+
+    simulation, image = Simulation().run(5), ImageStatus(version="1.1", board="arm64", slot="A")
+    simulation.spoil_next("ping", [])
+    simulation.station.report([], image)
+    assert (simulation.run(300).image, long_pings()) == (image, 2)
+    simulation.new_hub()
+    simulation.image = None
+    assert (simulation.run(300).image, long_pings()) == (image, 3)
+
+
+def test_the_image_gives_way_to_the_inputs_in_a_full_ping():
+    simulation, image = Simulation(), ImageStatus(version="1" * 40, board="arm64", slot="A")
+    simulation.station.report([{"reason": "x" * 985}], image)
+    assert simulation.run(100).statuses and simulation.image is None
+    simulation.station.report([], image)
+    assert simulation.run(2).image == image

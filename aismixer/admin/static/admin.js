@@ -87,7 +87,7 @@ for (const clock of document.querySelectorAll("[data-seconds]")) {
 for (const input of document.querySelectorAll("[data-largest]")) {
   input.addEventListener("change", () => {
     const isTooLarge = input.files[0]?.size > input.dataset.largest;
-    input.setCustomValidity(isTooLarge ? "This is too large to be a backup." : "");
+    input.setCustomValidity(isTooLarge ? "This is too large to be the right file." : "");
   });
 }
 

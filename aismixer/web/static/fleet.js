@@ -11,6 +11,7 @@ import {
   setText,
   setVisible,
 } from "./dom.js";
+import { versionInWords } from "./image.js";
 import { amend, linkTo } from "./place.js";
 import { rankOf, stateInWords, toneOf } from "./row.js";
 import { ago, byteSize, capitalised, joined, miles, number, percent } from "./words.js";
@@ -50,7 +51,7 @@ const COLUMNS = [
     words: byteSize,
     isFalling: true,
   },
-  { id: "version", title: "Version", value: (row) => row.uplink?.version, words: (text) => text },
+  { id: "version", title: "Version", value: versionInWords, words: (text) => text },
   {
     id: "availability",
     title: "Available for 7\u00a0days",
@@ -124,8 +125,9 @@ function show() {
 
 function matcher(query) {
   const wanted = query.toLowerCase().split(/\s+/);
-  return ({ name, address, hub, state, reason, uplink }) => {
-    const text = joined(name, address, hub, state, reason, uplink?.version).toLowerCase();
+  return (row) => {
+    const { name, address, hub, state, reason } = row;
+    const text = joined(name, address, hub, state, reason, versionInWords(row)).toLowerCase();
     return wanted.every((word) => text.includes(word));
   };
 }

@@ -3,6 +3,7 @@
 import { Poller, complaint, get, getIfKnown } from "./api.js";
 import { bestRangeFacts, drawRose, whyNoRanges } from "./coverage.js";
 import { fill, find, setAttribute, setFacts, setList, setText, setVisible } from "./dom.js";
+import { updateInWords } from "./image.js";
 import { linkBack } from "./fleet.js";
 import { linkTo } from "./place.js";
 import { backlogInWords, showRow } from "./row.js";
@@ -96,14 +97,17 @@ function showTraffic({ messages, sole_share, last_hour, usual }) {
   ]);
 }
 
-function showLink({ link, address, uplink }) {
+function showLink({ link, address, uplink, image }) {
   const progress = find("#station-link progress");
   setVisible(progress, uplink?.backlog && uplink.progress != null);
   setAttribute(progress, "value", uplink?.progress);
   setFacts(find("#station-link dl"), [
     ["Kind", LINKS[link] ?? link.toUpperCase()],
     ["Address", address],
-    ["Version", uplink?.version],
+    ["Version", image?.version ?? uplink?.version],
+    ["Slot", image?.slot],
+    ["Last update", updateInWords(image?.last_update)],
+    ["Missing Wi-Fi firmware", image?.missing_firmware],
     ["Lag", duration(uplink?.lag)],
     ["Backlog", uplink && (backlogInWords(uplink) || "None")],
     ["In its spool", counted(uplink?.spooled, "message")],

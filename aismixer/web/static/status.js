@@ -2,6 +2,7 @@
 
 import { Poller, get } from "./api.js";
 import { find, setAttribute, setFacts, setList, setText, setVisible } from "./dom.js";
+import { updateInWords } from "./image.js";
 import { linkTo } from "./place.js";
 import { rankOf, showRow } from "./row.js";
 import { combined, drawBars, minutesOf } from "./traffic.js";
@@ -54,7 +55,9 @@ function showOwnRows() {
   // A service such as this page has no messages to count, so its state is always "idle".
   const asService = (row) => (row.state === "idle" ? { ...row, state: "working" } : row);
   showRows("#services", inGroup("service", services.map(asService)));
-  setText(find("#about"), joined(overview.station_id, `aismixer ${overview.version}`));
+  const { station_id, version, image } = overview;
+  const aboutImage = image && joined(`slot ${image.slot}`, updateInWords(image.last_update));
+  setText(find("#about"), joined(station_id, `aismixer ${version}`, aboutImage));
   if (mustReveal) reveal();
 }
 

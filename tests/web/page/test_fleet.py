@@ -24,6 +24,8 @@ def a_thousand(fleet):
     rows[700] |= {"level": "fault", "state": "down", "age": 98, "reason": "it has gone silent"}
     rows[500] |= {"level": "check", "reason": "it hears far less than usual"}
     rows[300] |= {"name": ODD_NAME, "uplink": UPLINK}
+    update = {"outcome": "rolled_back", "version": "2.2", "time": 1.8e9, "reason": "<i>it hung"}
+    rows[300]["image"] = {"version": "2.1.0", "slot": "B", "last_update": update}
     rows[300]["availability"] = {"day": 1, "week": 0.99999, "month": 0.875}
     fleet["rows"] = rows
 
@@ -40,7 +42,7 @@ def test_a_thousand_stations_are_sorted_searched_and_opened(page, proxy, screen)
     page.shows("#fleet-count", "1,000 in the fleet · 1 down · 1 to check")
     assert first(5) == ["udpsec:s700", "udpsec:s500", ODD_NAME, "udpsec:s0", "udpsec:s1"]
     page.shows("tbody tr:first-child", "Down for 98 s", "It has gone silent")
-    page.shows("tbody tr:nth-child(3)", "12,000", "31.0 MB", "2.1.0", "99.9%")
+    page.shows("tbody tr:nth-child(3)", "12,000", "31.0 MB", "2.1.0 (update rolled back)", "99.9%")
 
     if screen is DESKTOP:
         page.click("thead button", "Messages a minute")
@@ -54,6 +56,8 @@ def test_a_thousand_stations_are_sorted_searched_and_opened(page, proxy, screen)
     page.click("tbody .rate")
     page.shows("#station-view h2", ODD_NAME)
     page.shows("#station-link", "12,000 messages · 25% sent · 10 min left", "1.2 MB", "2.1.0")
+    about_image = {"Slot": "B", "Last update": "2.2 rolled back, 2027-01-15: <i>it hung"}
+    assert page.facts("#station-link").items() >= about_image.items()
     shares = {"24 hours": "100%", "7 days": "99.9%", "30 days": "87.5%"}
     assert page.facts("#station-availability") == shares
     assert page.flaws() == []
