@@ -1,6 +1,5 @@
 """The operations on the running machine that the image needs, most of which require root."""
 
-import fcntl
 import os
 import pwd
 import socket
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aismixer.config import DEFAULT_PATH, SERVICE_USER
+from aismixer.system.files import locked_folder
 from aismixer.text import printable
 
 JOIN_UNIT, TRIAL_UNIT = "aismixer-join.service", "aismixer-network-trial.service"
@@ -52,8 +52,7 @@ class Host:
     def writable(self, mount_point: Path) -> Iterator[None]:
         """Remount a read-only file system as writable for the duration of the block."""
         # Several units write to the card, and one must not close it under another.
-        with (self.root / "run/aismixer-remount.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked_folder(mount_point):
             if not os.statvfs(mount_point).f_flag & os.ST_RDONLY:
                 yield
                 return
@@ -110,6 +109,10 @@ class Host:
         self.run(
             "systemd-run", "--on-active=3", "--timer-property=AccuracySec=1", "systemctl", "reboot"
         )
+
+    def reboot_now(self) -> None:
+        """This works even in a boot that has got stuck, where no timer would run."""
+        self.run("systemctl", "--no-block", "reboot")
 
     def unit_state(self, unit: str) -> UnitState:
         shown = self.run("systemctl", "show", "--property=ActiveState,NRestarts,InvocationID", unit)

@@ -57,7 +57,11 @@ class OldCard:
                 path = copy.joinpath(*name.parts[1:])
                 if path.parent.resolve() != copy.resolve().joinpath(*name.parts[1:-1]):
                     self._refuse(f"{quoted(str(name))} lies behind a link")
-                _make(path, entry, service_account)
+                _make(path, entry)
+                # The mixer's account had other numbers on the old card. All else is root's.
+                if name.parts[1] == "aismixer":
+                    user, group = service_account
+                    os.lchown(path, user if entry.info.uid else -1, group if entry.info.gid else -1)
 
     def restore_host_key(self, identity: Path) -> None:
         """With the old SSH host key, nobody is warned that the station has changed."""
@@ -86,7 +90,7 @@ class OldCard:
         raise ConfigError(Fault(self._place, f"{why}; {fix}"))
 
 
-def _make(path: Path, entry: _Entry, service_account: Owner) -> None:
+def _make(path: Path, entry: _Entry) -> None:
     info = entry.info
     if info.isdir():
         path.mkdir(exist_ok=True)
@@ -97,7 +101,4 @@ def _make(path: Path, entry: _Entry, service_account: Owner) -> None:
         else:
             path.write_bytes(entry.data)
     if not info.issym():
-        path.chmod(info.mode & 0o777)
-    # The mixer's account had other numbers on the old card. All else there belongs to root.
-    user, group = service_account
-    os.lchown(path, user if info.uid else -1, group if info.gid else -1)
+        path.chmod(info.mode & 0o755)  # SSH refuses keys in a folder that others can write to.

@@ -1,5 +1,9 @@
-"""Writes a file so that a power cut leaves either its old content or its new content."""
+"""Changes files safely: against a power cut, and against our other processes."""
 
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from aismixer.system.replacing import NewFile, replace_together
@@ -14,3 +18,14 @@ def write_atomically(
     `path` is a symlink, its target is replaced.
     """
     replace_together({path.resolve(): NewFile(data, mode, owner)})
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Wait for the folder's lock and hold it. The folder may be read-only."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,6 +1,5 @@
 """Writes this machine's key and a hub's list of stations, with the right owners and modes."""
 
-import fcntl
 import os
 import stat
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from aismixer.config import secrets, service_account, station_list
 from aismixer.config.document import parse_document, read_document, read_file
 from aismixer.config.faults import ConfigError, Fault, Place
 from aismixer.config.one_key import configured_path
-from aismixer.system.files import write_atomically
+from aismixer.system.files import locked_folder, write_atomically
 from aismixer.system.replacing import NewFile, replace_together
 from aismixer.udpsec import keys
 
@@ -58,12 +57,8 @@ def make_folder_of(path: Path) -> None:
 def locked_folder_of(path: Path) -> Iterator[None]:
     """Create the file's folder if need be, and lock it against our other commands."""
     make_folder_of(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
+    with locked_folder(path.parent):
         yield
-    finally:
-        os.close(folder)
 
 
 def rewrite(path: Path, data: bytes, mode_if_new: int) -> None:

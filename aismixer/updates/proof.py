@@ -30,7 +30,7 @@ def prove(slots: Slots, sleep: Callable[[float], None]) -> None:
     if not slots.host.is_persistent(slots.store.root):
         # No cause can be stored, so the slot is left to use up its tries.
         log.error("version %s cannot use the data partition", version)
-        slots.host.reboot()
+        slots.host.reboot_now()
         return
     slots.note(written=slots.update(Outcome.ON_TRIAL, version), slot=running, turned_away=None)
     if fault := _fault(slots, sleep):
@@ -38,7 +38,7 @@ def prove(slots: Slots, sleep: Callable[[float], None]) -> None:
         # The cause is stored first. If the power fails in between, the slot is only tried again.
         slots.note(written=slots.update(Outcome.ROLLED_BACK, version, fault), unwanted=version)
         slots.sectors.write(state.without_trial())
-        slots.host.reboot()
+        slots.host.reboot_now()
     else:
         slots.sectors.write(BootState(running))
         note_kept(slots)

@@ -21,8 +21,7 @@ def scenario(bench):
 def firmware_stage(card):
     """The emulator skips the firmware, so check what it would read."""
     config = card.read("config.txt")
-    for_us = re.sub(r"(?ms)^\[pi5\].*?(?=^\[)", "", config)
-    named = set(re.findall(r"(?m)^(?:kernel|device_tree)=(\S+)", for_us))
+    named = set(re.findall(r"(?m)^(?:kernel|device_tree)=(\S+)", config))
     same("config.txt names U-Boot and the Zero 2 W's device tree", len(named), 2)
     same("those files exist", named - card.names(), set())
     clocks = re.findall(r"\[(\w+)\]\ncore_freq=(\d+)\ncore_freq_min=\2\n", config)

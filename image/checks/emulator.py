@@ -22,7 +22,6 @@ NO_WATCHDOG = "systemd.watchdog_sec=0 aismixer.no_early_watchdog"
 ARGUMENTS = (
     "modprobe.blacklist=hci_uart,snd_bcm2835,bcm2835_v4l2",  # Slow to find absent.
     "systemd.default_device_timeout_sec=400",
-    "nosmp",  # The emulated cores share one thread, so the others would only take its time.
     # The log leaves by the Bluetooth chip's UART, so the header's stays free for a HAT.
     "earlycon=pl011,0x3f201000 keep_bootcon loglevel=7 printk.devkmsg=on",
     "systemd.journald.forward_to_kmsg=1 systemd.journald.max_level_kmsg=info",

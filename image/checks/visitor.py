@@ -101,7 +101,7 @@ class Hub:
             self._process.wait()
 
     def recorded(self):
-        return subprocess.check_output(self._command("export"), cwd=TREE)
+        return subprocess.check_output(self._command("export"), cwd=TREE, stderr=subprocess.DEVNULL)
 
     def image_of_station(self):
         """What the fleet view has of our one station's image."""

@@ -123,6 +123,8 @@ class FakeHost(Host):
     def reboot(self):
         self.reboots += 1
 
+    reboot_now = reboot
+
     def kernel_log(self):
         return self.kernel_lines
 
