@@ -1,4 +1,4 @@
-"""docs/api.md tells the truth."""
+"""docs/reference/python-api.md tells the truth."""
 
 import re
 import sys
@@ -11,7 +11,7 @@ from tests.support.ais import sentence
 from tests.support.net import free_port
 from tests.support.process import Process
 
-PAGE = Path(__file__).parent.parent / "docs/api.md"
+PAGE = Path(__file__).parent.parent / "docs/reference/python-api.md"
 
 
 def examples():

@@ -14,7 +14,7 @@ from aismixer.transports import transports_for
 from tests.support.reasons import REASON_FILES, REASON_MODULES
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("hw/*.md")]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("hw/*.md")]
 
 
 def forwarder_settings():
@@ -36,7 +36,7 @@ def forwarder_settings():
     ],
 )
 def test_every_key_is_in_the_reference(page, sections):
-    named = set(re.findall(r"[`.](\w+)(?=[`.])", (ROOT / f"docs/{page}.md").read_text()))
+    named = set(re.findall(r"[`.](\w+)(?=[`.])", (ROOT / f"docs/reference/{page}.md").read_text()))
     assert {key for section in sections() for key in section.keys()} <= named  # noqa: SIM118
 
 
@@ -46,7 +46,7 @@ def test_the_reference_lists_exactly_the_health_codes():
         for path, module in zip(REASON_FILES, REASON_MODULES, strict=True)
         for code in re.findall(r'Reason\(\s*("\w+"|[A-Z_]+\b)', path.read_text())
     ]
-    rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/health-codes.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/reference/health-codes.md").read_text(), re.MULTILINE)
     assert set(re.findall(r"\w+", " ".join(rows))) == set(made)
 
 

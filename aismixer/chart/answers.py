@@ -1,4 +1,4 @@
-"""What the chart tells the page. These fields are released: docs/http-api.md describes each."""
+"""What the chart tells the page. These fields are released: docs/reference/http-api.md describes each."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

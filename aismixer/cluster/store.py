@@ -1,6 +1,6 @@
 """What a hub does in the store: two scripts, and the checks on their answers.
 
-Every key begins with `aismixer:NAME:` and expires. docs/cluster.md lists them.
+Every key begins with `aismixer:NAME:` and expires. docs/reference/cluster.md lists them.
 """
 
 import re

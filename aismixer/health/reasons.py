@@ -3,7 +3,7 @@
 A feature that a simple station does not load has its own in a file `*_reasons.py` beside this one.
 
 A code is released: once given out, it keeps its name and its meaning. Arguments named `error` are
-the operating system's own words. docs/health-codes.md lists the codes.
+the operating system's own words. docs/reference/health-codes.md lists the codes.
 """
 
 import errno

@@ -1,4 +1,4 @@
-"""The health report. Its fields are released: docs/control.md describes each one.
+"""The health report. Its fields are released: docs/reference/control.md describes each one.
 
 Times are in seconds. Counters appear as they were counted, so a new one needs no field here.
 """

@@ -1,4 +1,4 @@
-"""The file of a spool: chunks of consecutive messages, oldest first. See docs/spool-format.md.
+"""The file of a spool: chunks of consecutive messages, oldest first. See docs/reference/spool-format.md.
 
 A chunk's key is its stream's row number and its first message's number in one integer, so the table
 needs no index, and a write touches few pages.

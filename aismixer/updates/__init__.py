@@ -1,1 +1,1 @@
-"""Updates the Pi image, which has two root slots. docs/updates.md describes how."""
+"""Updates the Pi image, which has two root slots. docs/reference/updates.md describes how."""

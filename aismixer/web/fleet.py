@@ -30,7 +30,7 @@ class Shares:
 
 @dataclass(frozen=True, kw_only=True)
 class FleetRow:
-    """docs/http-api.md describes each field."""
+    """docs/reference/http-api.md describes each field."""
 
     name: str
     address: str = ""

@@ -1,4 +1,4 @@
-"""What each URL answers. Everything is read-only. docs/http-api.md describes the routes."""
+"""What each URL answers. Everything is read-only. docs/reference/http-api.md describes the routes."""
 
 import html
 from collections.abc import Callable

@@ -225,6 +225,6 @@ def test_the_summary_does_not_load_the_tables():
 
 
 def test_every_field_is_in_the_reference():
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/json.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference/json.md").read_text()))
     documented |= {name[:-1] + n for name in documented if name.endswith("1") for n in "234"}
     assert {name for _, fields in GENERATED for name in fields} - documented == set()

@@ -41,7 +41,7 @@ def new(host):
 
 def packed(old):
     """By the very command that the manual gives."""
-    manual = (ROOT / "docs/updates.md").read_text()
+    manual = (ROOT / "docs/howto/replace-a-card.md").read_text()
     command = re.search(r"sudo (tar .*) >old_card.tgz", manual)[1].replace(
         "/data", str(old / "data")
     )

@@ -56,7 +56,7 @@ def test_numbers_stay_numbers_and_commas_stay_in_their_cell():
 
 
 def test_the_columns_are_those_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/captures.md").read_text()
     assert written("csv", []) == ",".join(COLUMNS) + "\r\n"
     assert ",".join(COLUMNS) in manual.replace(",\n", ",")
 

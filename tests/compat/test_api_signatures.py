@@ -1,4 +1,4 @@
-"""The names, signatures and fields of the public Python API, as docs/api.md lists them."""
+"""The names, signatures and fields of the public Python API, as docs/reference/python-api.md lists them."""
 
 import inspect
 import time

@@ -25,7 +25,7 @@ def test_a_lost_message_has_a_code_a_count_words_and_a_fix(drop):
 
 
 def test_the_manual_lists_each_drop_once_with_its_class():
-    tables = (ROOT / "docs/operating.md").read_text().partition("## Drop reasons")[2]
+    tables = (ROOT / "docs/reference/health.md").read_text().partition("## Drop reasons")[2]
     listed = [
         (name, DropClass[drop_class.upper()])
         for names, drop_class in re.findall(r"^\| (`.*?`) \| (\w+) \|", tables, re.MULTILINE)

@@ -1,4 +1,4 @@
-"""docs/archive-format.md and docs/spool-format.md against the files."""
+"""docs/reference/archive-format.md and docs/reference/spool-format.md against the files."""
 
 import json
 import re
@@ -16,8 +16,8 @@ from tests.storage.spooling import batch
 from tests.storage.support import HOUR, START, execute, reception
 from tests.support.process import ROOT
 
-PAGE = (ROOT / "docs/archive-format.md").read_text()
-SPOOL_PAGE = (ROOT / "docs/spool-format.md").read_text()
+PAGE = (ROOT / "docs/reference/archive-format.md").read_text()
+SPOOL_PAGE = (ROOT / "docs/reference/spool-format.md").read_text()
 
 
 def read_as_the_page_says(folder, mmsi=None):

@@ -8,7 +8,7 @@ import pytest
 from tools.drill.__main__ import ALL_FAULTS
 from tools.drill.signs import ANY_VERDICT, Sighting, Sign
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 SLOW_READER = Sign("hub", "check", "buffer_full", "tcp:out")
 SCREEN = "CHECK working\ntcp:out sending\nlost 7"
 
@@ -48,7 +48,7 @@ def test_words_stand_in_for_a_code():
 
 @pytest.mark.parametrize("name", ALL_FAULTS)
 def test_a_fault_waits_only_for_documented_codes(name):
-    pages = "".join((DOCS / page).read_text() for page in ("health-codes.md", "operating.md"))
+    pages = "".join((DOCS / page).read_text() for page in ("health-codes.md", "health.md"))
     sign = ALL_FAULTS[name].sign
     codes = set(sign.code.split("|")) if sign and sign.code else set()
     assert codes <= set(re.findall(r"`(\w+)`", pages))

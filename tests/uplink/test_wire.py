@@ -1,4 +1,4 @@
-"""Records and frames, as docs/uplink-protocol.md describes them."""
+"""Records and frames, as docs/reference/uplink-protocol.md describes them."""
 
 import json
 import zlib

@@ -69,7 +69,7 @@ def test_a_bad_parameter_is_refused_in_words_and_not_logged(hub, route, status):
 
 
 def test_every_field_is_documented(hub):
-    manual = (Path(__file__).parents[2] / "docs/http-api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/http-api.md").read_text()
     routes = ("overview", "map", "vessel?mmsi=3", "coverage?name=udp:127.0.0.1", "vessels")
     answers = [ask(hub, route)[1] for route in (*routes, f"past?{lately()}")]
     nested = [*ask(hub, "fleet")[1]["rows"], answers[3]["best"], *answers[5]["vessels"]]

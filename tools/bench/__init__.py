@@ -1,1 +1,1 @@
-"""What a message costs. docs/performance.md has the method and the figures."""
+"""What a message costs. docs/reference/performance.md has the method and the figures."""

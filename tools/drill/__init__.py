@@ -1,1 +1,1 @@
-"""The fault drill. docs/faults.md describes its method."""
+"""The fault drill. docs/reference/faults.md describes its method."""

@@ -1,4 +1,4 @@
-"""What every trial sets up. docs/faults.md has the picture."""
+"""What every trial sets up. docs/reference/faults.md has the picture."""
 
 import json
 import socket

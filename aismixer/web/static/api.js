@@ -1,4 +1,4 @@
-// Asks the mixer, once or again and again. docs/http-api.md describes the answers.
+// Asks the mixer, once or again and again. docs/reference/http-api.md describes the answers.
 
 const TIMEOUT_SECONDS = 10;
 

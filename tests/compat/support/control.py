@@ -1,4 +1,4 @@
-"""A client of the control socket, written from docs/control.md."""
+"""A client of the control socket, written from docs/reference/control.md."""
 
 import json
 import socket

@@ -1,4 +1,4 @@
-"""Three hubs, their store and three stations. docs/faults.md has the picture."""
+"""Three hubs, their store and three stations. docs/reference/faults.md has the picture."""
 
 import time
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""A station with an uplink, and one or two hubs that record. docs/faults.md has the picture."""
+"""A station with an uplink, and one or two hubs that record. docs/reference/faults.md has the picture."""
 
 import json
 import subprocess
