@@ -68,7 +68,10 @@ class Destination(Component[F]):
         """Called before it is closed, so that it sends what it was holding back."""
 
     def is_flushing(self) -> bool:
-        """Whether messages are waiting here that may yet leave, if it is given a moment."""
+        """Whether messages are waiting here that may yet leave, if it is given a moment.
+
+        This must change nothing, because it is also asked of a destination that stays open.
+        """
         return self.queued() > 0 and self.assess(self.clock.monotonic()).state is not State.DOWN
 
     def lacks_its_spool(self) -> bool:

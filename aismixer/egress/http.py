@@ -70,8 +70,6 @@ class HttpDestination(Destination[HttpForwarder]):
         self._changed.set()
 
     def is_flushing(self) -> bool:
-        """This is asked only of a destination that is about to be closed, so it starts a flush."""
-        self.flush()
         is_due = self._next_post_at() <= self.clock.monotonic() and not self._client.unresolved
         return is_due or bool(self._in_flight)
 

@@ -183,6 +183,7 @@ def test_retry_after_holds_through_a_reload_and_a_stop(play):
         rig.offer(numbered(0))
         await rig.down()
         rig.destination.reconfigured()
+        rig.destination.flush()
         assert not rig.destination.is_flushing()
         await rig.drained()
         assert rig.gaps == pytest.approx([120])
@@ -274,10 +275,22 @@ def test_a_stop_makes_one_prompt_try(play, statuses, left):
         rig.offer(numbered(0))
         await asyncio.sleep(0.1)
         rig.offer(numbered(1))
+        rig.destination.flush()
         await until(lambda: not rig.destination.is_flushing(), within=0.1)
         assert (len(rig.requests), rig.destination.queued()) == (2, left)
 
     play(scenario, *map(answer, statuses))
+
+
+def test_asking_for_room_for_a_stations_backlog_does_not_end_the_retries(play):
+    async def scenario(rig):
+        rig.offer(*map(numbered, range(1000)))
+        rig.destination.given_late_at = rig.clock.now
+        assert not rig.destination.has_room_for_backlog()
+        await rig.drained()
+        assert rig.counts == {"sent": 1000}
+
+    play(scenario, answer(503))
 
 
 def test_messages_wait_for_a_name_to_resolve(play, monkeypatch):
