@@ -11,7 +11,7 @@ from contextlib import suppress
 from secrets import randbits
 from typing import TypeVar
 
-from aismixer.clock import Clock, Instant
+from aismixer.clock import Clock
 from aismixer.config.uplink import UplinkForwarder
 from aismixer.health import reasons
 from aismixer.health.condition import Reason
@@ -20,7 +20,6 @@ from aismixer.health.drops import Drop
 from aismixer.net.threads import in_thread
 from aismixer.storage.faults import StorageFault
 from aismixer.storage.spool import Spool
-from aismixer.storage.timekeeping import ClockReading
 from aismixer.system import time_sync
 from aismixer.uplink.data_use import DataUse, day_of
 from aismixer.uplink.frames import Welcome
@@ -154,9 +153,7 @@ class Spooler:
         return self._wall_clock.is_certain and not before.is_certain
 
     def _read_clock(self) -> None:
-        # In the other order, a time read just before the clock is set would count as certain.
-        is_synchronised = bool(time_sync.is_synchronised())
-        now = ClockReading(*Instant.now(self._clock), time_sync.boot_id(), is_synchronised)
+        now = time_sync.read_clocks(self._clock)
         reading = WallClock(now.boot_id, now.offset, now.is_certain)
         self._wall_clock = self._wall_clock.updated(reading)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from aismixer.clock import Clock, Instant
+from aismixer.clock import Clock
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.ingress.intake import Intake
@@ -11,7 +11,6 @@ from aismixer.net import tcp
 from aismixer.net.listener import Accepted
 from aismixer.net.pinned_tls import peer_key
 from aismixer.net.tls_stream import TlsStream
-from aismixer.storage.timekeeping import EARLIEST_TIME
 from aismixer.system import time_sync
 from aismixer.udpsec.wire import Refused
 from aismixer.uplink import frames
@@ -76,9 +75,8 @@ class Connection:
         self._view.version = hello.software
 
     async def serve(self, grants: "Grants[Connection]", offered: asyncio.Event) -> None:
-        session, now = self.session, Instant.now(self._clock)
-        is_certain = bool(time_sync.is_synchronised()) and now.unix >= EARLIEST_TIME
-        session.welcome(now.unix, is_certain, self._intake.is_keeping())
+        session, now = self.session, time_sync.read_clocks(self._clock)
+        session.welcome(now.unix, now.is_certain, self._intake.is_keeping())
         while True:
             while (event := session.next_event(self._clock.monotonic())) is not None:
                 if isinstance(event, frames.Offer):

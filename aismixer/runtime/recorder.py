@@ -30,7 +30,6 @@ from aismixer.runtime.unwritten import Batch, Unwritten, size_of
 from aismixer.storage.archive_writer import Limits, Relayed, Usage
 from aismixer.storage.faults import StorageFault
 from aismixer.storage.store import Store
-from aismixer.storage.timekeeping import ClockReading
 from aismixer.system import time_sync
 from aismixer.text import counted
 from aismixer.uplink.spans import Span
@@ -228,9 +227,7 @@ class Recorder(Component[ArchiveSettings]):
         limits = Limits(self.settings.keep, self.settings.max_size)
 
         def write() -> tuple[Usage, int]:
-            # In the other order, a time read just before the clock is set would count as certain.
-            is_synchronised = bool(time_sync.is_synchronised())
-            clock = ClockReading(*Instant.now(self.clock), time_sync.boot_id(), is_synchronised)
+            clock = time_sync.read_clocks(self.clock)
             self._is_clock_certain = clock.is_certain
             return self._store.write(batches, clock, limits), size_of(batches)
 

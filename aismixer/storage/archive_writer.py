@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from aismixer.clock import ClockReading
 from aismixer.core.engine import Reception
 from aismixer.storage import archive_file, database
 from aismixer.storage.archive_file import FileInfo, JournalEntry, OpenFile
@@ -21,7 +22,7 @@ from aismixer.storage.archive_folder import ArchiveFolder
 from aismixer.storage.blocks import Row
 from aismixer.storage.faults import DiskFull, room_to_leave
 from aismixer.storage.receipts import Ledger, Receipt, Receipts
-from aismixer.storage.timekeeping import Age, AgeCounter, ClockReading, Timebase
+from aismixer.storage.timekeeping import Age, AgeCounter, Timebase
 
 log = logging.getLogger(__name__)
 

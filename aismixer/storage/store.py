@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from aismixer.clock import ClockReading
 from aismixer.health.history import History, HourlyCount, StoredOutage
 from aismixer.storage import archive_file, database
 from aismixer.storage.archive_writer import ArchiveWriter, Heard, Limits, Relayed, Usage
@@ -17,7 +18,6 @@ from aismixer.storage.faults import ERRORS, explaining_errors
 from aismixer.storage.history_file import HistoryFile
 from aismixer.storage.receipts import Receipts
 from aismixer.storage.state_dir import StateDir
-from aismixer.storage.timekeeping import ClockReading
 
 
 class Store:

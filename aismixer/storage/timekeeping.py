@@ -7,32 +7,14 @@
 
 from typing import NamedTuple
 
-EARLIEST_TIME = 1_767_225_600
-"""The start of 2026. No true time is earlier, since the archive did not exist."""
+from aismixer.clock import EARLIEST_TIME, ClockReading
+
 _STEP = 250
 """Milliseconds by which two readings of the offset may differ without the clock having been set."""
 _JITTER = 10
 """Milliseconds. A new file takes the last one's offset if it is so close, to keep the order."""
 _MOST_CREDIT = 0.1
 """A stop or a jump of the clock ages the archive by at most this share of `keep`."""
-
-
-class ClockReading(NamedTuple):
-    """The machine's clocks at one moment."""
-
-    monotonic: float
-    unix: float
-    boot_id: str
-    """The monotonic clock starts afresh at each boot."""
-    is_synchronised: bool
-
-    @property
-    def offset(self) -> int:
-        return round(1000 * (self.unix - self.monotonic))
-
-    @property
-    def is_certain(self) -> bool:
-        return self.is_synchronised and self.unix >= EARLIEST_TIME
 
 
 class Timebase(NamedTuple):

@@ -8,9 +8,18 @@ from functools import cache
 from pathlib import Path
 from secrets import token_hex
 
+from aismixer.clock import Clock, ClockReading
+
 _TIMESYNCD = Path("/run/systemd/timesync/synchronized")
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _TIME_ERROR = 5
+
+
+def read_clocks(clock: Clock) -> ClockReading:
+    """Return the present time, together with whether it can be trusted."""
+    # In the other order, a time read just before the clock is set would count as certain.
+    was_synchronised = bool(is_synchronised())
+    return ClockReading(clock.monotonic(), clock.time(), boot_id(), was_synchronised)
 
 
 def is_synchronised() -> bool | None:

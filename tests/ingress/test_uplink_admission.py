@@ -18,6 +18,7 @@ from aismixer.ingress.uplink_connection import GREETING_TIME
 from aismixer.ingress.uplink_strangers import Strangers
 from aismixer.net import pinned_tls
 from aismixer.net.tls_stream import TlsStream
+from aismixer.system import time_sync
 from aismixer.udpsec import keys
 from aismixer.uplink import frames
 from tests.support.uplink import in_network, key_of, point_of, public_key_of, soon
@@ -155,6 +156,21 @@ async def test_two_names_may_have_one_key(network):
         station = await network.station(hub, name, key="pier_4").start()
         await station.hear([number])
         await hub.shows(f"udpsec:{name}", total=1)
+
+
+@in_network
+async def test_a_hub_never_vouches_for_a_time_read_before_its_clock_was_set(network, monkeypatch):
+    hub = await network.hub().start()
+    true_offset = network.clock.unix_offset + 86_400
+
+    def set_the_clock_just_in_time():
+        network.clock.unix_offset = true_offset
+        return True
+
+    monkeypatch.setattr(time_sync, "is_synchronised", set_the_clock_just_in_time)
+    (welcome,) = await answers(network, hub, context_of("pier_4"), hello())
+    assert welcome.is_time_certain
+    assert welcome.unix_time / 1000 == pytest.approx(network.clock.time(), abs=60)
 
 
 @in_network

@@ -10,13 +10,13 @@ from hashlib import shake_128
 
 import pytest
 
+from aismixer.clock import ClockReading
 from aismixer.core.engine import Sender
 from aismixer.storage import archive_file
 from aismixer.storage.archive_reader import ArchiveReader, Query
 from aismixer.storage.archive_writer import Limits
 from aismixer.storage.faults import StorageFault
 from aismixer.storage.store import Store
-from aismixer.storage.timekeeping import ClockReading
 from tests.support.ais import sentence
 from tests.support.process import environment
 

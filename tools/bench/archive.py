@@ -11,13 +11,13 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
+from aismixer.clock import ClockReading
 from aismixer.health.history import HourlyCount
 from aismixer.runtime.history_keeper import SAVE_INTERVAL
 from aismixer.runtime.recorder import WRITE_INTERVAL
 from aismixer.storage import archive_file
 from aismixer.storage.archive_writer import Limits
 from aismixer.storage.store import Store
-from aismixer.storage.timekeeping import ClockReading
 from tests.support.process import command, environment
 from tools.bench.setups import Setup
 from tools.bench.throughput import RATE, run
