@@ -1,7 +1,7 @@
-"""Which places a config may name, if it comes from the set-up page.
+"""Limits the paths that a config may name when it comes from the set-up page.
 
-Root reads that config again at every reload, with no fence. So a path is judged as it is written,
-and must stay harmless whatever the relay's user later puts in `keys/`.
+Root reads that config again at every reload, without these limits. So a path is judged as it is
+written, and must stay harmless whatever the relay's user later puts in `keys/`.
 """
 
 import re
@@ -12,10 +12,10 @@ from aismixer.actions.settings_folder import SettingsFolder
 from aismixer.config.control import DEFAULT_SOCKET
 from aismixer.config.document import Node
 from aismixer.config.faults import ConfigError, Fault, Faults
-from aismixer.config.fence import fenced
 from aismixer.config.load import load
+from aismixer.config.path_policy import path_policy
 from aismixer.config.storage import default_state_dir
-from aismixer.system import key_files
+from aismixer.system import authorized_keys
 
 _SERIAL_PORT = re.compile(
     r"/dev/((tty[A-Za-z]+|serial|rfcomm)[0-9]+|(serial/by-id|serial/by-path|aismixer)/[^/.][^/]*)"
@@ -34,20 +34,24 @@ def paths_named(config: Path) -> set[tuple[str, Path]]:
         named.add((node.name, path))
         return path
 
-    with fenced(note):
+    with path_policy(note):
         with suppress(ConfigError):
             load(config)
         with suppress(ConfigError):
-            key_files.read_stations(key_files.stations_file(config))
+            authorized_keys.read(authorized_keys.path_for(config))
     return named
 
 
 class AllowedPaths:
-    """The fence for a config that is being tried in `copy`, a copy of the settings' folder."""
+    """The path policy for a config that is being checked in `copy`, a copy of the settings.
+
+    It allows the settings' own files, serial ports, and any path that the config names already,
+    since someone with a shell must have put that there.
+    """
 
     def __init__(self, folder: SettingsFolder, copy: Path) -> None:
         self._folder, self._copy = folder, copy
-        self._chosen_with_a_shell = paths_named(folder.config) | {
+        self._already_allowed = paths_named(folder.config) | {
             ("socket_path", DEFAULT_SOCKET),
             ("state_dir", default_state_dir(folder.path)),
         }
@@ -62,7 +66,7 @@ class AllowedPaths:
             self.files_named.add(name)
             return self._copy / name
         is_serial_port = key == "port" and _SERIAL_PORT.fullmatch(str(real))
-        if is_serial_port or (key, real) in self._chosen_with_a_shell:
+        if is_serial_port or (key, real) in self._already_allowed:
             return real
         if key in _PUBLIC_KEYS and name and "." not in name:
             return self._copy / "no such file"  # It is then reported as a mistyped key.

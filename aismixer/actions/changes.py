@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
+from aismixer.actions.dry_run import OWN_KEY, DryRun, dry_run
 from aismixer.actions.mixer_link import MixerLink, ReloadRefused
 from aismixer.actions.protocol import ChangedMeanwhile, Problem, Rejected, Saved
 from aismixer.actions.secret_files import left_unused
 from aismixer.actions.settings_folder import Edits, Files, SettingsFolder, edited
-from aismixer.actions.trial import OWN_KEY, Trial, try_out
 from aismixer.actions.undo_record import UndoRecord, digest_of
-from aismixer.system import key_files
+from aismixer.system import owned_files
 
 
 class Changes:
@@ -21,39 +21,39 @@ class Changes:
         self._folder, self._mixer, self._undo = folder, mixer, UndoRecord(folder)
 
     def check(self, edits: Edits) -> list[Problem]:
-        return try_out(self._folder, edited(self._folder.files(), edits)).warnings
+        return dry_run(self._folder, edited(self._folder.files(), edits)).warnings
 
     def save(self, edits: Edits, digest: str) -> Saved:
-        with key_files.locked_folder_of(self._folder.config):
+        with owned_files.locked_folder_of(self._folder.config):
             before = self._unchanged_since(digest)
             after = edited(before, edits)
-            trial = try_out(self._folder, after)
-            unused = left_unused(before, after) - trial.files_used
-            return self._change(before, edited(after, dict.fromkeys(unused)), trial)
+            checked = dry_run(self._folder, after)
+            unused = left_unused(before, after) - checked.files_used
+            return self._change(before, edited(after, dict.fromkeys(unused)), checked)
 
     def restore(self, backup: Files) -> Saved:
         """What the backup lacks is removed if it would take effect, as old stations would.
 
         This machine's key stays if the backup has none.
         """
-        with key_files.locked_folder_of(self._folder.config):
+        with owned_files.locked_folder_of(self._folder.config):
             before = self._folder.files()
-            trial = try_out(self._folder, edited({}, {OWN_KEY: before.get(OWN_KEY), **backup}))
+            checked = dry_run(self._folder, edited({}, {OWN_KEY: before.get(OWN_KEY), **backup}))
             feeders = {name for name in before if name.startswith("feeders/")}
             unused = left_unused(before, {**before, **backup})
-            gone = (feeders | unused | trial.files_used) - {OWN_KEY}
-            return self._change(before, edited(before, {**dict.fromkeys(gone), **backup}), trial)
+            gone = (feeders | unused | checked.files_used) - {OWN_KEY}
+            return self._change(before, edited(before, {**dict.fromkeys(gone), **backup}), checked)
 
     def can_undo(self) -> bool:
         return self._undo.edits_for(self._folder.files()) is not None
 
     def undo(self, digest: str) -> Saved:
-        with key_files.locked_folder_of(self._folder.config):
+        with owned_files.locked_folder_of(self._folder.config):
             before = self._unchanged_since(digest)
             if (edits := self._undo.edits_for(before)) is None:
                 raise ChangedMeanwhile("the settings have changed since, so that cannot be undone")
             after = edited(before, edits)
-            saved = self._change(before, after, try_out(self._folder, after))
+            saved = self._change(before, after, dry_run(self._folder, after))
             self._undo.forget()
             return saved
 
@@ -63,8 +63,8 @@ class Changes:
             raise ChangedMeanwhile("the config has changed since that page was opened")
         return files
 
-    def _change(self, before: Files, after: Files, trial: Trial) -> Saved:
-        after = {**after, OWN_KEY: trial.new_key} if trial.new_key else after
+    def _change(self, before: Files, after: Files, checked: DryRun) -> Saved:
+        after = {**after, OWN_KEY: checked.new_key} if checked.new_key else after
         socket = self._mixer.control_socket()
         self._write(before, after)
         try:
@@ -80,7 +80,7 @@ class Changes:
             old = {name: before.get(name) for name in names if name in before or name != OWN_KEY}
             with suppress(OSError):  # The change is in force, even if the disk is now full.
                 self._undo.keep(old, after)
-        return Saved(trial.warnings, not_applied)
+        return Saved(checked.warnings, not_applied)
 
     def _write(self, old: Files, new: Files) -> None:
         """An editor takes no lock, and a check or a reload takes seconds on a small machine."""

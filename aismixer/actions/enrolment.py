@@ -10,7 +10,7 @@ from aismixer.clock import Clock
 from aismixer.config.faults import ConfigError
 from aismixer.joining.invitations import Invitations
 from aismixer.joining.wire import MAX_LINE, JoinRequest, Refusal, answer_line
-from aismixer.system import key_files
+from aismixer.system import authorized_keys
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def enrol_one(client: socket.socket, config: Path, clock: Clock) -> None:
     with suppress(OSError, ValueError):
         request = JoinRequest.parse(read_request(client, MAX_LINE, clock))
         try:
-            outcome = Invitations(key_files.stations_file(config)).claim(request, clock.time())
+            outcome = Invitations(authorized_keys.path_for(config)).claim(request, clock.time())
         except (ConfigError, OSError) as error:
             log.error("cannot enrol a station: %s", error)
             outcome = Refusal.CANNOT_SAVE

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from aismixer.actions.protocol import ActionFailed, MachineSettings, Problem, Rejected
 from aismixer.appliance import settings, system_files
 from aismixer.appliance.host import TRIAL_UNIT, Host
 from aismixer.appliance.passwords import Passwords
 from aismixer.appliance.settings import STORED
-from aismixer.appliance.store import LAYOUT, STORE, Store
+from aismixer.appliance.store import Store
 from aismixer.appliance.trial import Trial, TrialFile
 from aismixer.clock import Clock
 from aismixer.config.faults import ConfigError
@@ -62,18 +61,6 @@ class ImageMachine:
         if trial:
             files.update(trial.new if trial.time_left(self._clock.monotonic()) else trial.old)
         return files
-
-
-def machine_of(config: Path, clock: Clock, store: Store = STORE) -> ImageMachine | None:
-    return ImageMachine(store, Host(), clock) if is_the_images(config, store) else None
-
-
-def is_the_images(config: Path, store: Store) -> bool:
-    """Whether this is the image's own config, on a data partition whose layout we know."""
-    is_image = store.current.is_symlink() and config.parent.resolve() == (
-        store.current.resolve() / "aismixer"
-    )
-    return is_image and store.layout() == LAYOUT
 
 
 def _values_in(files: Files) -> dict[str, str]:

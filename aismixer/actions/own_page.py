@@ -7,16 +7,16 @@ from pathlib import Path
 
 from aismixer.config import service_account
 from aismixer.config.admin import AdminSettings, read_admin_alone
-from aismixer.config.conflicts import is_local
 from aismixer.config.document import read_file
 from aismixer.config.faults import ConfigError, Fault
+from aismixer.config.interfaces import is_local
 from aismixer.config.mixer import Config
 from aismixer.net.sockets import BindError, bind
 
 _LOWEST_PORT = 1024
 
 
-def about_page(config: Path, new: Config) -> Iterator[Fault]:
+def check_own_page(config: Path, new: Config) -> Iterator[Fault]:
     """Gives the warnings. Raises ConfigError if the installed page could not start again."""
     old = None
     with suppress(ConfigError):

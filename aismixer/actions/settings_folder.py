@@ -14,7 +14,7 @@ from pathlib import Path
 from aismixer.actions.protocol import ActionFailed, Problem, Rejected
 from aismixer.config.document import MAX_FILE_BYTES, read_file
 from aismixer.joining import invitations
-from aismixer.system import key_files
+from aismixer.system import owned_files
 from aismixer.system.replacing import NewFile, replace_together
 
 Files = Mapping[str, bytes]
@@ -95,12 +95,12 @@ class SettingsFolder:
 
     def _new_file(self, name: str, path: Path, data: bytes) -> NewFile:
         """A file that exists keeps its owner and its mode."""
-        owner = key_files.owner_for(self.config.with_name("keys"))
+        owner = owned_files.owner_for(self.config.with_name("keys"))
         with suppress(FileNotFoundError):
             if stat.S_ISREG((old := path.lstat()).st_mode):
                 return NewFile(data, stat.S_IMODE(old.st_mode), owner and (old.st_uid, old.st_gid))
         if name.startswith("feeders/"):  # Root reads these, so the relay's user must not own them.
             path.parent.mkdir(exist_ok=True)
             return NewFile(data, 0o644, None)
-        key_files.make_folder_of(path)
+        owned_files.make_folder_of(path)
         return NewFile(data, 0o600 if name.startswith("keys/") or ".pem" in name else 0o640, owner)

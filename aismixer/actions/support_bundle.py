@@ -7,14 +7,19 @@ whatever could be one that has since been changed: each URL, and what a fault qu
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import yaml
 
+from aismixer.actions.allowed_paths import paths_named
 from aismixer.actions.backups import zipped
-from aismixer.actions.settings_folder import Files
+from aismixer.actions.settings_folder import Files, SettingsFolder, read_plain_file
 from aismixer.config.editing import CannotEdit, ConfigText, Plain
+from aismixer.doctor.finding import Finding
+from aismixer.health.report import Report
+from aismixer.jsonform import to_json
 
 MASK = "[secret]"
 _HARMLESS_KEY = re.compile(
@@ -28,24 +33,19 @@ _SECRET_KEY = re.compile(r"(?i).*(greet|url|user|pas+w|token|secret|auth|login).
 _URL = re.compile(r"\b([A-Za-z][A-Za-z0-9+.-]{0,30}://)\S+")
 _QUOTED_BY_A_FAULT = re.compile(r"(\.ya?ml(?::[0-9]+)?: [^'\"/\n]*)['\"/].*")
 _SHORTEST_MASKED = 4
+_SECRET_FILE_KEYS = ("greeting_file", "password_file", "token_file", "urls_file")
 
 
 def support_bundle(
-    files: Files,
-    config_name: str,
-    secret_files: Iterable[bytes],
-    texts: Mapping[str, str],
-    report: object,
+    folder: SettingsFolder, findings: Iterable[Finding], log: Iterable[str], report: Report | None
 ) -> bytes:
-    """`files` are the settings, and `texts` are what else goes in, by file name."""
-    secrets = {
-        line.strip()
-        for data in secret_files
-        for line in data.decode("utf-8-sig", "replace").splitlines()
-    }
+    files = folder.files()
+    secrets = _known_secrets(folder.config, files)
+    advice = (f"{level:<6} {text}; {fix}".removesuffix("; ") for level, text, fix in findings)
+    texts = {"doctor.txt": "\n".join(advice) + "\n", "log.txt": "\n".join(log) + "\n"}
     configs = {
         name: _values_of(files, name, secrets)
-        for name in (config_name, *(name for name in files if name.startswith("feeders/")))
+        for name in (folder.config.name, *(name for name in files if name.startswith("feeders/")))
     }
     longest_first = sorted(secrets, key=len, reverse=True)
 
@@ -55,7 +55,7 @@ def support_bundle(
             text = text.replace(secret, MASK) if len(secret) >= _SHORTEST_MASKED else text
         return _URL.sub(rf"\1{MASK}", text)
 
-    health = _each_text(json.loads(json.dumps(report, default=vars)), clean)
+    health = _each_text(json.loads(to_json(report)), clean)
     everything = {
         **{name: clean(text) for name, text in texts.items()},
         "files.txt": "".join(f"{name}\n" for name in files),
@@ -65,6 +65,19 @@ def support_bundle(
         cleaned = _each_text(values, clean)
         everything[name] = yaml.safe_dump(cleaned, sort_keys=False, allow_unicode=True)
     return zipped({name: text.encode(errors="replace") for name, text in everything.items()})
+
+
+def _known_secrets(config: Path, files: Files) -> set[str]:
+    """Return each line of the files in `keys/`, and of the secret files that the config names."""
+    contents = [data for name, data in files.items() if name.startswith("keys/")]
+    for key, path in paths_named(config):
+        if key in _SECRET_FILE_KEYS:
+            contents.append(read_plain_file(path.resolve()) or b"")
+    return {
+        line.strip()
+        for data in contents
+        for line in data.decode("utf-8-sig", "replace").splitlines()
+    }
 
 
 def _values_of(files: Files, name: str, secrets: set[str]) -> Plain:

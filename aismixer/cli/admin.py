@@ -8,13 +8,11 @@ import signal
 import sys
 from pathlib import Path
 
-from aismixer.actions.local import LocalActions
-from aismixer.actions.machine import machine_of
 from aismixer.actions.protocol import ActionFailed, Actions
 from aismixer.actions.remote import remote_actions
+from aismixer.actions.this_machine import actions_for
 from aismixer.admin import passwords
-from aismixer.cli.common import EXIT_CONFIG, EXIT_USAGE, CommandError
-from aismixer.cli.unit import EXIT_NOT_WANTED
+from aismixer.cli.common import EXIT_CONFIG, EXIT_NOT_WANTED, EXIT_USAGE, CommandError
 from aismixer.config.admin import AdminSettings, read_admin_alone
 from aismixer.config.extras import require
 from aismixer.config.faults import ConfigError, Faults
@@ -36,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    actions = remote_actions() if args.as_unit else _local_actions(args.config)
+    actions = remote_actions() if args.as_unit else actions_for(args.config, SYSTEM_CLOCK)
     if args.as_unit:  # A reload that comes just as we say that we are off must not kill us.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
@@ -54,10 +52,6 @@ def run(args: argparse.Namespace) -> int:
     except ActionFailed as error:
         raise CommandError(str(error)) from None
     return 0
-
-
-def _local_actions(config: Path) -> Actions:
-    return LocalActions(config, SYSTEM_CLOCK, machine_of(config, SYSTEM_CLOCK))
 
 
 def _set_password(actions: Actions) -> None:

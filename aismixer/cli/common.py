@@ -5,17 +5,18 @@ import math
 import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 from aismixer.config import values
-from aismixer.config.document import Node
-from aismixer.config.faults import ConfigError, Place
+from aismixer.config.document import from_text
+from aismixer.config.faults import ConfigError
 from aismixer.net.sockets import BindError
 from aismixer.system.logs import stderr_is_journal
 from aismixer.text import printable
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2
+EXIT_NOT_WANTED = 3
+"""The units of the feeders and the page take this as a success, and do not restart after it."""
 EXIT_CONFIG = 78
 
 
@@ -59,25 +60,20 @@ def silence_stdout() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def argument_node(value: str, name: str) -> Node:
-    """Wrap a command-line argument in a Node, so that the config's readers can validate it."""
-    return Node(value, name, Place(), Path())
-
-
 def host_port(word: str) -> tuple[str, int]:
     """Parse a HOST:PORT argument. An IPv6 address must be in square brackets."""
     host, colon, port = word.rpartition(":")
     if not colon or (":" in host and not host.startswith("[")):
         raise argparse.ArgumentTypeError("write HOST:PORT, like 127.0.0.1:17778 or [::1]:17778")
     try:
-        return values.host(argument_node(host.strip("[]"), "the host")), port_number(port)
+        return values.host(from_text(host.strip("[]"), "the host")), port_number(port)
     except ConfigError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def port_number(word: str) -> int:
     try:
-        return values.integer(1, 65535)(argument_node(word, "the port"))
+        return values.integer(1, 65535)(from_text(word, "the port"))
     except ConfigError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 

@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from aismixer.captures.writers import WRITERS
-from aismixer.cli.common import EXIT_FAILURE, EXIT_USAGE, CommandError, argument_node, print_error
+from aismixer.cli.common import EXIT_FAILURE, EXIT_USAGE, CommandError, print_error
 from aismixer.cli.output import require_output, write_output
 from aismixer.config import DEFAULT_PATH, values
-from aismixer.config.document import read_file
+from aismixer.config.document import from_text, read_file
 from aismixer.config.faults import ConfigError
 from aismixer.config.one_key import configured_path
 from aismixer.config.storage import default_state_dir
@@ -26,6 +26,7 @@ from aismixer.storage.archive_reader import ArchiveReader, Query
 from aismixer.storage.merging import merged
 from aismixer.storage.messages import RecordedMessages
 from aismixer.system.clock import SYSTEM_CLOCK
+from aismixer.system.files import sudo_hint
 from aismixer.text import counted, printable
 
 _LONGEST_AGE = 36_500 * 86_400
@@ -120,8 +121,9 @@ def _open(state_dir: Path, query: Query) -> ArchiveReader:
         if state_dir.is_dir() and archive_file.files_in(state_dir):
             return ArchiveReader(state_dir, query)
     except OSError as error:
-        fix = "; use sudo" if isinstance(error, PermissionError) else ""
-        raise CommandError(f"cannot read {state_dir}: {describe(error)}{fix}") from None
+        raise CommandError(
+            f"cannot read {state_dir}: {describe(error)}{sudo_hint(error)}"
+        ) from None
     if state_dir.is_file():
         raise CommandError(f"{state_dir} is a file; give --state-dir the folder that holds it")
     raise CommandError(
@@ -147,7 +149,7 @@ def _time(word: str) -> int:
         if word.lower() == "now":
             seconds = SYSTEM_CLOCK.time()
         elif word.endswith(("s", "m", "min", "h", "d")):
-            age = values.duration(0, _LONGEST_AGE)(argument_node(word, "the age"))
+            age = values.duration(0, _LONGEST_AGE)(from_text(word, "the age"))
             seconds = SYSTEM_CLOCK.time() - age
         else:
             moment = _moment(word.upper().removesuffix("UTC").rstrip())

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from aismixer.cli.common import EXIT_CONFIG, CommandError, host_port
 from aismixer.config import DEFAULT_PATH, feeder_config
+from aismixer.config.document import may_exist
 from aismixer.config.feeder import DEFAULT_NAME, FeederSection
 from aismixer.config.load import Setup, load_feeder
-from aismixer.config.secrets import may_exist
 from aismixer.runtime.feeder import Feeder
 from aismixer.runtime.process import serve
 from aismixer.system.clock import SYSTEM_CLOCK

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from aismixer.cli.common import EXIT_USAGE, CommandError, argument_node, host_port
+from aismixer.cli.common import EXIT_USAGE, CommandError, host_port
 from aismixer.config import secrets, values
-from aismixer.config.document import read_document
+from aismixer.config.document import from_text, read_document
 from aismixer.config.faults import ConfigError, suggest
 from aismixer.joining.invitations import CannotInvite, Invitations
 from aismixer.net.sockets import describe
-from aismixer.system import key_files
+from aismixer.system import authorized_keys, key_files, owned_files
 from aismixer.system.clock import SYSTEM_CLOCK
+from aismixer.system.files import sudo_hint
 from aismixer.text import age
 from aismixer.udpsec import keys
 
@@ -54,19 +55,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     try:
         args.act(args)
-    except key_files.CannotEditSafely as error:
+    except authorized_keys.CannotEditSafely as error:
         raise CommandError(str(error)) from None
     except OSError as error:
-        fix = "; use sudo" if isinstance(error, PermissionError) else ""
         raise CommandError(
-            f"cannot write {error.filename or 'the file'}: {describe(error)}{fix}"
+            f"cannot write {error.filename or 'the file'}: {describe(error)}{sudo_hint(error)}"
         ) from None
     return 0
 
 
 def _init(args: argparse.Namespace) -> None:
     path = key_files.private_key_file(args.config)
-    with key_files.locked_folder_of(path):
+    with owned_files.locked_folder_of(path):
         if path.exists() and not args.force:
             fix = "--force replaces it, and every peer then needs the new public key"
             raise CommandError(f"{path} already exists; {fix}")
@@ -101,8 +101,8 @@ def _print_public(point: bytes) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    path = key_files.stations_file(args.config)
-    stations = key_files.read_stations(path)
+    path = authorized_keys.path_for(args.config)
+    stations = authorized_keys.read(path)
     width = max(map(len, stations), default=0)
     for name, point in stations.items():
         print(f"{name:<{width}}  {keys.as_text(point)}")
@@ -112,22 +112,22 @@ def _list(args: argparse.Namespace) -> None:
 
 def _authorize(args: argparse.Namespace) -> None:
     try:
-        name = values.station_name(argument_node(args.name, "NAME"))
-        point = secrets.public_key(argument_node(args.key, "KEY"))
+        name = values.station_name(from_text(args.name, "NAME"))
+        point = secrets.public_key(from_text(args.key, "KEY"))
     except ConfigError as error:
         raise CommandError(str(error), EXIT_USAGE) from None
-    path = key_files.stations_file(args.config)
-    with key_files.locked_folder_of(path):
-        if name in key_files.read_stations(path):
+    path = authorized_keys.path_for(args.config)
+    with owned_files.locked_folder_of(path):
+        if name in authorized_keys.read(path):
             raise CommandError(f"'{name}' is already authorised; revoke it first to change its key")
-        key_files.edit_stations(path, name, point)
+        authorized_keys.add(path, name, point)
     print(f"Authorised '{name}' in {path}. {_WHEN}")
 
 
 def _revoke(args: argparse.Namespace) -> None:
-    path = key_files.stations_file(args.config)
+    path = authorized_keys.path_for(args.config)
     if not Invitations(path).revoke(args.name):
-        stations = key_files.read_stations(path)
+        stations = authorized_keys.read(path)
         fix = suggest(args.name, stations) if stations else "no station is"
         raise CommandError(f"'{args.name}' is not authorised; {fix}")
     print(f"Revoked '{args.name}' in {path}. {_WHEN}")
@@ -135,11 +135,11 @@ def _revoke(args: argparse.Namespace) -> None:
 
 def _invite(args: argparse.Namespace) -> None:
     try:
-        name = values.station_name(argument_node(args.name, "NAME"))
-        life = values.duration(1, _LONGEST_INVITATION)(argument_node(args.expires, "--expires"))
+        name = values.station_name(from_text(args.name, "NAME"))
+        life = values.duration(1, _LONGEST_INVITATION)(from_text(args.expires, "--expires"))
     except ConfigError as error:
         raise CommandError(str(error), EXIT_USAGE) from None
-    invitations, now = Invitations(key_files.stations_file(args.config)), SYSTEM_CLOCK.time()
+    invitations, now = Invitations(authorized_keys.path_for(args.config)), SYSTEM_CLOCK.time()
     try:
         code = invitations.invite(name, args.hub, key_files.own_key(args.config), now, life)
     except CannotInvite as error:
@@ -164,7 +164,7 @@ def _has_uplink_port(config: Path) -> bool:
 
 def _invitations(args: argparse.Namespace) -> None:
     now = SYSTEM_CLOCK.time()
-    invited = Invitations(key_files.stations_file(args.config)).open_ones(now)
+    invited = Invitations(authorized_keys.path_for(args.config)).open_ones(now)
     width = max((len(each.name) for each in invited), default=0)
     for each in invited:
         print(f"{each.name:<{width}}  expires in {age(each.expires - now)}")
@@ -173,6 +173,8 @@ def _invitations(args: argparse.Namespace) -> None:
 
 
 def _cancel(args: argparse.Namespace) -> None:
-    if not Invitations(key_files.stations_file(args.config)).cancel(args.name, SYSTEM_CLOCK.time()):
+    if not Invitations(authorized_keys.path_for(args.config)).cancel(
+        args.name, SYSTEM_CLOCK.time()
+    ):
         raise CommandError(f"'{args.name}' has no open invitation; see `aismixer keys invitations`")
     print(f"Cancelled the invitation for '{args.name}'.")

@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from aismixer.config import service_account
+from aismixer.config.document import may_exist
 from aismixer.config.endpoints import InputSettings, Listening, is_multicast
 from aismixer.config.faults import MAX_FAULTS, Fault, quoted, suggest
 from aismixer.config.mixer import Config
-from aismixer.config.secrets import may_exist
 from aismixer.core.message import LATE_AFTER
 from aismixer.routing import RoutingTable
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from aismixer.config.document import Node, read_file
+from aismixer.config.document import Node, may_exist, read_file
 from aismixer.config.endpoints import Endpoint
 from aismixer.config.extras import require
 from aismixer.config.faults import ConfigError, Fault, Faults, Place
-from aismixer.config.secrets import MAX_SECRET, may_exist
+from aismixer.config.secrets import MAX_SECRET
 from aismixer.config.section import DERIVED
 from aismixer.config.values import duration
 
 MAX_URLS = 20
-ON_OR_OFF = "write 'alerts: {}' to use the defaults, or remove the line to send none"
+ALERTS_ON_OR_OFF = "write 'alerts: {}' to use the defaults, or remove the line to send none"
 _EXAMPLE = "such as ntfys://ntfy.example.net/TOPIC"
 _SCHEME = r"[A-Za-z0-9]{1,20}://"
 # A `#` inside a URL can name a channel, so a comment after a URL has a space on both sides.
@@ -60,7 +60,7 @@ class AlertSettings(Endpoint):
         if _holds_url(node):
             node.refuse("the URLs are secrets; put them in a file, and name it as alerts.urls_file")
         if isinstance(node.value, str) and ":" not in node.value:
-            node.expected(f"a section; {ON_OR_OFF}")
+            node.expected(f"a section; {ALERTS_ON_OR_OFF}")
         return super().read(node)
 
     @classmethod

@@ -2,14 +2,13 @@
 
 import socket
 from collections.abc import Sequence
-from ipaddress import ip_address
 from pathlib import Path
 
 from aismixer.config.endpoints import Dialling, Endpoint, Listener
 from aismixer.config.faults import Faults
 from aismixer.config.forwarders import ForwarderSettings
 from aismixer.config.inputs import SerialSettings
-from aismixer.config.interfaces import interface_with
+from aismixer.config.interfaces import interface_with, is_local
 from aismixer.config.serial_devices import Device, device_at
 
 MAX_ENDPOINTS = 256
@@ -121,17 +120,3 @@ def _reaches_group(sender: Dialling, listener: Listener) -> bool:
     if listener.interface and sender.source_ip:
         return interface_with(sender.source_ip) == listener.interface
     return True
-
-
-def is_local(host: str) -> bool:
-    """Whether `host` is an address at which this machine hears. Nothing is sent to find out."""
-    try:
-        address = ip_address(host)
-        family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
-        with socket.socket(family, socket.SOCK_DGRAM) as probe:
-            probe.connect((host, 9))
-            return address.is_loopback or probe.getsockname()[0] == host
-    except PermissionError:  # A broadcast, which comes back to us.
-        return True
-    except (ValueError, OSError):
-        return False

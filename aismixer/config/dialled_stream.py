@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from aismixer.config import values
-from aismixer.config.document import Node
+from aismixer.config.document import Node, may_exist
 from aismixer.config.endpoints import Dialling
 from aismixer.config.faults import ConfigError, Faults
-from aismixer.config.secrets import MAX_SECRET, Certificates, may_exist, read_secret_line
+from aismixer.config.secrets import MAX_SECRET, Certificates, read_secret_line
 
 _DIALLING_KEYS = ("tls", "ca_file", "greeting", "greeting_file")
 _LONGEST_FILE_NAME = 255

@@ -88,6 +88,18 @@ def read_file(path: Path, named_at: Place | None = None) -> bytes:
     return data
 
 
+def may_exist(path: Path) -> bool:
+    """Return whether the file exists.
+
+    If that cannot be checked, the result is True, so that the caller reads it and reports the
+    error.
+    """
+    try:
+        return path.exists()
+    except OSError:
+        return True
+
+
 def read_document(path: Path, folder: Path | None = None) -> Node:
     return parse_document(read_file(path), path, folder)
 
@@ -118,6 +130,11 @@ def from_json(data: object, name: str) -> Node:
     """Build a tree of nodes from decoded JSON, for settings that arrive over the control socket."""
     builder = _TreeBuilder("", Path())
     return builder.finish(builder.from_json(data, name, 0))
+
+
+def from_text(value: str, name: str) -> Node:
+    """Wrap one value that is not from a file, so that the config's readers can validate it."""
+    return Node(value, name, Place(), Path())
 
 
 class _TooManyNodes(Exception):

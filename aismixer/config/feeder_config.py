@@ -5,14 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from aismixer.config import values
-from aismixer.config.document import Node, read_document
+from aismixer.config.document import Node, may_exist, read_document
 from aismixer.config.endpoints import InputSettings
 from aismixer.config.faults import ConfigError, Faults, quoted, suggest
 from aismixer.config.feeder import DEFAULT_NAME, FeederSection, Output
 from aismixer.config.forwarders import ForwarderSettings, UdpForwarder, UdpsecForwarder
 from aismixer.config.inputs import FeederUdpSettings, SerialSettings
 from aismixer.config.mixer import Config
-from aismixer.config.secrets import may_exist
 
 _FOLDER = "feeders"
 

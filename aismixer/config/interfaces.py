@@ -45,6 +45,20 @@ def interface_with(ip: str) -> str | None:
     return None
 
 
+def is_local(host: str) -> bool:
+    """Whether `host` is an address at which this machine hears. Nothing is sent to find out."""
+    try:
+        address = ip_address(host)
+        family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
+        with socket.socket(family, socket.SOCK_DGRAM) as probe:
+            probe.connect((host, 9))
+            return address.is_loopback or probe.getsockname()[0] == host
+    except PermissionError:  # A broadcast, which comes back to us.
+        return True
+    except (ValueError, OSError):
+        return False
+
+
 def netlink_messages(data: bytes) -> Iterator[tuple[int, bytes]]:
     """The type and the body of each message in a datagram from the kernel."""
     return _records(data, _HEADER)

@@ -15,14 +15,14 @@ from aismixer.config.conflicts import (
     check_serial_devices,
     check_spools,
 )
-from aismixer.config.document import parse_document, read_document, read_file
+from aismixer.config.document import may_exist, parse_document, read_document, read_file
 from aismixer.config.endpoints import Listener
 from aismixer.config.faults import Fault, Faults
 from aismixer.config.feeder import DEFAULT_NAME, FeederSection
 from aismixer.config.forwarders import HubForwarder
 from aismixer.config.mixer import Config
 from aismixer.config.sdr import SDR_FEEDER, SdrSettings
-from aismixer.config.secrets import may_exist, read_private_key, read_stations
+from aismixer.config.secrets import read_private_key, read_stations
 from aismixer.routing import RoutingTable
 
 

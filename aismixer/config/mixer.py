@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from aismixer import native
 from aismixer.ais.geography import Position
 from aismixer.config.admin import AdminSettings
-from aismixer.config.alerts import AlertSettings
+from aismixer.config.alerts import ALERTS_ON_OR_OFF, AlertSettings
 from aismixer.config.cluster import EXAMPLE as CLUSTER_EXAMPLE
 from aismixer.config.cluster import ClusterSettings
 from aismixer.config.control import Control
@@ -22,7 +22,7 @@ from aismixer.config.routing import Routing
 from aismixer.config.sdr import SdrSettings
 from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
 from aismixer.config.section import DERIVED, Section
-from aismixer.config.storage import ON_OR_OFF, ArchiveSettings, default_state_dir
+from aismixer.config.storage import ARCHIVE_ON_OR_OFF, ArchiveSettings, default_state_dir
 from aismixer.config.transport_keys import AnyForwarder, input_lists
 from aismixer.config.values import Name, Seconds, integer
 from aismixer.core.plan import ProcessorOptions, TableSettings
@@ -113,10 +113,9 @@ class Config(Section):
 
     def check(self, faults: Faults) -> None:
         if self.gives("archive") and not self.archive:  # It could be meant as on, or as off.
-            faults.add(self.place("archive"), f"archive has no value; {ON_OR_OFF}")
+            faults.add(self.place("archive"), f"archive has no value; {ARCHIVE_ON_OR_OFF}")
         if self.gives("alerts") and not self.alerts:
-            fix = "write 'alerts: {}' to use the defaults, or remove the line to send none"
-            faults.add(self.place("alerts"), f"alerts has no value; {fix}")
+            faults.add(self.place("alerts"), f"alerts has no value; {ALERTS_ON_OR_OFF}")
         if self.gives("cluster") and not self.cluster:
             fix = f"write it like {CLUSTER_EXAMPLE}, or remove the line"
             faults.add(self.place("cluster"), f"cluster has no value; {fix}")

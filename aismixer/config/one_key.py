@@ -7,9 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from aismixer.config import values
-from aismixer.config.document import Node, parse_document, read_file
+from aismixer.config.document import Node, may_exist, parse_document, read_file
 from aismixer.config.faults import ConfigError
-from aismixer.config.secrets import may_exist
 
 _STARTS_A_KEY = re.compile(rb"[^\s#}\]]")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from aismixer.config import values
-from aismixer.config.document import Node, read_file
+from aismixer.config.document import Node, may_exist, read_file
 from aismixer.config.faults import ConfigError, Fault, Faults, Place
 from aismixer.config.section import Section
 
@@ -16,18 +16,6 @@ DEFAULT_AUTHORIZED_KEYS = Path("authorized_keys.yaml")
 MAX_SECRET = 4096
 _BASE64_KEY = re.compile(r"A[A-Za-z0-9+/]{43}")
 _KEYS_SHOW_HINT = "use what `aismixer keys show` prints on the other machine"
-
-
-def may_exist(path: Path) -> bool:
-    """Return whether the file exists.
-
-    If that cannot be checked, the result is True, so that the caller reads it and reports the
-    error.
-    """
-    try:
-        return path.exists()
-    except OSError:
-        return True
 
 
 def public_key(node: Node) -> bytes:

@@ -1,4 +1,4 @@
-"""Tells whether two paths lead to the same serial port, without opening either."""
+"""Finds serial ports, and tells whether two paths lead to the same one. No port is opened."""
 
 import os
 import stat
@@ -24,3 +24,10 @@ def device_at(path: Path) -> Device:
 
 def is_pty(found: os.stat_result) -> bool:
     return os.major(found.st_rdev) in _PTY_MAJORS
+
+
+def attached_ports(dev: Path = Path("/dev")) -> list[Path]:
+    """Return the ports that could have a receiver, by their stable names where they have one."""
+    stable = sorted(dev.glob("serial/by-id/*"))
+    kernel_names = (path for kind in ("ACM", "AMA", "USB") for path in dev.glob(f"tty{kind}*"))
+    return [*stable, *sorted(set(kernel_names) - {path.resolve() for path in stable})]

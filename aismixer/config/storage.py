@@ -12,7 +12,9 @@ from aismixer.config.section import DERIVED
 from aismixer.config.values import duration, size
 
 PACKAGED_STATE_DIR = Path("/var/lib/aismixer")
-ON_OR_OFF = "write 'archive: {}' to record with the defaults, or remove the line to record nothing"
+ARCHIVE_ON_OR_OFF = (
+    "write 'archive: {}' to record with the defaults, or remove the line to record nothing"
+)
 _CENTURY = 36_500 * 86_400
 
 
@@ -39,7 +41,7 @@ class ArchiveSettings(Endpoint):
     @classmethod
     def read(cls, node: Node) -> Self:
         if isinstance(node.value, str) and ":" not in node.value:
-            node.expected(f"a section; {ON_OR_OFF}")
+            node.expected(f"a section; {ARCHIVE_ON_OR_OFF}")
         return super().read(node)
 
     @property

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated
 
 from aismixer.config.document import Node
-from aismixer.config.fence import within_fence
+from aismixer.config.path_policy import apply_path_policy
 from aismixer.text import byte_size
 
 MAX_NAME = 64
@@ -143,7 +143,7 @@ def _canonical_ip(ip: str) -> str:
 
 def path(node: Node) -> Path:
     """Read a path. A relative one is resolved against the node's folder."""
-    return within_fence(node, node.folder / matching(r".{1,1000}", "a path")(node))
+    return apply_path_policy(node, node.folder / matching(r".{1,1000}", "a path")(node))
 
 
 def file_mode(node: Node) -> int:

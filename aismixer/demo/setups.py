@@ -15,7 +15,7 @@ from aismixer.config.storage import ArchiveSettings
 from aismixer.config.uplink import HubEntry, UplinkForwarder
 from aismixer.demo import sea
 from aismixer.ingress.uplink import UplinkInputSettings
-from aismixer.system import key_files
+from aismixer.system import authorized_keys
 from aismixer.udpsec import keys
 
 LOOPBACK = "127.0.0.1"
@@ -32,7 +32,7 @@ def new_keys() -> Keys:
 def hub_setup(folder: Path, all_keys: Keys, plotter_port: int, page_port: int | None) -> Setup:
     stations_file = folder / "authorized_keys.yaml"
     for name in sea.STATIONS:
-        key_files.edit_stations(stations_file, name, keys.public_point(all_keys[name]))
+        authorized_keys.add(stations_file, name, keys.public_point(all_keys[name]))
     uplinks = UplinkInputSettings(id="stations", listen_ip=LOOPBACK, listen_port=0)
     config = Config(
         station_id=None,
@@ -45,7 +45,7 @@ def hub_setup(folder: Path, all_keys: Keys, plotter_port: int, page_port: int | 
         inputs=(*map(_receiver, sea.RECEIVERS), uplinks),
         forwarders=(UdpForwarder(id="plotter", host=LOOPBACK, port=plotter_port),),
     )
-    stations = key_files.read_stations(stations_file)
+    stations = authorized_keys.read(stations_file)
     return Setup(config, private_key=keys.private_pem(all_keys[HUB]), stations=stations)
 
 

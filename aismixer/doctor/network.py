@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Iterator
 from ipaddress import ip_address
 
-from aismixer.config.conflicts import is_local
 from aismixer.config.endpoints import Dialling, Listener
+from aismixer.config.interfaces import is_local
 from aismixer.config.load import Setup
 from aismixer.doctor.finding import Finding, fault, note, ok
 from aismixer.health import reasons

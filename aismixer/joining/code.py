@@ -8,12 +8,11 @@ import base64
 import re
 import zlib
 from hashlib import sha256
-from pathlib import Path
 from typing import NamedTuple
 
 from aismixer.config import values
-from aismixer.config.document import Node
-from aismixer.config.faults import ConfigError, Place
+from aismixer.config.document import from_text
+from aismixer.config.faults import ConfigError
 
 PREFIX = "AIS1"
 SECRET_SIZE = 12
@@ -76,6 +75,6 @@ def _checksum(body: bytes) -> bytes:
 
 def _host(data: bytes) -> str:
     try:
-        return values.host(Node(data.decode(errors="replace"), "host", Place(), Path()))
+        return values.host(from_text(data.decode(errors="replace"), "host"))
     except ConfigError:
         raise BadCode("this code does not name a hub; ask for a new one") from None

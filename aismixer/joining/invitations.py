@@ -9,12 +9,11 @@ from pathlib import Path
 from secrets import token_bytes
 from typing import Any
 
-from aismixer.config.document import read_file
+from aismixer.config.document import may_exist, read_file
 from aismixer.config.faults import ConfigError, Fault, Place
-from aismixer.config.secrets import may_exist
 from aismixer.joining.code import SECRET_SIZE, JoinCode, pin_of
 from aismixer.joining.wire import JoinRequest, Refusal
-from aismixer.system import key_files
+from aismixer.system import authorized_keys, owned_files
 from aismixer.udpsec import keys
 
 FILE_NAME = "invitations.json"
@@ -62,8 +61,8 @@ class Invitations:
     ) -> JoinCode:
         """An earlier invitation for this name is cancelled. Raises CannotInvite."""
         secret = token_bytes(SECRET_SIZE)
-        with key_files.locked_folder_of(self.path):
-            if name in key_files.read_stations(self._stations_file):
+        with owned_files.locked_folder_of(self.path):
+            if name in authorized_keys.read(self._stations_file):
                 raise CannotInvite(
                     f"'{name}' is already authorised; revoke it first, or use another name"
                 )
@@ -77,7 +76,7 @@ class Invitations:
 
     def cancel(self, name: str, now: float) -> bool:
         """Tells whether there was an open invitation for this name."""
-        with key_files.locked_folder_of(self.path):
+        with owned_files.locked_folder_of(self.path):
             before = self._read()
             after = [each for each in before if each.name != name or not each.is_open(now)]
             if after != before:
@@ -86,14 +85,14 @@ class Invitations:
 
     def revoke(self, name: str) -> bool:
         """Shut a station out, and tell whether it was authorised. Its code is then spent."""
-        with key_files.locked_folder_of(self.path):
+        with owned_files.locked_folder_of(self.path):
             with suppress(ConfigError):  # While the file cannot be read, no code works anyway.
                 for each in self._read():
                     if each.name == name and each.key and not each.is_done:
                         self._replace(replace(each, is_done=True))
-            if name not in key_files.read_stations(self._stations_file):
+            if name not in authorized_keys.read(self._stations_file):
                 return False
-            key_files.edit_stations(self._stations_file, name, None)
+            authorized_keys.remove(self._stations_file, name)
         return True
 
     def judge(self, request: JoinRequest, now: float) -> Invitation | Refusal:
@@ -102,7 +101,7 @@ class Invitations:
         found = next((i for i in self._read() if hmac.compare_digest(i.secret_hash, wanted)), None)
         if found is None:
             return Refusal.UNKNOWN
-        authorised = key_files.read_stations(self._stations_file).get(found.name)
+        authorised = authorized_keys.read(self._stations_file).get(found.name)
         if found.key and (found.key != key or (found.is_done and authorised != request.key)):
             return Refusal.USED
         if not found.key and now >= found.expires:
@@ -111,15 +110,15 @@ class Invitations:
 
     def claim(self, request: JoinRequest, now: float) -> str | Refusal:
         """Authorise the key, and give the station's name. If this is cut short, do it again."""
-        with key_files.locked_folder_of(self.path):
+        with owned_files.locked_folder_of(self.path):
             found = self.judge(request, now)
             if isinstance(found, Refusal):
                 return found
             if not found.is_done:
                 claimed = replace(found, key=keys.as_text(request.key))
                 self._replace(claimed)
-                if found.name not in key_files.read_stations(self._stations_file):
-                    key_files.edit_stations(self._stations_file, found.name, request.key)
+                if found.name not in authorized_keys.read(self._stations_file):
+                    authorized_keys.add(self._stations_file, found.name, request.key)
                 self._replace(replace(claimed, is_done=True))
         return found.name
 
@@ -140,7 +139,7 @@ class Invitations:
 
     def _write(self, invitations: list[Invitation]) -> None:
         stored = {"version": VERSION, "invitations": [vars(each) for each in invitations]}
-        key_files.rewrite(self.path, json.dumps(stored, indent=1).encode() + b"\n", 0o640)
+        owned_files.rewrite(self.path, json.dumps(stored, indent=1).encode() + b"\n", 0o640)
 
 
 def _invitation_from(data: Any) -> Invitation:

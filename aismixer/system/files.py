@@ -29,3 +29,8 @@ def locked_folder(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def sudo_hint(error: OSError) -> str:
+    """Return advice to append to the message of an error that root would not have met."""
+    return "; use sudo" if isinstance(error, PermissionError) else ""

@@ -9,7 +9,7 @@ import pytest
 
 from aismixer.actions.backups import unpack_backup
 from aismixer.actions.protocol import ChangedMeanwhile, Rejected
-from aismixer.system import key_files
+from aismixer.system import authorized_keys
 from aismixer.udpsec import keys
 
 HUB = "uplink_inputs: [{listen_ip: 127.0.0.1, listen_port: 17002}]"
@@ -27,7 +27,7 @@ def zip_of(members, method=zipfile.ZIP_DEFLATED):
 
 def authorise(box, name):
     key = keys.public_point(keys.generate())
-    key_files.edit_stations(box.folder / "authorized_keys.yaml", name, key)
+    authorized_keys.add(box.folder / "authorized_keys.yaml", name, key)
 
 
 def make_hub(box, name):

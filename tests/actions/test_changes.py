@@ -80,11 +80,11 @@ def test_an_edit_since_the_form_was_opened_is_not_overwritten(box):
 
 
 def test_an_edit_during_the_check_is_not_overwritten(box, monkeypatch):
-    def try_out(*arguments, real=changes.try_out):
+    def dry_run(*arguments, real=changes.dry_run):
         box.put("config.yaml", "debug: true")
         return real(*arguments)
 
-    monkeypatch.setattr(changes, "try_out", try_out)
+    monkeypatch.setattr(changes, "dry_run", dry_run)
     with pytest.raises(ChangedMeanwhile):
         box.save("debug: false")
     assert box.config.read_text() == "debug: true"

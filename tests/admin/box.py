@@ -18,9 +18,9 @@ from tests.support.net import PATIENCE, free_port, wait_for
 
 
 class Box:
-    def __init__(self, config, clock, machine=None, upkeep=None, has_password=True, **settings):
+    def __init__(self, config, clock, machine=None, image_parts=(), has_password=True, **settings):
         self.config, self.port = config, free_port()
-        self.actions = LocalActions(config, clock, machine, upkeep)
+        self.actions = LocalActions(config, clock, machine, *image_parts)
         if has_password:
             self.actions.set_password_hash(quick_hash())
         self.site = Site(AdminSettings(listen_port=self.port, **settings), self.actions, clock)

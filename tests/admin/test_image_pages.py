@@ -1,11 +1,14 @@
 """The pages for updates and remote access, on the real actions and an image in a folder."""
 
+import errno
 import random
 
 import pytest
 
+from aismixer.actions import this_machine
 from aismixer.actions.protocol import ActionFailed
-from aismixer.actions.upkeep import ImageUpkeep
+from aismixer.actions.tunnel import ImageTunnel
+from aismixer.actions.updates import ImageUpdates
 from aismixer.appliance.store import Store
 from tests.appliance.conftest import PRIVATE_KEY, TUNNEL
 from tests.updates.station import Station
@@ -22,9 +25,10 @@ def station(tmp_path):
 
 @pytest.fixture
 def page(box, station):
+    store = Store(station.data)
     return box(
         "forwarders: [{host: 127.0.0.1, port: 9}]",
-        upkeep=ImageUpkeep(Store(station.data), station, station.clock),
+        image_parts=(ImageUpdates(store, station), ImageTunnel(store, station, station.clock)),
     )
 
 
@@ -38,6 +42,13 @@ def test_only_an_image_with_two_slots_offers_them(box, page):
     assert all(path in page.owner.get("/").html for path in ("/updates", "/tunnel"))
     other = box(name="other.yaml").owner
     assert "/updates" not in other.get("/").html and "two slots" in other.get("/updates").text
+
+
+def test_the_image_s_own_config_gets_both(station, monkeypatch):
+    monkeypatch.setattr(this_machine, "Host", lambda: station)
+    config = station.current / "aismixer/config.yaml"
+    actions = this_machine.actions_for(config, station.clock, Store(station.data))
+    assert actions.updates().image.version == "1.0" and actions.tunnel() is None
 
 
 def test_a_bundle_is_uploaded_installed_and_left_again(page, station):
@@ -63,11 +74,22 @@ def test_nothing_is_stored_for_a_stranger_a_wrong_token_or_too_much(page, statio
     assert page.owner.submit("/updates", to="/updates/upload").status == 400
     too_long = {"Content-Length": str(1 << 30)}
     assert page.owner.ask("POST", "/updates/upload", b"", too_long).status == 413
-    monkeypatch.setattr("aismixer.actions.upkeep.MAX_BUNDLE", 3)
+    monkeypatch.setattr("aismixer.actions.updates.MAX_BUNDLE", 3)
     for offset, words in ((5, "another upload"), (0, "at most")):
         with pytest.raises(ActionFailed, match=words):
             page.actions.upload_bundle(offset, b"four")
     assert not (station.data / "updates/upload.raucb").exists() and not station.restarted
+
+
+def test_an_upload_that_fills_the_card_is_removed(page, station, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "full")
+
+    page.actions.upload_bundle(0, b"first")
+    monkeypatch.setattr("os.fdatasync", fail)
+    with pytest.raises(ActionFailed, match="no space"):
+        page.actions.upload_bundle(5, b"second")
+    assert not (station.data / "updates/upload.raucb").exists()
 
 
 def test_a_refusal_is_shown_as_text(page, station):

@@ -14,7 +14,7 @@ from aismixer.appliance.store import Store
 from aismixer.config.faults import ConfigError
 from aismixer.config.load import load
 from aismixer.joining.station import enrol
-from aismixer.system import key_files
+from aismixer.system import authorized_keys, key_files
 from tests.support.clock import FakeClock
 from tests.support.net import free_port
 from tests.support.uplink import point_of
@@ -107,7 +107,7 @@ def test_a_code_waits_across_reboots_until_the_hub_answers(host, hub, caplog):
     assert "Join code: JOINED 127.0.0.1 as 'pier_4'.\n" in report
     assert "has joined 127.0.0.1 as 'pier_4'" in caplog.text
     own_key = key_files.own_key(host.current / "aismixer/config.yaml")
-    assert key_files.read_stations(key_files.stations_file(hub.config)) == {"pier_4": own_key}
+    assert authorized_keys.read(authorized_keys.path_for(hub.config)) == {"pier_4": own_key}
     assert text not in host.read("join.json") + caplog.text + report
 
     joined = forwarders(host)

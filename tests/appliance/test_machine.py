@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from aismixer.actions.local import LocalActions
-from aismixer.actions.machine import machine_of
 from aismixer.actions.protocol import ActionFailed, Rejected
+from aismixer.actions.this_machine import actions_for
 from aismixer.appliance.host import TRIAL_UNIT, Host
 from aismixer.appliance.store import Store
 from tests.appliance.conftest import Box, FakeHost
@@ -180,11 +180,16 @@ def test_each_fault_names_its_field_and_nothing_changes(box, values, keys):
 def test_only_the_images_own_config_has_a_machine(box, tmp_path):
     (tmp_path / "etc").symlink_to(box.host.current / "aismixer")
     config, store = tmp_path / "etc/config.yaml", Store(box.host.data)
-    assert machine_of(config, box.clock, store)
-    assert not machine_of(tmp_path / "config.yaml", box.clock, store)
-    assert not machine_of(config, box.clock, Store(tmp_path / "none"))
+    (tmp_path / "config.yaml").touch()
+
+    def has_machine(config, store):
+        return actions_for(config, box.clock, store).settings().is_appliance
+
+    assert has_machine(config, store)
+    assert not has_machine(tmp_path / "config.yaml", store)
+    assert not has_machine(config, Store(tmp_path / "none"))
     (box.host.data / "layout").write_text("2\n")
-    assert not machine_of(config, box.clock, store)
+    assert not has_machine(config, store)
 
 
 @pytest.mark.parametrize(

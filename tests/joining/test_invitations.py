@@ -7,7 +7,7 @@ from aismixer.joining import invitations
 from aismixer.joining.hub import WRONG_A_MINUTE, WrongCodes
 from aismixer.joining.invitations import DEFAULT_LIFE, KEPT_FOR, CannotInvite, Invitations
 from aismixer.joining.wire import JoinRequest, Refusal
-from aismixer.system import key_files
+from aismixer.system import authorized_keys, owned_files
 from tests.support.uplink import point_of
 
 NOW = 1_800_000_000
@@ -35,7 +35,7 @@ def test_a_code_authorises_one_key_and_only_its_hash_is_kept(hub, stations):
     assert hub.path.stat().st_mode & 0o777 == 0o640
 
     assert hub.claim(request, NOW) == "pier_4"
-    assert key_files.read_stations(stations) == {"pier_4": request.key}
+    assert authorized_keys.read(stations) == {"pier_4": request.key}
     assert stations.read_text().startswith("# Our stations.\n")
     assert hub.open_ones(NOW) == []
     assert hub.claim(request._replace(key=point_of("other")), NOW) is Refusal.USED
@@ -45,13 +45,13 @@ def test_a_code_authorises_one_key_and_only_its_hash_is_kept(hub, stations):
 def test_each_kind_of_bad_code_has_its_own_refusal(hub, stations):
     expired, cancelled, replaced = invite(hub, "a"), invite(hub, "b"), invite(hub, "c")
     taken = invite(hub, "c")
-    key_files.edit_stations(stations, "c", point_of("other"))
+    authorized_keys.add(stations, "c", point_of("other"))
     assert hub.cancel("b", NOW) and not hub.cancel("b", NOW)
 
     assert hub.claim(expired, NOW + DEFAULT_LIFE) is Refusal.EXPIRED
     assert hub.claim(cancelled, NOW) is hub.claim(replaced, NOW) is Refusal.UNKNOWN
     assert hub.claim(taken, NOW) is Refusal.NAME_TAKEN
-    assert list(key_files.read_stations(stations)) == ["c"]
+    assert list(authorized_keys.read(stations)) == ["c"]
     with pytest.raises(CannotInvite, match="already authorised"):
         invite(hub, "c")
 
@@ -65,13 +65,13 @@ def test_a_station_that_was_shut_out_cannot_come_back_by_its_code(hub, stations,
     else:
         assert hub.revoke("pier_4")
     assert hub.claim(request, NOW) is Refusal.USED
-    assert key_files.read_stations(stations) == {}
+    assert authorized_keys.read(stations) == {}
     assert hub.claim(invite(hub), NOW) == "pier_4"
 
 
 @pytest.mark.parametrize("writes", [0, 1, 2])
 def test_a_claim_that_is_cut_at_any_write_can_be_made_again(hub, stations, writes, monkeypatch):
-    request, rewrite, done = invite(hub), key_files.rewrite, []
+    request, rewrite, done = invite(hub), owned_files.rewrite, []
 
     def rewrite_until_cut(*arguments):
         if len(done) == writes:
@@ -79,10 +79,10 @@ def test_a_claim_that_is_cut_at_any_write_can_be_made_again(hub, stations, write
         done.append(rewrite(*arguments))
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="power"):
-        patch.setattr(key_files, "rewrite", rewrite_until_cut)
+        patch.setattr(owned_files, "rewrite", rewrite_until_cut)
         hub.claim(request, NOW)
     assert hub.claim(request, NOW) == "pier_4"
-    assert key_files.read_stations(stations) == {"pier_4": request.key}
+    assert authorized_keys.read(stations) == {"pier_4": request.key}
 
 
 def test_the_file_is_bounded(hub, monkeypatch):
@@ -110,8 +110,8 @@ def test_a_file_that_cannot_be_read_is_named_and_left_alone(hub, stations, text,
         invite(hub)
     assert hub.path.read_text() == text
 
-    key_files.edit_stations(stations, "pier_4", point_of("pier_4"))
-    assert hub.revoke("pier_4") and key_files.read_stations(stations) == {}
+    authorized_keys.add(stations, "pier_4", point_of("pier_4"))
+    assert hub.revoke("pier_4") and authorized_keys.read(stations) == {}
 
 
 def test_wrong_codes_hold_back_only_their_own_address_and_only_for_a_minute():

@@ -7,21 +7,21 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from aismixer.actions.allowed_paths import AllowedPaths
-from aismixer.actions.own_page import about_page
+from aismixer.actions.own_page import check_own_page
 from aismixer.actions.protocol import Problem, Rejected
 from aismixer.actions.settings_folder import Files, SettingsFolder
 from aismixer.config.faults import ConfigError, Fault
-from aismixer.config.fence import fenced
 from aismixer.config.load import Setup, load
 from aismixer.config.mixer import Config
+from aismixer.config.path_policy import path_policy
 from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS, DEFAULT_PRIVATE_KEY
-from aismixer.system import key_files
+from aismixer.system import authorized_keys
 from aismixer.udpsec import keys
 
 OWN_KEY = str(DEFAULT_PRIVATE_KEY)
 
 
-class Trial(NamedTuple):
+class DryRun(NamedTuple):
     """What is known of settings that have no fault."""
 
     warnings: list[Problem]
@@ -31,7 +31,7 @@ class Trial(NamedTuple):
     """A private key for the usual path, if they need one there and there is none."""
 
 
-def try_out(folder: SettingsFolder, files: Files) -> Trial:
+def dry_run(folder: SettingsFolder, files: Files) -> DryRun:
     """`files` are all the settings, as they would be. Raises Rejected."""
     key = files.get(OWN_KEY, keys.private_pem(keys.generate()))
     with TemporaryDirectory(prefix="aismixer-") as scratch:
@@ -42,7 +42,7 @@ def try_out(folder: SettingsFolder, files: Files) -> Trial:
         allowed = AllowedPaths(folder, copy)
         try:
             setup = _load(copy / folder.config.name, allowed)
-            warnings = [*setup.warnings, *about_page(folder.config, setup.config)]
+            warnings = [*setup.warnings, *check_own_page(folder.config, setup.config)]
         except ConfigError as error:
             # The readers of secrets word a refusal in their own way, which hides its reason.
             refused = {each.place for each in allowed.refusals}
@@ -50,7 +50,7 @@ def try_out(folder: SettingsFolder, files: Files) -> Trial:
             raise Rejected(_problems([*allowed.refusals, *others], copy)) from None
     needs_key = any(each.private_key == key for each in setup.with_feeders)
     lacks_key = OWN_KEY not in files and folder.is_ours(OWN_KEY)
-    return Trial(
+    return DryRun(
         _problems(warnings, copy),
         allowed.files_named | _read_by_default(setup.config, copy),
         key if needs_key and lacks_key else None,
@@ -58,11 +58,11 @@ def try_out(folder: SettingsFolder, files: Files) -> Trial:
 
 
 def _load(config: Path, allowed: AllowedPaths) -> Setup:
-    with fenced(allowed):
+    with path_policy(allowed):
         setup = load(config)
         # Only a hub loads its stations, but the page and `aismixer keys` read them on any machine.
         with suppress(ConfigError):
-            key_files.read_stations(setup.config.authorized_keys_file)
+            authorized_keys.read(setup.config.authorized_keys_file)
     allowed.refusals.raise_any()
     return setup
 

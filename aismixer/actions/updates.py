@@ -1,24 +1,19 @@
-"""The Pi image's updates and its tunnel, as the set-up page reads and changes them."""
+"""The Pi image's updates, as the set-up page reads and changes them."""
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 
-from aismixer.actions.machine import is_the_images
 from aismixer.actions.protocol import (
     MAX_BUNDLE,
     ActionFailed,
     Problem,
     Rejected,
-    TunnelState,
     UpdateState,
 )
-from aismixer.appliance import settings, system_files, update_settings, wireguard
-from aismixer.appliance.host import TUNNEL_UNIT, Host
-from aismixer.appliance.image_files import CERTIFICATE, has_slots
-from aismixer.appliance.store import STORE, Store
-from aismixer.appliance.tunnel import last_handshake
-from aismixer.clock import Clock
+from aismixer.appliance import settings, system_files, update_settings
+from aismixer.appliance.host import Host
+from aismixer.appliance.image_files import CERTIFICATE
+from aismixer.appliance.store import Store
 from aismixer.config.faults import ConfigError
 from aismixer.health.image import Outcome
 from aismixer.system.image import read_status
@@ -28,13 +23,13 @@ from aismixer.updates.sources import UPLOAD
 _UPDATE_UNIT = "aismixer-update@{}.service"
 
 
-class ImageUpkeep:
+class ImageUpdates:
     """It only stores what is asked for. Units of their own do the work, and outlive the page."""
 
-    def __init__(self, store: Store, host: Host, clock: Clock) -> None:
-        self._store, self._host, self._clock = store, host, clock
+    def __init__(self, store: Store, host: Host) -> None:
+        self._store, self._host = store, host
 
-    def updates(self) -> UpdateState:
+    def state(self) -> UpdateState:
         known, current = record.load(self._store.updates), self._store.current
         return UpdateState(
             image=read_status(self._host.root),
@@ -45,7 +40,7 @@ class ImageUpkeep:
             spare=known.spare,
         )
 
-    def change_updates(self, values: Mapping[str, str]) -> None:
+    def change(self, values: Mapping[str, str]) -> None:
         present = update_settings.load(self._store.current).as_files()
         try:
             given = settings.read_typed({key: values.get(key, old) for key, old in present.items()})
@@ -63,12 +58,17 @@ class ImageUpkeep:
         if offset + len(data) > MAX_BUNDLE:
             path.unlink()
             raise ActionFailed(f"a bundle is at most {MAX_BUNDLE >> 20} MiB")
-        with path.open("ab") as file:
-            file.write(data)
-            file.flush()
-            os.fdatasync(file.fileno())  # Or else it would all go at once, and hold up the spool.
+        try:
+            with path.open("ab") as file:
+                file.write(data)
+                file.flush()
+                # Writing the whole bundle to the card in one go would hold up the spool.
+                os.fdatasync(file.fileno())
+        except OSError:
+            path.unlink()  # The partition may be full, and the spool and the settings share it.
+            raise
 
-    def start_update(self, source: str) -> None:
+    def start(self, source: str) -> None:
         self._refuse_unless_free()
         is_possible = {
             "upload": (self._store.updates / UPLOAD).exists(),
@@ -79,21 +79,6 @@ class ImageUpkeep:
             raise ActionFailed("there is nothing to install from there")
         self._host.restart(_UPDATE_UNIT.format(source))
 
-    def tunnel(self) -> TunnelState | None:
-        if (tunnel := wireguard.load(self._store.current)) is None:
-            return None
-        heard = last_handshake(self._host)
-        return TunnelState(tunnel.in_words(), heard and max(0.0, self._clock.time() - heard))
-
-    def change_tunnel(self, text: str) -> None:
-        try:
-            tunnel = wireguard.read(text.encode(errors="replace"), "text")
-        except ConfigError as error:
-            raise Rejected([Problem(*f.place, f.message) for f in error.faults]) from None
-        stored = tunnel.as_text() if tunnel else ""
-        system_files.write(self._store.current, {wireguard.STORED_AS: stored})
-        self._host.restart(TUNNEL_UNIT)
-
     def _is_busy(self) -> bool:
         return self._host.is_any_running(_UPDATE_UNIT.format("*"))
 
@@ -103,9 +88,3 @@ class ImageUpkeep:
         written = record.load(self._store.updates).written
         if written and written.outcome is Outcome.ON_TRIAL:
             raise ActionFailed("this version is still on trial; try again in a few minutes")
-
-
-def upkeep_of(config: Path, clock: Clock) -> ImageUpkeep | None:
-    """None unless this is the image's own config, on a card that has two slots."""
-    is_possible = is_the_images(config, STORE) and has_slots(Host())
-    return ImageUpkeep(STORE, Host(), clock) if is_possible else None

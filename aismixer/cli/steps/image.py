@@ -1,4 +1,4 @@
-"""The steps of the units that only the Pi image has. Each imports its own code, when it runs."""
+"""The steps of the units that only the Pi image has."""
 
 import argparse
 from collections.abc import Iterator
