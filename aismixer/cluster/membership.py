@@ -13,6 +13,7 @@ from aismixer.cluster.store import LEASE_TIME, Store
 from aismixer.cluster.view import Presence, View
 from aismixer.jsonform import to_json
 from aismixer.net.component import record_condition
+from aismixer.net.waiting import wait_until_set
 from aismixer.operations import AlertRole, AlertStanding, AlertTurn, CannotForget
 
 INTERVAL = 2.0
@@ -45,9 +46,7 @@ class Membership:
                 self._is_due.clear()
                 async with self._exchanging:
                     await self._exchange(store)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(INTERVAL):
-                        await self._is_due.wait()
+                await wait_until_set(self._is_due, INTERVAL)
         finally:
             self._store = None
             self._alone_from = min(self._alone_from, self._clock.monotonic() + LEASE_TIME)

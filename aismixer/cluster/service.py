@@ -1,7 +1,6 @@
 """The cluster, as the rest of the mixer sees it: one component, with a row in the health report."""
 
 import asyncio
-import logging
 import math
 from contextlib import closing
 
@@ -19,8 +18,6 @@ from aismixer.health.condition import Condition, Reason, State
 from aismixer.net.component import Component
 from aismixer.net.threads import in_thread
 from aismixer.net.tls import client_context
-
-log = logging.getLogger(__name__)
 
 SHOWN_FOR = 5.0
 """A failure stays in the verdict for this long after its end, so that none goes unseen."""

@@ -11,14 +11,14 @@
 A head is the first fragment of a message, and a tail is any later one.
 """
 
-from collections import OrderedDict, deque
-from collections.abc import Callable, Hashable
+from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple
 
 from aismixer.ais.lengths import is_possible_length
 from aismixer.core.assembler import AIVDMAssembler, AssemblyKey, AssemblyOutcome, AssemblyStatus
+from aismixer.core.peer_history import Arrival, Delivery, Header, PeerHistory, differ
 from aismixer.nmea.scanner import Fragment
 from aismixer.nmea.sentence import payload_of
 from aismixer.nmea.tags import Tag
@@ -29,50 +29,8 @@ MAX_PEERS = 1024
 MAX_RIVALS = 16
 """How many groups may wait under one header."""
 
-# Sequence ids run from 0 to 9. After half of that cycle, an id is nearer to its next use than to
-# its last.
-_HALF_CYCLE = 5
-# For this many messages, a peer is remembered to have used an id, or to have reused one.
-_MEMORY = 32
-_DELIVERIES_KEPT = 16
-# Norway's shore network writes this TAG group id on every message.
-_PLACEHOLDER_GROUP_ID = "9999"
 _MAX_SOURCE_LENGTH = 64
 _FILL_BITS = {str(bits): bits for bits in range(6)}
-
-
-class _Header(NamedTuple):
-    """What all the fragments of one message have in common."""
-
-    peer: str
-    # Shore networks merge receivers with different talkers into one feed, so the talker counts.
-    address: str
-    sequence_id: str
-    channel: str
-    total: int
-
-
-class _Arrival(NamedTuple):
-    """A fragment, with the evidence that it brings."""
-
-    header: _Header
-    ordinal: int
-    text: str
-    group_id: str | None
-    source: str | None
-    time: float
-
-
-class _Delivery(NamedTuple):
-    """A message that has gone out, remembered so that copies of its fragments are recognised."""
-
-    number: int
-    time: float
-    group_id: str | None
-    hashes: tuple[int, ...]
-
-    def includes(self, arrival: _Arrival) -> bool:
-        return hash(arrival.text) in self.hashes and not _differ(self.group_id, arrival.group_id)
 
 
 @dataclass(slots=True, eq=False)
@@ -80,20 +38,20 @@ class _Candidate:
     """What is known of a waiting group, apart from its sentences."""
 
     key: AssemblyKey
-    header: _Header
+    header: Header
     number: int
     """Its place among the messages that its peer has begun."""
-    original: _Delivery | None
+    original: Delivery | None
     """The delivered message whose head this group repeats, if any."""
     group_id: str | None = None
     source: str | None = None
     highest_ordinal: int = 0
 
-    def contradicts(self, arrival: _Arrival) -> bool:
+    def contradicts(self, arrival: Arrival) -> bool:
         # Many feeds tag only the head, so a missing field contradicts nothing.
-        return _differ(self.group_id, arrival.group_id) or _differ(self.source, arrival.source)
+        return differ(self.group_id, arrival.group_id) or differ(self.source, arrival.source)
 
-    def learn_from(self, arrival: _Arrival) -> None:
+    def learn_from(self, arrival: Arrival) -> None:
         self.group_id = self.group_id or arrival.group_id
         self.source = self.source or arrival.source
         self.highest_ordinal = max(self.highest_ordinal, arrival.ordinal)
@@ -106,97 +64,6 @@ class _Match(Enum):
     REPEATS = auto()
     SUPERSEDES = auto()
     UNRELATED = auto()
-
-
-class _Sightings:
-    """The message numbers at which the latest few things were seen.
-
-    Only hashes are kept, because a sentence's fields may be of any length.
-    """
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._numbers: dict[int, int] = {}
-
-    def record(self, thing: Hashable, number: int) -> int | None:
-        """Note a sighting, and give the number of the one before it."""
-        previous = self._numbers.pop(hash(thing), None)
-        self._numbers[hash(thing)] = number
-        if len(self._numbers) > self._capacity:
-            del self._numbers[next(iter(self._numbers))]
-        return previous
-
-
-class _PeerHistory:
-    """How one peer has been using its ids. Time is counted in the messages that it has begun."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-        self._newest_with_tail = 0
-        self._sequence_ids: deque[int] = deque(maxlen=_MEMORY)
-        self._sequence_id_uses = _Sightings(_MEMORY)
-        self._group_id_uses = _Sightings(2 * _MEMORY)
-        self._deliveries: deque[_Delivery] = deque(maxlen=_DELIVERIES_KEPT)
-        self._doubt_sequence_ids_until = self._doubt_group_ids_until = 0
-
-    def begin_message(self, sequence_id: str) -> None:
-        self.number += 1
-        self._sequence_ids.append(hash(sequence_id))
-
-    def note_fragment(self, arrival: _Arrival, number: int) -> None:
-        """Watch for ids that come back too soon to tell one message from another."""
-        header, ordinal = arrival.header, arrival.ordinal
-        if ordinal > 1:
-            self._newest_with_tail = max(self._newest_with_tail, number)
-        # Some encoders never change the sequence id, and merged receivers each count on their own.
-        use = header.address, header.sequence_id, header.channel, ordinal
-        previous = self._sequence_id_uses.record(use, number)
-        if previous is not None and number - previous < _HALF_CYCLE:
-            self._doubt_sequence_ids_until = self.number + _MEMORY
-        if arrival.group_id:
-            previous = self._group_id_uses.record((arrival.group_id, ordinal), number)
-            if previous is not None:
-                self._doubt_group_ids_until = self.number + _MEMORY
-
-    def note_delivery(self, sentences: tuple[str, ...], group: _Candidate, now: float) -> None:
-        hashes = tuple(map(hash, sentences))
-        self._deliveries.appendleft(_Delivery(group.number, now, group.group_id, hashes))
-
-    def original_of(self, arrival: _Arrival, ttl: float) -> _Delivery | None:
-        """The message, only just delivered, from which this fragment may be a copy."""
-        for delivery in self._deliveries:
-            if arrival.time - delivery.time >= ttl:
-                break
-            if delivery.includes(arrival):
-                is_recent = self.number - delivery.number < self._reach(arrival.group_id)
-                return delivery if is_recent else None
-        return None
-
-    def has_moved_on(self, number: int, group_id: str | None) -> bool:
-        """Whether the ids of that message could by now belong to a newer one."""
-        # A run of heads with no tail among them is interleaving, and has overtaken nothing.
-        return self._newest_with_tail > number and self.number - number >= self._reach(group_id)
-
-    def ids_prove_identity(self, sequence_id: str, group_id: str | None) -> bool:
-        """Whether sharing these ids is enough to join fragments that came out of order."""
-        if self._trusts(group_id):
-            return True
-        return bool(sequence_id) and self.number >= self._doubt_sequence_ids_until
-
-    def _trusts(self, group_id: str | None) -> bool:
-        is_real = group_id not in (None, _PLACEHOLDER_GROUP_ID)
-        return is_real and self.number >= self._doubt_group_ids_until
-
-    def _reach(self, group_id: str | None) -> int:
-        """For how many more messages a message's ids are its own: half of their cycle."""
-        reach = _HALF_CYCLE
-        # Some equipment counts only from 0 to 3.
-        if len(self._sequence_ids) == _MEMORY and (cycle := len(set(self._sequence_ids))) > 1:
-            reach = min(reach, (cycle + 1) // 2)
-        if group_id and self._trusts(group_id):
-            # Group ids wrap too, some at 99. A counter that has reached n takes n to come round.
-            reach = max(reach, int(group_id) // 2)
-        return reach
 
 
 class GuardedAssembler(AIVDMAssembler):
@@ -227,8 +94,8 @@ class GuardedAssembler(AIVDMAssembler):
             max_pending_bytes=max_pending_bytes,
         )
         self._candidates: dict[AssemblyKey, _Candidate] = {}
-        self._rivals: dict[_Header, list[_Candidate]] = {}
-        self._histories: OrderedDict[str, _PeerHistory] = OrderedDict()
+        self._rivals: dict[Header, list[_Candidate]] = {}
+        self._histories: OrderedDict[str, PeerHistory] = OrderedDict()
         self._serial = 0
 
     def reset(self) -> tuple[AssemblyKey, ...]:
@@ -236,9 +103,9 @@ class GuardedAssembler(AIVDMAssembler):
         return super().reset()
 
     def _place(self, peer: str, text: str, fragment: Fragment, tag: Tag) -> AssemblyOutcome:
-        header = _Header(peer, text[1:6], fragment.sequence_id, fragment.channel, fragment.total)
+        header = Header(peer, text[1:6], fragment.sequence_id, fragment.channel, fragment.total)
         source = tag.source[:_MAX_SOURCE_LENGTH] if tag.source else None
-        arrival = _Arrival(header, fragment.ordinal, text, tag.group_id, source, self.clock())
+        arrival = Arrival(header, fragment.ordinal, text, tag.group_id, source, self.clock())
         discarded = self._expire(arrival.time)
         history = self._history_of(peer)
         original = history.original_of(arrival, self.ttl)
@@ -269,24 +136,24 @@ class GuardedAssembler(AIVDMAssembler):
         self._store(group.key, arrival.ordinal, text, arrival.time)
         return self._outcome(AssemblyStatus.PENDING, group.key, discarded)
 
-    def _history_of(self, peer: str) -> _PeerHistory:
+    def _history_of(self, peer: str) -> PeerHistory:
         if peer in self._histories:
             self._histories.move_to_end(peer)
         else:
             if len(self._histories) == MAX_PEERS:
                 self._histories.popitem(last=False)
             # Counting on from the serial keeps a forgotten peer's waiting groups in its past.
-            self._histories[peer] = _PeerHistory(self._serial)
+            self._histories[peer] = PeerHistory(self._serial)
         return self._histories[peer]
 
-    def _rivals_for(self, arrival: _Arrival) -> list[_Candidate]:
+    def _rivals_for(self, arrival: Arrival) -> list[_Candidate]:
         """The groups that TAG blocks do not rule out: those with the same `g` first, by recency."""
         newest_first = reversed(self._rivals.get(arrival.header, []))
         rivals = [rival for rival in newest_first if not rival.contradicts(arrival)]
         return sorted(rivals, key=lambda rival: rival.group_id != arrival.group_id)
 
     def _judge(
-        self, group: _Candidate, arrival: _Arrival, history: _PeerHistory, is_copy: bool
+        self, group: _Candidate, arrival: Arrival, history: PeerHistory, is_copy: bool
     ) -> _Match:
         held = self._groups[group.key].fragments
         tagged_alike = group.group_id == arrival.group_id
@@ -314,12 +181,10 @@ class GuardedAssembler(AIVDMAssembler):
             return _Match.UNRELATED
         return _Match.JOINS
 
-    def _next_key(self, header: _Header) -> AssemblyKey:
+    def _next_key(self, header: Header) -> AssemblyKey:
         return header.peer, f"{header.sequence_id},{self._serial}", header.channel, header.total
 
-    def _open(
-        self, header: _Header, history: _PeerHistory, original: _Delivery | None
-    ) -> _Candidate:
+    def _open(self, header: Header, history: PeerHistory, original: Delivery | None) -> _Candidate:
         if original is None:
             history.begin_message(header.sequence_id)
         group = _Candidate(self._next_key(header), header, history.number, original)
@@ -331,14 +196,14 @@ class GuardedAssembler(AIVDMAssembler):
     def _complete(
         self,
         group: _Candidate,
-        arrival: _Arrival,
-        history: _PeerHistory,
+        arrival: Arrival,
+        history: PeerHistory,
         discarded: list[AssemblyKey],
     ) -> AssemblyOutcome:
         _note(group, arrival, history)
         sentences = _in_order(self._remove(group.key), arrival)
         if group.original is None:
-            history.note_delivery(sentences, group, arrival.time)
+            history.note_delivery(sentences, group.number, group.group_id, arrival.time)
         return self._outcome(AssemblyStatus.COMPLETE, group.key, discarded, sentences)
 
     def _discard(self, group: _Candidate, reason: str) -> AssemblyKey:
@@ -355,7 +220,7 @@ class GuardedAssembler(AIVDMAssembler):
 
 
 def _choose(
-    matches: list[tuple[_Candidate, _Match]], arrival: _Arrival
+    matches: list[tuple[_Candidate, _Match]], arrival: Arrival
 ) -> tuple[_Candidate | None, list[_Candidate]]:
     """The group that a fragment joins, if any, and the groups that it ends."""
     takers = [group for group, match in matches if match is _Match.JOINS]
@@ -368,17 +233,13 @@ def _choose(
     return takers[0], superseded
 
 
-def _note(group: _Candidate, arrival: _Arrival, history: _PeerHistory) -> None:
+def _note(group: _Candidate, arrival: Arrival, history: PeerHistory) -> None:
     group.learn_from(arrival)
     if group.original is None:
         history.note_fragment(arrival, group.number)
 
 
-def _differ(ours: str | None, theirs: str | None) -> bool:
-    return ours is not None and theirs is not None and ours != theirs
-
-
-def _in_order(held: dict[int, str], last: _Arrival) -> tuple[str, ...]:
+def _in_order(held: dict[int, str], last: Arrival) -> tuple[str, ...]:
     return tuple([held.get(ordinal, last.text) for ordinal in range(1, last.header.total + 1)])
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from aismixer.ais.decoder import Value, decode
-from aismixer.core.message import Message, Sentences
+from aismixer.core.message import Message, Sentences, source_of_station
 from aismixer.nmea.sentence import fill_bits_of, payload_of
 
 _LAST_TIME = 253_402_300_799
@@ -41,7 +41,7 @@ def json_line(message: Message, sentences: Sentences) -> bytes:
         "channel": channel_of(message),
         "nmea": sentences,
     }
-    if message.origin and message.source != f"udpsec:{message.origin}":
+    if message.origin and message.source != source_of_station(message.origin):
         added["origin"] = message.origin
     if message.is_time_uncertain:
         added["time_uncertain"] = True

@@ -85,7 +85,12 @@ def kind_of(sentence: str) -> Kind:
     return _KINDS[sentence[3:6]]
 
 
+def source_of_station(station: str) -> str:
+    """The name under which a station's traffic is routed, whether it uses UDPSEC or an uplink."""
+    return f"udpsec:{station}"
+
+
 def origin_of(source: str) -> str | None:
-    """The station that a source stands for, if it stands for one."""
+    """The station that a source stands for, if any. This is the inverse of `source_of_station`."""
     kind, _, name = source.partition(":")
     return name if kind == "udpsec" else None

@@ -7,7 +7,6 @@
 
 import asyncio
 import math
-from contextlib import suppress
 
 from aismixer.backoff import backoff
 from aismixer.clock import Clock
@@ -20,6 +19,7 @@ from aismixer.egress.outbox import Outbox, Outgoing
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop
+from aismixer.net.waiting import wait_until_set
 
 MAX_BATCH = 256 << 10
 MAX_BUFFER = 16 << 20
@@ -95,9 +95,7 @@ class HttpDestination(Destination[HttpForwarder]):
     async def _until_due(self) -> None:
         while (wait := self._next_post_at() - self.clock.monotonic()) > 0:
             self._changed.clear()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(None if wait == math.inf else wait):
-                    await self._changed.wait()
+            await wait_until_set(self._changed, wait)
 
     async def _post_batch(self) -> None:
         batch = self._in_flight = self._outbox.take_batch(self._batch_limit)

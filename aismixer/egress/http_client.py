@@ -45,7 +45,6 @@ class HttpClient:
         self._settings, self._clock = settings, clock
         self._url = URL(settings.url.text, encoded=True)  # A signed URL must not be rewritten.
         self._resolver = Resolver(settings, clock)
-        self._resolver_answered = asyncio.Event()
         self._session: aiohttp.ClientSession
 
     @property
@@ -57,10 +56,8 @@ class HttpClient:
     async def running(self) -> AsyncIterator[None]:
         """The block is entered once the host has an address, which it then never loses."""
         async with asyncio.TaskGroup() as tasks:
-            resolving = tasks.create_task(self._resolver.run(self._resolver_answered.set))
-            while self._resolver.current is None:
-                await self._resolver_answered.wait()
-                self._resolver_answered.clear()
+            resolving = tasks.create_task(self._resolver.run())
+            await self._resolver.address()
             self._session = await self._new_session()
             async with self._session:
                 yield

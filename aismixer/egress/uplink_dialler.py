@@ -46,7 +46,6 @@ class _Contact:
         """How many connections in a row have been welcomed, and have ended before they worked."""
         self.tried_at = self.rests_until = -math.inf
         self.turned_away_since = math.inf
-        self._resolver_answered = asyncio.Event()
 
     @property
     def problem(self) -> Reason | None:
@@ -57,15 +56,6 @@ class _Contact:
         """For a greeting. It grows, or a crowd at a slow hub would give up before its turn."""
         failing_for = max(0.0, self.tried_at - self.turned_away_since)
         return min(GREETING_TIME + failing_for, LONGEST_GREETING_TIME)
-
-    async def resolve_forever(self) -> None:
-        await self.resolver.run(self._resolver_answered.set)
-
-    async def address(self) -> Address:
-        while (address := self.resolver.current) is None:
-            self._resolver_answered.clear()
-            await self._resolver_answered.wait()
-        return address
 
     def note_unreachable(self, reason: Reason) -> None:
         self.failure, self.turned_away_since = reason, math.inf
@@ -106,7 +96,7 @@ class HubDialler:
     async def resolve_names(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             for contact in self._contacts.values():
-                tasks.create_task(contact.resolve_forever())
+                tasks.create_task(contact.resolver.run())
 
     def problem_of(self, hub: Hub) -> Reason | None:
         """What last went wrong with this hub, unless it has been back since."""
@@ -163,7 +153,7 @@ class HubDialler:
         waits, now = backoff(), self._clock.monotonic
         while True:
             await asyncio.sleep(contact.rests_until - now())
-            address = await contact.address()
+            address = await contact.resolver.address()
             contact.tried_at = now()
             line = await self._connect(contact, address)
             if line and await self._greet(contact, line, must_be_keeping=is_return):

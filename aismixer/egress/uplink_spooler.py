@@ -13,11 +13,12 @@ from typing import TypeVar
 
 from aismixer.clock import Clock
 from aismixer.config.uplink import UplinkForwarder
-from aismixer.health import reasons
+from aismixer.health import storage_reasons
 from aismixer.health.condition import Reason
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.net.threads import in_thread
+from aismixer.net.waiting import wait_until_set
 from aismixer.storage.faults import StorageFault
 from aismixer.storage.spool import Spool
 from aismixer.system import time_sync
@@ -75,7 +76,7 @@ class Spooler:
     def fault(self, now: float) -> Reason | None:
         """Why messages are held only in memory, if they are."""
         if self._is_hanging(now) or (self._was_slow and not self._fault):
-            return reasons.disk_slow(str(self._settings().state_dir))
+            return storage_reasons.disk_slow(str(self._settings().state_dir))
         if self._read_fault and now - self._read_fault[0] < UNREADABLE_FOR:
             return self._fault or self._read_fault[1]
         return None if self._is_awaiting_hand_over(now) else self._fault
@@ -99,9 +100,7 @@ class Spooler:
                 await self._write_if_due(began)
             if self._fault or self.holding.unsaved < SAVED_AT_ONCE:
                 interval = _HAND_OVER_POLL if self._is_awaiting_hand_over(began) else WRITE_INTERVAL
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(began + interval - self._clock.monotonic()):
-                        await self._wake.wait()
+                await wait_until_set(self._wake, began + interval - self._clock.monotonic())
 
     async def oldest(self, skip: Callable[[], Spans], limit: int) -> Batch | None:
         """The next batch of the backlog. It is one from memory if the disk has none to give."""
@@ -138,7 +137,7 @@ class Spooler:
         return self._busy_since is not None and now - self._busy_since >= SLOW_AFTER
 
     def _is_awaiting_hand_over(self, now: float) -> bool:
-        is_in_use = self._fault is not None and self._fault.code == reasons.IN_USE
+        is_in_use = self._fault is not None and self._fault.code == storage_reasons.IN_USE
         return is_in_use and now - self._began_at < HAND_OVER_TIME
 
     async def _write_if_due(self, now: float) -> None:
@@ -183,7 +182,9 @@ class Spooler:
             return
         # A slow disk stays a fault until a write is quick, or each write would be a new one.
         self._was_slow = self._clock.monotonic() - began >= SLOW_AFTER
-        self._fault = None if written.had_room else reasons.disk_full(str(settings.state_dir))
+        self._fault = (
+            None if written.had_room else storage_reasons.disk_full(str(settings.state_dir))
+        )
         self.holding.saved(
             changes if written.had_room else changes._replace(batches=[]), written.held
         )

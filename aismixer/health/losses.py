@@ -7,7 +7,7 @@
 
 from collections import Counter, deque
 
-from aismixer.health import reasons
+from aismixer.health import drop_reasons
 from aismixer.health.condition import Reason
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop, DropClass
@@ -62,7 +62,7 @@ class RecentDrops:
     def lost(self) -> Reason | None:
         """The good messages that have been lost, if any have."""
         lost = self._in_window and self.of_class(DropClass.LOST)
-        return reasons.losing(lost) if lost else None
+        return drop_reasons.losing(lost) if lost else None
 
     def damage(self, messages: int) -> Reason | None:
         """The damaged input, if it is more than ordinary noise beside so many sound messages."""
@@ -70,7 +70,7 @@ class RecentDrops:
         count = damaged.total()
         if count < NOISE_COUNT or count < NOISE_SHARE * (count + messages):
             return None
-        return reasons.damaged(damaged)
+        return drop_reasons.damaged(damaged)
 
     def _add(self, drop: Drop, count: int, now: float, minute: int) -> None:
         """A drop has at most one entry a second, however often it is sampled."""

@@ -1,19 +1,15 @@
 """The reasons that health can give, each with its code, its words and its fix.
 
-A feature that a simple station does not load has its own in a file `*_reasons.py` beside this one.
+This file has the general ones. Each narrower subject has a file `*_reasons.py` beside it.
 
 A code is released: once given out, it keeps its name and its meaning. Arguments named `error` are
 the operating system's own words. docs/reference/health-codes.md lists the codes.
 """
 
 import errno
-from collections import Counter
-from collections.abc import Iterable
 
-from aismixer.health.condition import InputStatus, Reason, State
-from aismixer.health.drop_words import words_for
-from aismixer.health.drops import Drop
-from aismixer.text import age, byte_size, counted
+from aismixer.health.condition import Reason, State
+from aismixer.text import age, counted
 
 STARTING = Reason("starting")
 WORKING = Reason("working")
@@ -24,71 +20,7 @@ def joined(first: Reason, second: Reason | None) -> Reason:
     return first._replace(text=f"{first.text}; {second.text}") if second else first
 
 
-# Losses. The code of a loss is the name of its commonest drop.
-
-_SEND_LESS = "speed up its link or the program there, or send it less with a filter"
-_WAS_DOWN = "see its last outage; this clears a minute after the last loss"
-_LOSSES = {
-    Drop.KERNEL: (
-        "the kernel dropped them, as we are overloaded",
-        "raise net.core.rmem_max to 4194304, and look for a flood in `aismixerctl`",
-    ),
-    Drop.NO_ROUTE: (
-        "they match no route",
-        "include the source in a zone that has a route; `aismixerctl` lists the sources",
-    ),
-    Drop.TOO_MANY_CLIENTS: (
-        "connections were turned away, as the port is full",
-        "look for clients that hold many connections, and narrow allow_from",
-    ),
-    Drop.STALE_DATA: ("a station's clock has jumped", "turn on NTP at both ends"),
-    Drop.BUFFER_FULL: ("the far end reads too slowly", _SEND_LESS),
-    Drop.SEND_BUFFER_FULL: ("the link is too slow", _SEND_LESS),
-    Drop.CONNECTION_LOST: (
-        "the connection ended before the far end took them",
-        "check that the program there keeps reading, and check its link",
-    ),
-    Drop.NOT_CONNECTED: ("there was no connection", _WAS_DOWN),
-    Drop.REFUSED: ("nothing listened at the far end", _WAS_DOWN),
-    Drop.UNREACHABLE: ("the far end could not be reached", _WAS_DOWN),
-    Drop.UNRESOLVED: ("its host name had no address", _WAS_DOWN),
-    Drop.TOO_OLD: (
-        "they waited for longer than max_age",
-        "if the link was not down, speed it up or send it less with a filter",
-    ),
-    Drop.BACKLOG_FULL: ("too many were waiting for the link", _WAS_DOWN),
-    Drop.REJECTED: ("the far end rejected them", "see why in its last outage, or in its own log"),
-    Drop.NOT_RECORDED: (
-        "the disk did not take them in time",
-        "see its last outage, or use a faster disk",
-    ),
-    Drop.SPOOL_FULL: (
-        "the spool is full, so the oldest have gone",
-        "bring the link back, or raise spool.max_size if the disk has room",
-    ),
-    Drop.SPOOL_DAMAGED: (
-        "the spool's file was damaged or removed",
-        "check the disk, and the kernel's log for its errors",
-    ),
-    Drop.TOO_LARGE: ("they do not fit a packet", "find the source of such long sentences"),
-}
-
-
-def losing(lost: Counter[Drop]) -> Reason:
-    ((commonest, _),) = lost.most_common(1)
-    cause, fix = _LOSSES[commonest]
-    return Reason(commonest.value, f"lost {lost.total():,} in the last minute: {cause}", fix)
-
-
-def _in_words(drops: Iterable[Drop]) -> str:
-    return ", or ".join(map(words_for, drops))
-
-
-def damaged(drops: Counter[Drop]) -> Reason:
-    kinds = _in_words(drop for drop, _ in drops.most_common())
-    text = f"{drops.total():,} arrived damaged in the last minute: {kinds}"
-    fix = "check the receiver's cable, baud rate and network link; `debug: true` logs what arrives"
-    return Reason("damaged_input", text, fix)
+# Sources
 
 
 def from_source(source: str, reason: Reason) -> Reason:
@@ -190,12 +122,18 @@ def cannot_accept(error: str) -> Reason:
 # Inputs
 
 _CHECK_SENDER = "if ships are near, check that the receiver sends to this address and port"
+CHECK_ANTENNA = "if ships are near, check the antenna and its cable"
 
 NOTHING_HEARD_YET = Reason("nothing_heard", "nothing heard yet", _CHECK_SENDER)
 NOTHING_HEARD_LATELY = Reason("nothing_heard", "nothing heard lately", _CHECK_SENDER)
 ITS_FEEDER_IS_DOWN = Reason("its_feeder_down", "its feeder is down")
 ITS_RECEIVER_HEARS_NO_SHIPS = Reason("no_ships", "its receiver hears no ships")
 CONNECTED_RECEIVER_HEARS_NO_SHIPS = Reason("no_ships", "connected, and the receiver hears no ships")
+ONLY_GPS = Reason(
+    "only_gps",
+    "only GPS or other NMEA is arriving, and no AIS",
+    "check that this port is the AIS receiver's, and that its AIS output is on",
+)
 NO_SENDER = Reason("no_sender", "no sender is connected")
 NO_STATION_SENDING = Reason("no_station_sending", "no station is sending")
 
@@ -228,76 +166,6 @@ def sender_denied(ip: str) -> Reason:
     return Reason("sender_denied", f"{ip} sends, but is not in allow_from", fix)
 
 
-def all_dropped(drops: Iterable[Drop]) -> Reason:
-    text = f"data arrives, but all is dropped: {_in_words(sorted(drops))}"
-    return Reason(
-        "all_dropped", text, "set the sender to AIS NMEA; `debug: true` logs what arrives"
-    )
-
-
-def flooded(rate: float, drops: Iterable[Drop]) -> Reason:
-    text = f"flooded: {rate:,.0f} a second are dropped: {_in_words(sorted(drops))}"
-    return Reason("flooded", text, "find the sender, and narrow allow_from")
-
-
-# Serial ports. A feeder's report has no field for a fix, so these texts carry a short one.
-
-_CHECK_ANTENNA = "if ships are near, check the antenna and its cable"
-
-RECEIVER_HEARS_NO_SHIPS = Reason(
-    "no_ships", "the receiver is attached, and hears no ships", _CHECK_ANTENNA
-)
-ONLY_GPS = Reason(
-    "only_gps",
-    "only GPS or other NMEA is arriving, and no AIS",
-    "check that this port is the AIS receiver's, and that its AIS output is on",
-)
-
-
-def receiving_at(baud: int) -> Reason:
-    return Reason("working", f"{baud} baud")
-
-
-def garbage(baud: int | None) -> Reason:
-    """`baud` is None while the rate is still being searched for."""
-    if baud is None:
-        rate, fix = "the baud rates tried", "check the wiring, and swap the pair of an RS-422 link"
-    else:
-        rate, fix = f"{baud} baud", "check baudrate and the wiring"
-    return Reason("garbage", f"only garbage is arriving at {rate}; {fix}", fix)
-
-
-def port_missing(port: str) -> Reason:
-    text = f"{port} is missing; waiting for the receiver to be plugged in"
-    fix = "plug the receiver in, or pick its name from `ls /dev/serial/by-id`"
-    return Reason("port_missing", text, fix)
-
-
-def port_hidden(port: str) -> Reason:
-    text = f"this service's sandbox hides {port}, so only a feeder can read it"
-    fix = "remove it from serial_inputs, name it as feeder.input.port, and reload"
-    return Reason("port_hidden", text, fix)
-
-
-def port_busy(port: str) -> Reason:
-    text = f"{port} is busy: another program has it, such as gpsd or a feeder"
-    return Reason("port_busy", text, "stop that program; `sudo aismixer doctor` names it")
-
-
-def port_forbidden(port: str) -> Reason:
-    fix = "add this user to the group dialout"
-    return Reason("port_forbidden", f"no permission to open {port}; {fix}", fix)
-
-
-def port_unusable(port: str, error: str) -> Reason:
-    text = f"cannot use {port} as a serial port: {error}"
-    return Reason("port_unusable", text, "check the port's path and its settings")
-
-
-def port_does_not_open(port: str) -> Reason:
-    return Reason("port_unusable", f"{port} does not open", "unplug the receiver, and plug it in")
-
-
 # Feeders
 
 _CHECK_FEEDER = "check the receiver, then `systemctl status 'aismixer-feeder*'`"
@@ -313,7 +181,7 @@ def feeder_says(state: State, words: str) -> Reason:
     if state is State.DOWN:
         return Reason("feeder_down", words, _CHECK_FEEDER)
     if state is State.QUIET:
-        fix = f"{_CHECK_ANTENNA}, and that the feeder reads the AIS receiver's port"
+        fix = f"{CHECK_ANTENNA}, and that the feeder reads the AIS receiver's port"
         return Reason("feeder_quiet", words, fix)
     return (STARTING if state is State.STARTING else WORKING)._replace(text=words)
 
@@ -325,43 +193,6 @@ def feeder_losing(words: str) -> Reason:
 def feeder_silent(last_complaint: Reason | None) -> Reason:
     clue = f"; it last said: {last_complaint.text}" if last_complaint else ""
     return Reason("feeder_silent", f"it has stopped reporting{clue}", _CHECK_FEEDER)
-
-
-# Stations, as their hub sees them
-
-CHECK_STATION = "run `sudo aismixer doctor` on that station"
-FIXES_FOR_REFUSALS = {
-    Drop.CLOCK: "turn on NTP at both ends",
-    Drop.WRONG_STATION: "set station_id on that station to the name that it has here",
-    Drop.WRONG_VERSION: "upgrade aismixer at the end that has the older one",
-    Drop.BAD_SIGNATURE: "revoke the name, and authorise the station's present key",
-}
-
-STATION_AWAITED = Reason("station_not_connected", "it has not connected yet")
-STATION_NEVER_CONNECTED = STATION_AWAITED._replace(fix=CHECK_STATION)
-STATION_SILENT = Reason(
-    "station_silent", "it has gone silent; check its power and its link", CHECK_STATION
-)
-STATION_HEARS_NO_SHIPS = Reason("no_ships", "connected, and hears no ships")
-
-
-def station_refused(drop: Drop, detail: str) -> Reason:
-    fix = FIXES_FOR_REFUSALS.get(drop, CHECK_STATION)
-    return Reason("station_refused", f"refused: {detail or drop}", fix)
-
-
-def station_input_down(status: InputStatus) -> Reason:
-    text = f"connected, but its input {status.name} is down: {status.reason}"
-    return Reason("station_input_down", text, CHECK_STATION)
-
-
-def station_losing(status: InputStatus) -> Reason:
-    text = f"its input {status.name} needs a look: {status.loss}"
-    return Reason("station_losing", text, CHECK_STATION)
-
-
-def station_moved(old_ip: str, new_ip: str) -> Reason:
-    return Reason("station_moved", f"its address has changed from {old_ip} to {new_ip}")
 
 
 # Destinations
@@ -421,70 +252,3 @@ def http_failing(status: int, phrase: str) -> Reason:
 def lossy_link(unanswered: int, pings: int) -> Reason:
     text = f"the link is losing packets: {unanswered} of the last {pings} pings had no answer"
     return Reason("lossy_link", text, "check this machine's link, and the hub's")
-
-
-# The archive, and the disk
-
-_MAKE_ROOM = "make room on that disk, or lower archive.max_size"
-_CHECK_DISK = "check the disk, and the kernel's log for its errors"
-DISK_LOW = Reason("disk_low", "the disk is nearly full, so it has stopped growing", _MAKE_ROOM)
-TIME_UNCERTAIN = Reason(
-    "time_uncertain",
-    "the clock is not known to be right, so times are marked as uncertain",
-    "turn on NTP; times since this boot are then corrected",
-)
-
-
-def archive_holds(size: int) -> Reason:
-    return Reason("working", f"{byte_size(size)} on disk")
-
-
-def later_format(words: str) -> Reason:
-    return Reason("later_format", words, "upgrade aismixer, or move those files elsewhere")
-
-
-def later_files(count: int) -> Reason:
-    return later_format(f"{counted(count, 'file')} of a later version left alone")
-
-
-def files_set_aside(count: int, folder: str) -> Reason:
-    fix = f"move {folder}/archive/*.damaged* elsewhere, and check the disk"
-    return Reason("files_set_aside", f"{counted(count, 'damaged file')} set aside", fix)
-
-
-IN_USE = "state_dir_in_use"
-
-
-def state_dir_in_use(folder: str) -> Reason:
-    fix = "stop that mixer, or give this one a state_dir of its own"
-    return Reason(IN_USE, f"another aismixer is using {folder}", fix)
-
-
-def disk_full(folder: str) -> Reason:
-    return Reason("disk_full", f"the disk that holds {folder} is full", _MAKE_ROOM)
-
-
-def disk_read_only(folder: str) -> Reason:
-    fix = "check its owner, and that the disk is writable; under systemd, add it to ReadWritePaths"
-    return Reason("disk_read_only", f"{folder} cannot be written to", fix)
-
-
-def disk_missing(folder: str) -> Reason:
-    return Reason("disk_missing", f"{folder} is not there", "mount its disk, or make the folder")
-
-
-def disk_slow(folder: str) -> Reason:
-    return Reason("disk_slow", f"the disk that holds {folder} is too slow, or hangs", _CHECK_DISK)
-
-
-def disk_error(folder: str, error: str) -> Reason:
-    return Reason("disk_error", f"cannot write in {folder}: {error}", _CHECK_DISK)
-
-
-def unrecorded(fault: Reason, waiting: int, lost: int) -> Reason:
-    counts = f"{counted(waiting, 'reception')} waiting in memory, and {lost:,} lost so far"
-    return fault._replace(text=f"{fault.text}; {counts}; this does not affect relaying")
-
-
-def history_unsaved(fault: Reason) -> Reason:
-    return fault._replace(text=f"the history is not being saved: {fault.text}")

@@ -2,7 +2,7 @@
 
 import math
 
-from aismixer.health import reasons
+from aismixer.health import reasons, station_reasons
 from aismixer.health.condition import Reason
 from aismixer.health.drops import Drop
 from aismixer.text import age, counted
@@ -71,7 +71,7 @@ def hub_refuses(code: str, detail: str) -> Reason:
     if code == Drop.WRONG_STATION:
         fix = "set station_id to that name, or authorise this one on the hub"
         return Reason("not_authorised", f"the hub knows this station's key as '{detail}'", fix)
-    fix = reasons.FIXES_FOR_REFUSALS[Drop.WRONG_VERSION]
+    fix = station_reasons.FIXES_FOR_REFUSALS[Drop.WRONG_VERSION]
     return Reason("hub_refuses", f"the hub refuses us ({code}): {detail}", fix)
 
 
@@ -86,4 +86,4 @@ def station_spool(code: str) -> Reason:
         "spool_in_memory": "its spool has no usable disk, so it runs from memory",
         Drop.SPOOL_FULL: "its spool is full, and it is losing its oldest messages",
     }.get(code, f"its uplink is losing messages: {code}")
-    return Reason("station_spool", text, reasons.CHECK_STATION)
+    return Reason("station_spool", text, station_reasons.CHECK_STATION)

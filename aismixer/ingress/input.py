@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from aismixer.clock import Clock
 from aismixer.config.endpoints import InputSettings
-from aismixer.health import reasons
+from aismixer.health import drop_reasons, reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop, DropClass
 from aismixer.health.losses import NOISE_COUNT
@@ -125,7 +125,7 @@ class Input(Component[S]):
             return reasons.sender_denied(self._last_denied)
         # A receiver that has worked may give a stray fragment or a banner while no ship is near.
         enough = 1 if self.meter.active_at is None else NOISE_COUNT
-        return reasons.all_dropped(drops) if drops.total() >= enough else None
+        return drop_reasons.all_dropped(drops) if drops.total() >= enough else None
 
     def _recent_flood(self, now: float) -> Reason | None:
         then, before = self._drops_then
@@ -134,5 +134,5 @@ class Input(Component[S]):
             drops = Counter({d: n for d, n in all_drops if d.drop_class is not DropClass.LOST})
             self._drops_then, fresh = (now, drops), drops - before
             rate = fresh.total() / (now - then)
-            self._flood = reasons.flooded(rate, fresh) if rate >= FLOOD_RATE else None
+            self._flood = drop_reasons.flooded(rate, fresh) if rate >= FLOOD_RATE else None
         return self._flood

@@ -24,6 +24,7 @@ from aismixer.ingress.fan_in import InputQueue
 from aismixer.ingress.input import Input, InputContext
 from aismixer.net.sockets import describe
 from aismixer.net.threads import in_thread
+from aismixer.net.waiting import wait_until_set
 from aismixer.nmea.lines import LineSplitter
 from aismixer.system import dongles
 
@@ -90,8 +91,7 @@ class SdrInput(Input[SdrSettings]):
         self._is_finishing = True
         if child := self._child:
             _kill(child, signal.SIGTERM)  # It then gives the dongle back to the TV driver.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._has_no_child.wait(), EXIT_TIME)
+            await wait_until_set(self._has_no_child, EXIT_TIME)
             _kill(child)
         await self._has_no_child.wait()
 

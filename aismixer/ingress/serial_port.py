@@ -22,11 +22,12 @@ import serial
 from aismixer.config.inputs import MixerSerialSettings, SerialSettings
 from aismixer.config.serial_devices import is_pty
 from aismixer.core.frames import IngressFrame
-from aismixer.health import reasons
+from aismixer.health import reasons, serial_reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.ingress.fan_in import InputQueue
 from aismixer.ingress.input import Input, InputContext
 from aismixer.net.threads import in_thread
+from aismixer.net.waiting import wait_until_set
 from aismixer.nmea.baud import BaudDetector
 from aismixer.system.units import sandbox
 
@@ -79,9 +80,11 @@ class SerialInput(Input[SerialSettings]):
         if self._detector is None:
             if self._problem is None and now - self.status.since < 5:
                 return Condition(State.STARTING, reasons.STARTING)
-            return Condition(State.DOWN, self._problem or reasons.port_does_not_open(self._path))
+            return Condition(
+                State.DOWN, self._problem or serial_reasons.port_does_not_open(self._path)
+            )
         if self._bytes_stolen_at is not None and now - self._bytes_stolen_at < _SHOWN_AS_BUSY_FOR:
-            return Condition(State.DOWN, reasons.port_busy(self._path))
+            return Condition(State.DOWN, serial_reasons.port_busy(self._path))
         return self._detector.condition(now)
 
     def read_remaining(self) -> bool:
@@ -140,9 +143,7 @@ class SerialInput(Input[SerialSettings]):
         self.callbacks.when_readable(descriptor, readable.set)
         try:
             while not readable.is_set():
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(1):
-                        await readable.wait()
+                await wait_until_set(readable, 1)
                 if not os.path.samestat(Path(self._path).stat(), os.fstat(descriptor)):
                     raise OSError(errno.ENODEV, "replaced")
         finally:
@@ -164,14 +165,14 @@ class SerialInput(Input[SerialSettings]):
         code = error.args[0] if error.args else None
         is_in_mixer = isinstance(self.settings, MixerSerialSettings)
         if code == errno.ENOENT and is_in_mixer and sandbox.hides(Path(self._path)):
-            return reasons.port_hidden(self._path)
+            return serial_reasons.port_hidden(self._path)
         if code in (errno.ENOENT, errno.ENODEV, errno.ENXIO, errno.EIO):
-            return reasons.port_missing(self._path)
+            return serial_reasons.port_missing(self._path)
         if code in (errno.EBUSY, errno.EAGAIN):
-            return reasons.port_busy(self._path)
+            return serial_reasons.port_busy(self._path)
         if code in (errno.EACCES, errno.EPERM):
-            return reasons.port_forbidden(self._path)
-        return reasons.port_unusable(self._path, str(error))
+            return serial_reasons.port_forbidden(self._path)
+        return serial_reasons.port_unusable(self._path, str(error))
 
 
 @contextmanager

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from aismixer.config.secrets import DEFAULT_AUTHORIZED_KEYS
-from aismixer.health import reasons
+from aismixer.core.message import source_of_station
+from aismixer.health import reasons, station_reasons
 from aismixer.health.condition import Condition, InputStatus, Reason, State
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
@@ -70,6 +71,11 @@ class KnownStation:
     @property
     def title(self) -> str:
         return f"station {self.source_id}"
+
+    @property
+    def shown_address(self) -> str:
+        """Its address as seen by the hub that it is connected to, which may be another one."""
+        return self.elsewhere.address if self.elsewhere else self.address
 
     @property
     def heard_anywhere_at(self) -> float | None:
@@ -140,15 +146,17 @@ class KnownStation:
             return self._while_silent(now)
         for status in self.inputs:
             if status.state == State.DOWN:
-                return Condition(State.DOWN, reasons.station_input_down(status))
-        loss = next((reasons.station_losing(status) for status in self.inputs if status.loss), None)
+                return Condition(State.DOWN, station_reasons.station_input_down(status))
+        loss = next(
+            (station_reasons.station_losing(status) for status in self.inputs if status.loss), None
+        )
         backfill = None
         if self.uplink:
             loss = self.uplink.loss(self.counters.drops.get(Drop.LOOP, 0), now) or loss
             backfill = self.uplink.remark(now)
         if has_traffic or backfill:
             return Condition(State.RECEIVING, backfill or moved or reasons.WORKING, loss)
-        return Condition(State.QUIET, moved or reasons.STATION_HEARS_NO_SHIPS, loss)
+        return Condition(State.QUIET, moved or station_reasons.STATION_HEARS_NO_SHIPS, loss)
 
     def _while_silent(self, now: float) -> Condition:
         heard_at = self.heard_anywhere_at
@@ -156,16 +164,16 @@ class KnownStation:
         if self.refusal and now - self.refusal[0] < SILENT_AFTER:
             return Condition(State.DOWN, self.refusal[1], since=since)
         if heard_at is not None:
-            return Condition(State.DOWN, reasons.STATION_SILENT, since=since)
+            return Condition(State.DOWN, station_reasons.STATION_SILENT, since=since)
         if now - self.added_at < SILENT_AFTER:
-            return Condition(State.STARTING, reasons.STATION_AWAITED)
-        return Condition(State.DOWN, reasons.STATION_NEVER_CONNECTED, since=since)
+            return Condition(State.STARTING, station_reasons.STATION_AWAITED)
+        return Condition(State.DOWN, station_reasons.STATION_NEVER_CONNECTED, since=since)
 
     def _recent_move(self, now: float) -> Reason | None:
         """The hub reports a new address, since a station behind a router cannot see it."""
         before, self._ip = self._ip, self.address.rpartition(":")[0]
         if before and before != self._ip:
-            self._move = now, reasons.station_moved(before, self._ip)
+            self._move = now, station_reasons.station_moved(before, self._ip)
         return self._move[1] if self._move and now - self._move[0] < WINDOW else None
 
 
@@ -195,11 +203,11 @@ class Stations:
         self.hub.authorize(stations)
         same = {name: s for name, s in self.known.items() if stations.get(name) == self.keys[name]}
         self.keys = stations
-        self.known = {
-            name: same.get(name)
-            or KnownStation(f"udpsec:{name}", counters_of(f"udpsec:{name}"), now, Status(now))
-            for name in stations
-        }
+        self.known = {}
+        for name in stations:
+            source = source_of_station(name)
+            known = same.get(name) or KnownStation(source, counters_of(source), now, Status(now))
+            self.known[name] = known
 
     def refused(
         self,
@@ -213,7 +221,7 @@ class Stations:
         station = self.known.get(refusal.station or "")
         if station:
             station.counters.parent = input_counters
-            station.refusal = now, reasons.station_refused(refusal.reason, refusal.detail)
+            station.refusal = now, station_reasons.station_refused(refusal.reason, refusal.detail)
         (station.counters if station else input_counters).drop(refusal.reason)
 
         if now - self._logged_since >= 60:

@@ -10,7 +10,6 @@ from aismixer.core.frames import IngressFrame
 from aismixer.health import reasons
 from aismixer.health.condition import Reason
 from aismixer.health.drops import Drop
-from aismixer.health.ping_status import parse_ping_status
 from aismixer.ingress.datagram import DatagramInput, Sockaddr
 from aismixer.ingress.input import InputContext
 from aismixer.udpsec.wire import Refused
@@ -59,7 +58,7 @@ class UdpsecInput(DatagramInput[UdpsecInputSettings, _Peer]):
         stations, now = self.context.stations, self.clock.monotonic()
         assert stations, "a secure input runs only with its stations"
         try:
-            name, payload, reply, status, in_session, image = stations.hub.receive(
+            name, payload, reply, inputs, in_session, image = stations.hub.receive(
                 data, peer.sockaddr, now, self.clock.time()
             )
         except Refused as refusal:
@@ -72,8 +71,8 @@ class UdpsecInput(DatagramInput[UdpsecInputSettings, _Peer]):
             station.note_udpsec_packet(now)
         if payload is not None:
             return IngressFrame(payload, station.source_id, peer.key, peer.ip, peer.alias or name)
-        if status is not None:
-            station.inputs, station.image = parse_ping_status(status), image
+        if inputs is not None:
+            station.inputs, station.image = inputs, image
         elif reply is None:
             self.counters.drop(Drop.NOT_AIS)
         elif in_session and station.address != peer.key:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import socket
 import ssl
 from collections.abc import Mapping
@@ -25,6 +26,7 @@ from aismixer.net.pinned_tls import HubTls
 from aismixer.net.sockets import allow_many_sockets
 from aismixer.net.threads import in_thread
 from aismixer.net.tls_stream import TlsStream
+from aismixer.net.waiting import wait_until_set
 from aismixer.udpsec.wire import Refused
 from aismixer.uplink.grants import Grants
 from aismixer.uplink.packing import ProtocolError
@@ -159,9 +161,7 @@ class UplinkInput(Input[UplinkInputSettings]):
                     connection.session.ready()
                     connection.answer()
             self._offered.clear()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_POLL if self._grants.has_offers else None):
-                    await self._offered.wait()
+            await wait_until_set(self._offered, _POLL if self._grants.has_offers else math.inf)
 
     def _admit(self, client: Accepted) -> None:
         if self._is_stopping or self._tls.context is None:

@@ -13,6 +13,7 @@ from aismixer.joining.hub import WrongCodes, admit
 from aismixer.joining.wire import MAX_LINE, JoinRequest, Refusal, answer_line
 from aismixer.net.threads import in_thread
 from aismixer.net.tls_stream import TlsStream
+from aismixer.net.waiting import wait_while
 from aismixer.text import printable
 from aismixer.uplink.packing import ProtocolError
 
@@ -60,9 +61,7 @@ class JoiningDesk:
 
     async def _until_trusted(self, name: str) -> None:
         """The port takes a moment to notice the new key, and would refuse a quick station."""
-        deadline = self._clock.monotonic() + TRUSTED_WITHIN
-        while not self._is_trusted(name) and self._clock.monotonic() < deadline:
-            await asyncio.sleep(0.1)
+        await wait_while(lambda: not self._is_trusted(name), TRUSTED_WITHIN, self._clock, 0.1)
 
     def _complain(self, words: str) -> None:
         """Anyone can cause this, so it is logged once a minute at most."""

@@ -43,7 +43,6 @@ class Dialler:
         """Whether the latest failure was that the peer closed or reset a working connection."""
         self._owner, self._remote, self._clock = owner, owner.settings, owner.clock
         self._resolver = Resolver(owner.settings, owner.clock)
-        self._resolver_answered = asyncio.Event()
         self._problem: Reason | None = None
         self._connected_at: float | None = None
         self._sock: socket.socket | None = None
@@ -78,12 +77,10 @@ class Dialler:
         """`session` must connect, call `established`, and go on until it raises OSError."""
         now = self._clock.monotonic
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._resolver.run(self._resolver_answered.set))
+            tasks.create_task(self._resolver.run())
             waits = backoff()
             while True:
-                while (address := self._resolver.current) is None:
-                    self._resolver_answered.clear()
-                    await self._resolver_answered.wait()
+                address = await self._resolver.address()
                 began = now()
                 try:
                     await session(address)

@@ -44,6 +44,7 @@ class Resolver:
         self.problem: Reason | None = None
         self._use_literal_address()
         self._is_name = not self._addresses
+        self._has_answer = asyncio.Event()
         self._rest: asyncio.Timeout | None = None
         self._recheck_at = 0.0
         self._move: tuple[float, Reason | None] = -math.inf, None
@@ -51,6 +52,13 @@ class Resolver:
     @property
     def current(self) -> Address | None:
         return self._addresses[0] if self._addresses else None
+
+    async def address(self) -> Address:
+        """Return `current`. If there is none yet, wait until `run` has found one."""
+        while (address := self.current) is None:
+            self._has_answer.clear()
+            await self._has_answer.wait()
+        return address
 
     def remark(self, now: float) -> Reason | None:
         """A failed look-up or a recent move, which is worth reporting even while the link works."""
@@ -76,8 +84,8 @@ class Resolver:
         if refused and not is_loopback(current.ip):
             self._addresses.sort(key=lambda address: address.family != current.family)
 
-    async def run(self, on_answer: Callable[[], object]) -> None:
-        """Calls `on_answer` after each try, good or bad."""
+    async def run(self, on_answer: Callable[[], object] = lambda: None) -> None:
+        """Keep the name resolved. `on_answer` is called after each look-up, even a failed one."""
         if not self._is_name:
             await asyncio.Future()
         waits = backoff()
@@ -127,6 +135,7 @@ class Resolver:
         current = self.current
         self._addresses = sorted(addresses, key=lambda address: address != current)
         self.problem = None
+        self._has_answer.set()
         if current and current != self.current:
             move = reasons.host_moved(self._remote.host, str(current), str(self.current))
             self._move = self._clock.monotonic(), move

@@ -6,7 +6,7 @@ for hours. One right checksum settles the rate, which is then kept.
 
 import math
 
-from aismixer.health import reasons
+from aismixer.health import reasons, serial_reasons
 from aismixer.health.condition import Condition, State
 from aismixer.health.counters import Counters
 from aismixer.health.meter import WINDOW
@@ -56,12 +56,14 @@ class BaudDetector:
 
     def condition(self, now: float) -> Condition:
         if self._garbled:
-            return Condition(State.DOWN, reasons.garbage(self.baud if self.is_settled else None))
+            return Condition(
+                State.DOWN, serial_reasons.garbage(self.baud if self.is_settled else None)
+            )
         if now - self._ais_at < WINDOW:
-            return Condition(State.RECEIVING, reasons.receiving_at(self.baud))
+            return Condition(State.RECEIVING, serial_reasons.receiving_at(self.baud))
         if self._other_sentences >= _ENOUGH_GPS and now - self._other_at < WINDOW:
             return Condition(State.QUIET, reasons.ONLY_GPS)
-        return Condition(State.QUIET, reasons.RECEIVER_HEARS_NO_SHIPS)
+        return Condition(State.QUIET, serial_reasons.RECEIVER_HEARS_NO_SHIPS)
 
     def _heard(self, sentence: bytes, now: float) -> None:
         self.is_settled, self._garbled, self._noise = True, False, 0

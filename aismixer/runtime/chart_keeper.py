@@ -14,6 +14,7 @@ from secrets import token_hex
 from aismixer.ais.geography import Position
 from aismixer.chart.chart import Chart
 from aismixer.config.mixer import Config
+from aismixer.core.message import origin_of
 from aismixer.ingress.input import InputContext
 from aismixer.net.threads import in_thread
 from aismixer.runtime.pipeline import Pipeline
@@ -50,8 +51,7 @@ class ChartKeeper:
         config, stations = self._config(), self._context.stations
         if named := config.position_of(name):
             return named, True
-        kind, _, station_name = name.partition(":")
-        if kind != "udpsec":
+        if (station_name := origin_of(name)) is None:
             return config.position.position if config.position else None, False
         station = stations.known.get(station_name) if stations else None
         return station.uplink.position if station and station.uplink else None, False

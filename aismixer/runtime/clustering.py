@@ -19,8 +19,9 @@ from aismixer.health.status import Status
 from aismixer.health.verdict import Assessment, Subject
 from aismixer.ingress.elsewhere import Elsewhere
 from aismixer.ingress.input import InputContext
-from aismixer.runtime.health import HealthMonitor, state_fields
+from aismixer.runtime.health import HealthMonitor
 from aismixer.runtime.pipeline import Pipeline
+from aismixer.runtime.report_rows import state_fields
 
 if TYPE_CHECKING:  # It needs cryptography, which a hub with no stations does without.
     from aismixer.ingress.stations import KnownStation

@@ -20,6 +20,7 @@ from aismixer.ingress.fan_in import FanIn
 from aismixer.ingress.input import Input
 from aismixer.net.component import Component
 from aismixer.net.sockets import try_to_bind, unbound_socket
+from aismixer.net.waiting import wait_while
 from aismixer.runtime.matching import bind_beside, match
 from aismixer.runtime.supervisor import Supervisor
 from aismixer.text import counted
@@ -134,9 +135,10 @@ class Components:
         for component in early:
             self._run(component)
         now = self._clock.monotonic
-        await self._wait_while(
+        await wait_while(
             lambda: any(each.assess(now()).state is State.STARTING for each in early),
             CONNECT_WAIT,
+            self._clock,
         )
 
     def _switch_to(self, components: list[Component[Any]], wanted: Sequence[Endpoint]) -> None:
@@ -168,7 +170,9 @@ class Components:
             await service.pass_on()
         for each in destinations:
             each.flush()
-        await self._wait_while(lambda: any(each.is_flushing() for each in destinations), FLUSH_TIME)
+        await wait_while(
+            lambda: any(each.is_flushing() for each in destinations), FLUSH_TIME, self._clock
+        )
         await self._finish(destinations)
         heirs = {d.settings.spool_file: d for d in self.destinations if d not in destinations}
         for each in destinations:
@@ -182,7 +186,9 @@ class Components:
         """The next change must not begin first, or its destination could take the spool instead."""
         files = {each.settings.spool_file for each in closed}
         heirs = [each for each in self.destinations if each.settings.spool_file in files]
-        await self._wait_while(lambda: any(e.lacks_its_spool() for e in heirs), HAND_OVER_WAIT)
+        await wait_while(
+            lambda: any(e.lacks_its_spool() for e in heirs), HAND_OVER_WAIT, self._clock
+        )
 
     async def _close_services(self, services: Sequence[Component[Any]]) -> None:
         await self._finish(services)
@@ -193,11 +199,6 @@ class Components:
         if busy := [each.finish() for each in components if each.has_finishing]:
             with suppress(TimeoutError):
                 await asyncio.wait_for(asyncio.gather(*busy), FINISH_TIME)
-
-    async def _wait_while(self, condition: Callable[[], bool], longest: float) -> None:
-        deadline = self._clock.monotonic() + longest
-        while condition() and self._clock.monotonic() < deadline:
-            await asyncio.sleep(0.01)
 
     def _close(self, components: Iterable[Component[Any]]) -> None:
         for component in components:

@@ -7,6 +7,7 @@ from aismixer.config.feeder import DEFAULT_NAME
 from aismixer.config.forwarders import UdpForwarder
 from aismixer.config.load import Setup
 from aismixer.config.sdr import SDR_FEEDER
+from aismixer.core.message import source_of_station
 from aismixer.ingress.input import Input, InputContext
 from aismixer.net.sockets import is_loopback
 from aismixer.runtime.sources import Sources
@@ -25,7 +26,7 @@ def expect_peers(
     if SDR_FEEDER not in setup.feeders:
         context.feeders.forget(SDR_FEEDER)
 
-    sources.pin([f"udpsec:{name}" for name in setup.stations])
+    sources.pin([source_of_station(name) for name in setup.stations])
     if not setup.config.is_hub:
         context.stations = None
         return

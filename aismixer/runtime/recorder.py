@@ -9,7 +9,6 @@ import logging
 import math
 import threading
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
@@ -17,13 +16,14 @@ from aismixer.clock import Clock, Instant
 from aismixer.config.storage import ArchiveSettings
 from aismixer.core.engine import Reception, Sender
 from aismixer.core.message import Message
-from aismixer.health import reasons
+from aismixer.health import reasons, storage_reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop
 from aismixer.health.history import History
 from aismixer.health.tracker import Tracked
 from aismixer.net.component import Component
 from aismixer.net.threads import in_thread
+from aismixer.net.waiting import wait_until_set
 from aismixer.operations import NoHistory
 from aismixer.runtime.history_keeper import HistoryKeeper
 from aismixer.runtime.unwritten import Batch, Unwritten, size_of
@@ -118,7 +118,7 @@ class Recorder(Component[ArchiveSettings]):
 
     async def history(self, name: str | None) -> History:
         """Raises NoHistory."""
-        fault = reasons.disk_slow(self.settings.address)
+        fault = storage_reasons.disk_slow(self.settings.address)
         if not self._is_hanging(self.clock.monotonic()):
             try:
                 async with asyncio.timeout(ANSWER_TIME):
@@ -175,14 +175,18 @@ class Recorder(Component[ArchiveSettings]):
         usage, folder = self._usage, self.settings.address
         if fault := self._present_fault(now):
             lost = self.counters.drops.get(Drop.NOT_RECORDED, 0)
-            return Condition(State.DOWN, reasons.unrecorded(fault, self._waiting.rows, lost))
+            return Condition(
+                State.DOWN, storage_reasons.unrecorded(fault, self._waiting.rows, lost)
+            )
         if usage is None:
             return Condition(State.STARTING, reasons.STARTING)
         state = State.RECEIVING if self.meter.is_active(now) else State.IDLE
-        damage = reasons.files_set_aside(usage.set_aside, folder) if usage.set_aside else None
+        damage = (
+            storage_reasons.files_set_aside(usage.set_aside, folder) if usage.set_aside else None
+        )
         return Condition(
             state,
-            reasons.archive_holds(usage.size).with_remark(_remark_on(usage)),
+            storage_reasons.archive_holds(usage.size).with_remark(_remark_on(usage)),
             damage or self._history_unsaved(),
         )
 
@@ -200,12 +204,12 @@ class Recorder(Component[ArchiveSettings]):
 
     def _present_fault(self, now: float) -> Reason | None:
         if self._is_hanging(now) or (self._was_slow and not self._fault):
-            return reasons.disk_slow(self.settings.address)
+            return storage_reasons.disk_slow(self.settings.address)
         return self._fault
 
     def _history_unsaved(self) -> Reason | None:
         fault = self._history.fault
-        return reasons.history_unsaved(self._fault or fault) if fault else None
+        return storage_reasons.history_unsaved(self._fault or fault) if fault else None
 
     def _is_hanging(self, now: float) -> bool:
         return self._writing_since is not None and now - self._writing_since >= SLOW_AFTER
@@ -217,9 +221,7 @@ class Recorder(Component[ArchiveSettings]):
             async with self._writing:
                 await self._write_some()
             if self._fault or self._waiting.rows < WRITE_ROWS:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(began + WRITE_INTERVAL - self.clock.monotonic()):
-                        await self._wake.wait()
+                await wait_until_set(self._wake, began + WRITE_INTERVAL - self.clock.monotonic())
 
     async def _write_some(self) -> bool:
         """Write the oldest of what waits, and tell whether that worked. It also does the upkeep."""
@@ -251,7 +253,7 @@ class Recorder(Component[ArchiveSettings]):
 def _remark_on(usage: Usage) -> Reason | None:
     """The first of what is worth knowing about an archive that works."""
     if usage.is_short_of_room:
-        return reasons.DISK_LOW
+        return storage_reasons.DISK_LOW
     if usage.later_version:
-        return reasons.later_files(usage.later_version)
-    return None if usage.is_time_certain else reasons.TIME_UNCERTAIN
+        return storage_reasons.later_files(usage.later_version)
+    return None if usage.is_time_certain else storage_reasons.TIME_UNCERTAIN

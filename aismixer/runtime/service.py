@@ -44,6 +44,7 @@ from aismixer.runtime.health import HealthMonitor
 from aismixer.runtime.key_watcher import watch_file
 from aismixer.runtime.peers import expect_peers
 from aismixer.runtime.pipeline import Pipeline
+from aismixer.runtime.report_rows import make_rows
 from aismixer.runtime.supervisor import Supervisor
 from aismixer.system import logs
 from aismixer.system.image import read_status
@@ -173,6 +174,7 @@ class Service(Operations):
         clustering = self._clustering
         now, engine, stations = self.clock.monotonic(), self.pipeline.engine, self.context.stations
         stats = engine.stats()
+        rows = make_rows(self.components, self.context, self.pipeline.sources, clustering, now)
         has_udpsec = any(each.kind == "udpsec" for each in self.setup.config.inputs)
         return Report(
             version=__version__,
@@ -200,7 +202,7 @@ class Service(Operations):
             secure=asdict(stations.hub.state.stats()) if stations and has_udpsec else None,
             hubs=clustering.rows(assessment, now) if clustering else [],
             image=self._image,
-            **self.health.rows(now)._asdict(),
+            **rows._asdict(),
         )
 
     async def reload(self) -> Reloaded:

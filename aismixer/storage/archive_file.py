@@ -40,7 +40,6 @@ _SEGMENT_GAP = 600_000
 MOST_CUTS = 255
 """In one compaction. A backlog of rare messages would otherwise have a segment for each."""
 _JOURNAL_LEVEL, _SEGMENT_LEVEL = 1, 4
-_CHECKPOINT_PAGES = 128
 _NAME = re.compile(r"([0-9]{8,})\.sqlite")
 _CHANGING = "shift, is_certain, age, unix, seen_age, seen_unix"
 
@@ -148,9 +147,7 @@ class OpenFile:
         self._inode = info.path.stat().st_ino
         self._connection = database.connect(info.path, writable=True)
         try:
-            self._connection.execute("PRAGMA journal_mode = WAL")
-            self._connection.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
-            self._connection.execute(f"PRAGMA journal_size_limit = {2048 * _CHECKPOINT_PAGES}")
+            database.use_write_ahead_log(self._connection)
             if unwanted and unwanted.path == info.path:
                 with self._connection:
                     self._connection.execute(
@@ -171,8 +168,7 @@ class OpenFile:
         self._journal_began = info.last_write.seconds
 
     def has_vanished(self) -> bool:
-        """Writing to a file that has been deleted would go on without an error."""
-        return not self.info.path.exists() or self.info.path.stat().st_ino != self._inode
+        return database.has_vanished(self.info.path, self._inode)
 
     def next_entry(self, rows: Sequence[Row]) -> JournalEntry:
         return JournalEntry(self.info.path, self._entries + 1, pack(rows, _JOURNAL_LEVEL))

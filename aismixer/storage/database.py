@@ -20,6 +20,9 @@ log = logging.getLogger(__name__)
 BUSY_TIMEOUT = 2.0
 # A commit rewrites whole pages, so small pages spare an SD card.
 _PAGE_SIZE = 1024
+_CHECKPOINT_PAGES = 128
+LOG_SIZE = 2 * _CHECKPOINT_PAGES * _PAGE_SIZE
+"""The most disk space that a write-ahead log keeps between two writes."""
 _WRITE_VERSION_AT = 18
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _DAMAGE = (
@@ -114,6 +117,18 @@ def connect(path: Path, *, writable: bool) -> sqlite3.Connection:
         database.close()
         raise
     return database
+
+
+def use_write_ahead_log(database: sqlite3.Connection) -> None:
+    """Put a file that is written often in WAL mode, with a log of at most `LOG_SIZE` bytes."""
+    database.execute("PRAGMA journal_mode = WAL")
+    database.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
+    database.execute(f"PRAGMA journal_size_limit = {LOG_SIZE}")
+
+
+def has_vanished(path: Path, inode: int) -> bool:
+    """Whether an open file has been deleted or replaced. Writes to it would still seem to work."""
+    return not path.exists() or path.stat().st_ino != inode
 
 
 def snapshot(path: Path) -> sqlite3.Connection:

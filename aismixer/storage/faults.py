@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from aismixer.health import reasons
+from aismixer.health import storage_reasons
 from aismixer.health.condition import Reason
 from aismixer.storage import database
 from aismixer.storage.state_dir import InUse
@@ -45,21 +45,21 @@ def _reason_for(error: Exception, folder: str) -> Reason:
     os_code = error.errno if isinstance(error, OSError) else None
     sqlite_code = database.error_code(error) if isinstance(error, sqlite3.Error) else None
     if isinstance(error, InUse):
-        return reasons.state_dir_in_use(folder)
+        return storage_reasons.state_dir_in_use(folder)
     if isinstance(error, database.LaterVersion):
-        return reasons.later_format(str(error))
+        return storage_reasons.later_format(str(error))
     is_full = os_code in (errno.ENOSPC, errno.EDQUOT) or sqlite_code == sqlite3.SQLITE_FULL
     if is_full or isinstance(error, DiskFull):
-        return reasons.disk_full(folder)
+        return storage_reasons.disk_full(folder)
     if (
         os_code in (errno.EROFS, errno.EACCES, errno.EPERM)
         or sqlite_code == sqlite3.SQLITE_READONLY
         or (sqlite_code == sqlite3.SQLITE_CANTOPEN and _is_read_only(folder))
     ):
-        return reasons.disk_read_only(folder)
+        return storage_reasons.disk_read_only(folder)
     if isinstance(error, FileNotFoundError):
-        return reasons.disk_missing(folder)
-    return reasons.disk_error(folder, getattr(error, "strerror", None) or str(error))
+        return storage_reasons.disk_missing(folder)
+    return storage_reasons.disk_error(folder, getattr(error, "strerror", None) or str(error))
 
 
 def _is_read_only(folder: str) -> bool:

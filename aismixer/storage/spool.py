@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 from aismixer.storage import database, spool_rescue
 from aismixer.storage.faults import ERRORS, explaining_errors, room_to_leave
-from aismixer.storage.spool_file import LOG_SIZE, SpoolFile
+from aismixer.storage.spool_file import SpoolFile
 from aismixer.storage.state_dir import StateDir
 from aismixer.uplink.data_use import DataUse
 from aismixer.uplink.holding import Changes
@@ -68,7 +68,7 @@ class Spool:
                 for batch in changes.batches if has_room else ():
                     file.add(batch, clock)
                 file.remove_empty_streams()
-                dropped = _shrink(file, max_size - LOG_SIZE - _SHARED_MEMORY_SIZE)
+                dropped = _shrink(file, max_size - database.LOG_SIZE - _SHARED_MEMORY_SIZE)
                 file.correct_times(clock)
                 # A file that is new, or is a backup, knows less than we do.
                 stored = file.data_use() if self._held is None else self._data_use

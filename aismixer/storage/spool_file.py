@@ -1,7 +1,7 @@
-"""The file of a spool: chunks of consecutive messages, oldest first. See docs/reference/spool-format.md.
+"""The file of a spool: chunks of consecutive messages, oldest first.
 
 A chunk's key is its stream's row number and its first message's number in one integer, so the table
-needs no index, and a write touches few pages.
+needs no index, and a write touches few pages. docs/reference/spool-format.md describes it.
 """
 
 import math
@@ -38,9 +38,6 @@ FORMAT = database.Format(
 )
 STREAMS_AT_ONCE = MAX_STREAMS // 4
 """Later streams wait until these have been forgotten, as the two ends remember only so many."""
-_CHECKPOINT_PAGES = 128
-LOG_SIZE = 2048 * _CHECKPOINT_PAGES
-"""The most that SQLite's log keeps of the disk between two writes."""
 
 
 def count_held(path: Path) -> int:
@@ -62,17 +59,14 @@ class SpoolFile:
         """Messages that were removed because their chunk was damaged. The owner resets this."""
         self.connection = database.connect(path, writable=True)
         try:
-            self.connection.execute("PRAGMA journal_mode = WAL")
-            self.connection.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
+            database.use_write_ahead_log(self.connection)
             self.connection.execute("PRAGMA secure_delete = OFF")  # It would write zeros.
-            self.connection.execute(f"PRAGMA journal_size_limit = {LOG_SIZE}")
         except BaseException:
             self.connection.close()
             raise
 
     def has_vanished(self) -> bool:
-        """Writing to a file that has been deleted would go on without an error."""
-        return not self.path.exists() or self.path.stat().st_ino != self._inode
+        return database.has_vanished(self.path, self._inode)
 
     def held(self) -> int:
         return sum(stream.held for stream in self._streams(""))

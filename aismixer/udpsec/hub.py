@@ -13,8 +13,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from aismixer.health.condition import InputStatus
 from aismixer.health.drops import Drop
 from aismixer.health.image import ImageStatus, parse_image
+from aismixer.health.ping_status import parse_ping_status
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.handshake import Secrets
 from aismixer.udpsec.rate_limit import RateLimit
@@ -38,8 +40,8 @@ class Accepted(NamedTuple):
     station: str
     payload: bytes | None = None
     reply: bytes | None = None
-    status: object = None
-    """What a keepalive says of the station's inputs, unchecked. None for any other packet."""
+    inputs: list[InputStatus] | None = None
+    """What a keepalive says of the station's inputs. None for any other packet."""
     in_session: bool = True
     image: ImageStatus | None = None
     """With a keepalive, what the station has said of its Pi image in this session."""
@@ -187,8 +189,8 @@ class Hub:
         if not is_nmea:
             reply = _pong(session, message, wall)
             session.image = parse_image(message.get("image")) or session.image
-            status = message.get("status") or []
-            return Accepted(session.station, reply=reply, status=status, image=session.image)
+            inputs = parse_ping_status(message.get("status"))
+            return Accepted(session.station, reply=reply, inputs=inputs, image=session.image)
         text = message["payload"]
         return Accepted(
             session.station, text.encode(errors="replace") if type(text) is str else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aismixer.clock import Instant
 from aismixer.core.frames import new_tuple
-from aismixer.core.message import LATE_AFTER, Kind, Message, RecordedTime
+from aismixer.core.message import LATE_AFTER, Kind, Message, RecordedTime, source_of_station
 from aismixer.core.plan import ProcessorOptions
 from aismixer.health.drops import Drop
 from aismixer.nmea.scanner import parse_fragment
@@ -50,7 +50,7 @@ class Hop(NamedTuple):
 
     @property
     def source(self) -> str:
-        return f"udpsec:{self.station}"
+        return source_of_station(self.station)
 
     def message_of(
         self, record: Record, offset: float, now: Instant, options: ProcessorOptions
@@ -71,7 +71,7 @@ class Hop(NamedTuple):
         return Message(
             record.sentences,
             kind,
-            self.source,
+            source_of_station(self.station),
             origin,
             heard,
             age > LATE_AFTER or record.is_time_uncertain,

@@ -1,7 +1,7 @@
 import pytest
 
 from aismixer.doctor.service import about_row
-from aismixer.health import reasons
+from aismixer.health import drop_reasons, reasons
 from aismixer.health.condition import State
 from aismixer.health.drops import Drop
 from aismixer.health.report import Row
@@ -13,7 +13,7 @@ from aismixer.health.report import Row
         (
             "input",
             State.RECEIVING,
-            reasons.flooded(900, [Drop.NOT_AIS]),
+            drop_reasons.flooded(900, [Drop.NOT_AIS]),
             "flooded: 900 a second are dropped: not AIS",
             "allow_from",
         ),

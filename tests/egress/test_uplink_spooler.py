@@ -9,7 +9,7 @@ import pytest
 
 from aismixer.egress import uplink_spooler
 from aismixer.egress.uplink_spooler import Spooler
-from aismixer.health import reasons
+from aismixer.health import storage_reasons
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
 from aismixer.storage import database
@@ -230,7 +230,7 @@ def test_a_disk_that_is_always_slow_is_one_fault(running, clock, monkeypatch):
 
 def test_a_backlog_that_cannot_be_read_shows_though_writes_work(running, clock, monkeypatch):
     def fail(*_):
-        raise StorageFault(reasons.disk_error("state", "disk I/O error"))
+        raise StorageFault(storage_reasons.disk_error("state", "disk I/O error"))
 
     async def scenario():
         async with running() as station:

@@ -6,7 +6,7 @@ from fnmatch import filter as matching
 
 import pytest
 
-from aismixer.health import reasons
+from aismixer.health import drop_reasons
 from aismixer.health.drops import Drop, DropClass
 from tests.support.process import ROOT
 
@@ -19,7 +19,7 @@ def test_every_drop_has_a_class_and_none_can_be_made_without():
 
 @pytest.mark.parametrize("drop", [drop for drop in Drop if drop.drop_class is DropClass.LOST])
 def test_a_lost_message_has_a_code_a_count_words_and_a_fix(drop):
-    code, text, fix = reasons.losing(Counter({drop: 1234}))
+    code, text, fix = drop_reasons.losing(Counter({drop: 1234}))
     assert code == drop and fix
     assert re.fullmatch(r"lost 1,234 in the last minute: \w.+", text)
 

@@ -10,7 +10,7 @@ from aismixer.config.load import load
 from aismixer.control.client import result_as
 from aismixer.core.engine import Engine
 from aismixer.doctor.service import check_service
-from aismixer.health import reasons
+from aismixer.health import drop_reasons, reasons
 from aismixer.health.condition import InputStatus
 from aismixer.health.report import Report
 from aismixer.health.verdict import Verdict
@@ -28,7 +28,7 @@ FEEDER_DOWN = encode_status(InputStatus("usb", "down", "no port"))
     ("datagram", "name", "verdict", "code", "fix"),
     [
         (numbered(1), "udp:roof", "ok", "working", ""),
-        (b"noise\n", "udp:roof", "check", "all_dropped", reasons.all_dropped([]).fix),
+        (b"noise\n", "udp:roof", "check", "all_dropped", drop_reasons.all_dropped([]).fix),
         (FEEDER_DOWN, "feeder:usb", "fault", "feeder_down", reasons.FEEDER_STOPPED.fix),
     ],
     ids=["ok", "check", "fault"],

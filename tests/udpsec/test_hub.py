@@ -9,7 +9,6 @@ from cryptography.hazmat.primitives.asymmetric import utils
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from aismixer.health.ping_status import parse_ping_status
 from aismixer.udpsec import handshake
 from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.state import SecureLimits, SecureState
@@ -278,7 +277,7 @@ def test_arbitrary_json_is_accepted_or_refused(kind, fields):
         accepted = harness.send(
             harness.station.data(**{"type": kind, "seq": 1, "payload": "", **fields})
         )
-        assert all("".join(report).isprintable() for report in parse_ping_status(accepted.status))
+        assert all("".join(report).isprintable() for report in accepted.inputs or ())
     assert harness.send(harness.station.nmea()).payload
 
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aismixer.health.condition import InputStatus
 from aismixer.health.counters import Counters
 from aismixer.health.image import ImageStatus
 from aismixer.udpsec import station as station_module
@@ -111,8 +112,8 @@ class Simulation:
                 packet, self.address, self.now, EPOCH + self.now + self.hub_step
             )
             self.got += [taken.payload] if taken.payload else []
-            self.statuses += [taken.status] if taken.status else []
-            self.image = self.image if taken.status is None else taken.image
+            self.statuses += [taken.inputs] if taken.inputs else []
+            self.image = self.image if taken.inputs is None else taken.image
         except Refused as refusal:
             self.refusals[refusal.reason] += 1
             taken = refusal
@@ -250,7 +251,7 @@ def test_a_change_of_status_is_told_at_once():
     for _ in range(3):
         simulation.station.report(status)
         simulation.run(1)
-    assert simulation.statuses == [status]
+    assert simulation.statuses == [[InputStatus("roof", "down", "wet")]]
 
 
 def test_an_oversized_message_is_counted():

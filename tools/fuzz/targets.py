@@ -27,7 +27,6 @@ from aismixer.core.plan import Plan, Routes
 from aismixer.core.python_engine import PythonEngine
 from aismixer.core.selection import Preferences, Selector
 from aismixer.health.counters import Counters
-from aismixer.health.ping_status import parse_ping_status
 from aismixer.native import why_unusable
 from aismixer.nmea.baud import BaudDetector
 from aismixer.nmea.joiner import Joiner
@@ -109,7 +108,7 @@ def udpsec(data):
         return
     before = hub.state.stats()
     try:
-        parse_ping_status(hub.receive(body, "a", 1, WALL + 1).status)
+        hub.receive(body, "a", 1, WALL + 1)
     except wire.Refused:
         assert hub.state.stats() == before
     else:
