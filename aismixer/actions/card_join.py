@@ -42,7 +42,7 @@ def join_from_card(
             name, saved = join(actions, code)
         except (JoinFailed, ActionFailed) as error:
             reason = str(error)
-            if isinstance(error, JoinFailed) and not error.may_pass:
+            if isinstance(error, JoinFailed) and not error.is_temporary:
                 log.error("the card's join code is refused: %s", reason)
                 record(CardJoin(f"REFUSED: {reason}."))
                 return

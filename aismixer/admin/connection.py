@@ -6,8 +6,8 @@ from typing import Any
 
 from aiohttp import web
 
-STRANGERS_BYTES = 32 << 10
-STRANGERS_TIME, MEMBERS_TIME = 60.0, 600.0
+ANONYMOUS_BYTES = 32 << 10
+ANONYMOUS_TIME, SIGNED_IN_TIME = 60.0, 600.0
 
 
 class Connection(web.RequestHandler):
@@ -21,14 +21,14 @@ class Connection(web.RequestHandler):
         silent = logging.Logger("aiohttp", logging.CRITICAL)
         options: dict[str, Any] = {"logger": silent, "access_log": None, "auto_decompress": False}
         super().__init__(server, loop=asyncio.get_running_loop(), **options)
-        self.has_ended, self.is_member = asyncio.Event(), False
-        self._deadline, self._allowance, self._held_back = deadline, STRANGERS_BYTES, b""
+        self.has_ended, self.is_signed_in = asyncio.Event(), False
+        self._deadline, self._allowance, self._held_back = deadline, ANONYMOUS_BYTES, b""
 
     def trust(self) -> None:
         """The client is signed in, so it may send more and take longer."""
-        if self.is_member or self.transport is None or self._deadline.expired():
+        if self.is_signed_in or self.transport is None or self._deadline.expired():
             return
-        self.is_member = True
+        self.is_signed_in = True
         self.renew_deadline()
         if self._held_back:
             self.transport.resume_reading()
@@ -36,10 +36,10 @@ class Connection(web.RequestHandler):
 
     def renew_deadline(self) -> None:
         if self.transport and not self._deadline.expired():
-            self._deadline.reschedule(asyncio.get_running_loop().time() + MEMBERS_TIME)
+            self._deadline.reschedule(asyncio.get_running_loop().time() + SIGNED_IN_TIME)
 
     def data_received(self, data: bytes) -> None:
-        if not self.is_member and data:
+        if not self.is_signed_in and data:
             self._held_back += data[self._allowance :]
             data = data[: self._allowance]
             self._allowance -= len(data)

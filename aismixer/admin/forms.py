@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from aismixer.config.editing import Plain, Value
+from aismixer.config.editing import Plain, Value, is_true
 
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
-_TRUE = ("true", "yes", "on")
 STORED = "(stored)"
 """What a form shows in place of a secret."""
 
@@ -45,7 +44,7 @@ class Field:
         if value == []:  # An empty field would say the opposite of `allow_from: []`.
             return None
         if isinstance(value, str):
-            return str(value.lower() in _TRUE).lower() if self.kind == "flag" else value
+            return str(is_true(value)).lower() if self.kind == "flag" else value
         is_list = self.kind == "list" and isinstance(value, list)
         return ", ".join(map(str, value)) if is_list else None
 

@@ -11,8 +11,8 @@ from aiohttp import web
 
 from aismixer.actions.protocol import ActionFailed, ChangedMeanwhile
 from aismixer.admin.connection import Connection
+from aismixer.admin.request_bodies import MAX_FORM, open_upload, read_form
 from aismixer.admin.site import Page, Site, Visit, see_other
-from aismixer.admin.uploads import open_upload, refuse_if_over, refusing_bad_forms
 from aismixer.config.editing import CannotEdit
 
 if TYPE_CHECKING:  # aiohttp 3.8 does not have it.
@@ -21,8 +21,6 @@ if TYPE_CHECKING:  # aiohttp 3.8 does not have it.
 log = logging.getLogger(__name__)
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 _LOCAL_DOMAINS = ("local", "lan", "home.arpa")
-MAX_FORM = 4 << 20
-MAX_STRANGERS_FORM = 8 << 10
 HEADERS = {
     "Cache-Control": "no-store",
     "Connection": "close",
@@ -70,7 +68,7 @@ def is_our_name(header: str, host_names: tuple[str, ...]) -> bool:
     return True
 
 
-def for_members(
+def require_sign_in(
     site: Site, page: Page, *, is_activity: bool = True, is_streamed: bool = False
 ) -> Handler:
     """A page for those who are signed in. One that a script fetches keeps no session alive."""
@@ -102,22 +100,6 @@ def for_members(
             return visit.page("failed.html", status, reason=str(error))
 
     return handle
-
-
-async def read_form(request: web.Request, limit: int) -> tuple[dict[str, str], bytes]:
-    """A POST's fields, and the file that came with it."""
-    if request.method != "POST":
-        return {}, b""
-    refuse_if_over(limit, request)
-    fields, upload = {}, b""
-    with refusing_bad_forms():
-        for name, value in (await request.post()).items():
-            if isinstance(value, web.FileField):
-                with value.file as file:
-                    upload = file.read()
-            elif isinstance(value, str):
-                fields[name] = value
-    return fields, upload
 
 
 def _cookie(request: web.Request, name: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aismixer.admin.forms import Form
 from aismixer.admin.presets import RECEIVERS
-from aismixer.config.editing import ConfigText, Plain
+from aismixer.config.editing import ConfigText, Plain, is_true
 from aismixer.config.endpoints import host_and_port
 from aismixer.health.report import Row
 from aismixer.transports import transports_for
@@ -49,7 +49,7 @@ def destinations(config: ConfigText, rows: Sequence[Row]) -> list[Listed]:
 
 
 def is_paused(entry: Mapping[str, Plain]) -> bool:
-    return str(entry.get("paused")).lower() in ("true", "yes", "on")
+    return is_true(entry.get("paused"))
 
 
 def _listed(config: ConfigText, key: str, rows: Sequence[Row]) -> Iterator[Listed]:

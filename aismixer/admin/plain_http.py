@@ -22,7 +22,7 @@ async def speaks_tls(sock: socket.socket) -> bool:
     return sock.recv(1, socket.MSG_PEEK) == _TLS_HANDSHAKE
 
 
-async def send_on(sock: socket.socket, host_names: tuple[str, ...]) -> None:
+async def redirect_to_https(sock: socket.socket, host_names: tuple[str, ...]) -> None:
     loop = asyncio.get_running_loop()
     host = _HOST.search(await loop.sock_recv(sock, 8192))
     status = "400 Bad Request"

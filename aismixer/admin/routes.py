@@ -6,17 +6,20 @@ from importlib.resources import files
 from aiohttp import web
 
 from aismixer.admin import listing
-from aismixer.admin.guards import HEADERS, MAX_FORM, for_members, guard
+from aismixer.admin.guards import HEADERS, guard, require_sign_in
 from aismixer.admin.pages import (
+    backups,
     config_text,
+    diagnosis,
     entries,
     home,
     hubs,
-    image,
     machine,
     signing_in,
-    upkeep,
+    tunnel,
+    updates,
 )
+from aismixer.admin.request_bodies import MAX_FORM
 from aismixer.admin.site import Page, Site
 
 _SHOWN: dict[str, Page] = {
@@ -24,8 +27,8 @@ _SHOWN: dict[str, Page] = {
     "/start": home.first_run,
     "/inputs/add": home.add_input,
     "/destinations/add": home.add_destination,
-    "/log": upkeep.log,
-    "/doctor": upkeep.doctor,
+    "/log": diagnosis.log,
+    "/doctor": diagnosis.doctor,
 }
 _FORMS: dict[str, Page] = {
     "/add/{preset}": entries.new_entry,
@@ -34,13 +37,13 @@ _FORMS: dict[str, Page] = {
     "/join": hubs.join,
     "/stations": hubs.stations,
     "/config": config_text.config_text,
-    "/backups": upkeep.backups,
+    "/backups": backups.backups,
     "/machine": machine.machine,
-    "/updates": image.updates,
-    "/tunnel": image.tunnel,
+    "/updates": updates.updates,
+    "/tunnel": tunnel.tunnel,
     "/password": signing_in.change_password,
 }
-_REFRESHED: dict[str, Page] = {"/live": home.live, "/updates/progress": image.progress}
+_REFRESHED: dict[str, Page] = {"/live": home.live, "/updates/progress": updates.progress}
 _BUTTONS: dict[str, Page] = {"/undo": entries.undo, "/sign-out": signing_in.sign_out}
 _STATIC = {"admin.css": "text/css", "admin.js": "text/javascript"}
 
@@ -49,12 +52,12 @@ def application(site: Site) -> web.Application:
     app = web.Application(middlewares=[guard(site)], client_max_size=MAX_FORM)
     app.on_response_prepare.append(_add_headers)
     for path, page in {**_SHOWN, **_FORMS}.items():
-        app.router.add_get(path, for_members(site, page))
+        app.router.add_get(path, require_sign_in(site, page))
     for path, page in {**_FORMS, **_BUTTONS}.items():
-        app.router.add_post(path, for_members(site, page))
+        app.router.add_post(path, require_sign_in(site, page))
     for path, page in _REFRESHED.items():
-        app.router.add_get(path, for_members(site, page, is_activity=False))
-    app.router.add_post("/updates/upload", for_members(site, image.upload, is_streamed=True))
+        app.router.add_get(path, require_sign_in(site, page, is_activity=False))
+    app.router.add_post("/updates/upload", require_sign_in(site, updates.upload, is_streamed=True))
     for method in ("GET", "POST"):
         app.router.add_route(method, "/sign-in", partial(signing_in.sign_in, site))
     for name, content_type in _STATIC.items():

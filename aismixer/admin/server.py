@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 import socket
 import ssl
@@ -13,8 +14,8 @@ from typing import Any
 from aiohttp import web
 
 from aismixer.actions.protocol import ActionFailed
-from aismixer.admin import certificate, plain_http
-from aismixer.admin.connection import STRANGERS_TIME, Connection
+from aismixer.admin import plain_http
+from aismixer.admin.connection import ANONYMOUS_TIME, Connection
 from aismixer.admin.routes import application
 from aismixer.admin.site import Site
 from aismixer.net.accept import accept_forever
@@ -23,6 +24,7 @@ from aismixer.net.callbacks import Callbacks
 from aismixer.net.clients import ClientTable
 from aismixer.net.sockets import bind, peer_ip
 from aismixer.system.notify import Notifier
+from aismixer.system.page_secrets import fingerprint_of
 
 log = logging.getLogger(__name__)
 MAX_CLIENTS = 32
@@ -39,7 +41,7 @@ async def serve(site: Site) -> None:
 async def serve_until(stop: asyncio.Event, site: Site) -> None:
     credentials = await site.credentials()
     try:
-        context = certificate.server_context(credentials.tls_pem)
+        context = _tls_context(credentials.tls_pem)
     except ssl.SSLError:
         raise ActionFailed("admin/tls.pem is damaged; delete it, and a new one is made") from None
     runner = web.AppRunner(application(site))
@@ -48,13 +50,23 @@ async def serve_until(stop: asyncio.Event, site: Site) -> None:
     with bind(site.settings.listener) as listener:
         if credentials.first_code:
             log.warning("there is no password yet; the one-time code is %s", credentials.first_code)
-        log.info("the certificate's SHA-256 is %s", certificate.fingerprint(credentials.tls_pem))
+        log.info("the certificate's SHA-256 is %s", fingerprint_of(credentials.tls_pem))
         log.info("the set-up page is at https://%s/", site.settings.address)
         Notifier().send("READY=1")
         async with asyncio.TaskGroup() as tasks:
             serving = tasks.create_task(_Port(site, runner.server, context).run(listener))
             await stop.wait()
             serving.cancel()
+
+
+def _tls_context(pem: str) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.minimum_version = ssl.TLSVersion.TLSv1_2
+    with os.fdopen(os.memfd_create("key"), "w") as file:  # `ssl` reads a key only from a file.
+        file.write(pem)
+        file.flush()
+        context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+    return context
 
 
 @dataclass(eq=False)
@@ -64,8 +76,8 @@ class _Client:
     connection: Connection | None = None
 
     @property
-    def is_stranger(self) -> bool:
-        return not (self.connection and self.connection.is_member)
+    def is_anonymous(self) -> bool:
+        return not (self.connection and self.connection.is_signed_in)
 
 
 class _Port:
@@ -75,7 +87,7 @@ class _Port:
         self._settings, self._server, self._context = site.settings, server, context
         self._tasks = asyncio.TaskGroup()
         self._clients: ClientTable[_Client] = ClientTable(
-            lambda client: client.task.cancel(), [self._can_give_way], MAX_CLIENTS
+            lambda client: client.task.cancel(), [self._may_be_evicted], MAX_CLIENTS
         )
 
     async def run(self, listener: socket.socket) -> None:
@@ -86,29 +98,29 @@ class _Port:
             finally:
                 callbacks.forget(listener.fileno())
 
-    def _can_give_way(self, client: _Client) -> bool:
-        strangers = Counter(each.ip for each in self._clients if each.is_stranger)
-        return client.is_stranger and strangers[client.ip] == max(strangers.values())
+    def _may_be_evicted(self, client: _Client) -> bool:
+        anonymous = Counter(each.ip for each in self._clients if each.is_anonymous)
+        return client.is_anonymous and anonymous[client.ip] == max(anonymous.values())
 
     def _admit(self, sock: socket.socket, sockaddr: tuple[Any, ...]) -> None:
         client = _Client(peer_ip(sockaddr))
         if not (is_allowed(client.ip, self._settings.allow_from) and self._clients.make_room()):
             sock.close()
             return
-        client.task = self._tasks.create_task(self._attend(client, sock))
+        client.task = self._tasks.create_task(self._serve_client(client, sock))
         client.task.add_done_callback(lambda _: self._clients.remove(client))
         self._clients.add(client)
 
-    async def _attend(self, client: _Client, sock: socket.socket) -> None:
+    async def _serve_client(self, client: _Client, sock: socket.socket) -> None:
         with sock, suppress(OSError):
-            async with asyncio.timeout(STRANGERS_TIME) as deadline:
+            async with asyncio.timeout(ANONYMOUS_TIME) as deadline:
                 if await plain_http.speaks_tls(sock):
                     client.connection = Connection(self._server, deadline)
-                    await self._converse(client.connection, socket.socket(fileno=sock.detach()))
+                    await self._serve_tls(client.connection, socket.socket(fileno=sock.detach()))
                 else:
-                    await plain_http.send_on(sock, self._settings.host_names)
+                    await plain_http.redirect_to_https(sock, self._settings.host_names)
 
-    async def _converse(self, connection: Connection, sock: socket.socket) -> None:
+    async def _serve_tls(self, connection: Connection, sock: socket.socket) -> None:
         """The transport closes the socket."""
         sock.setblocking(False)
         transport, _ = await asyncio.get_running_loop().connect_accepted_socket(

@@ -12,12 +12,13 @@ from aiohttp import web
 
 from aismixer import __version__
 from aismixer.actions.protocol import Actions, Credentials, Saved
-from aismixer.admin import certificate, wording
+from aismixer.admin import wording
 from aismixer.admin.guesses import Guesses
 from aismixer.admin.sessions import Session, Sessions
 from aismixer.clock import Clock
 from aismixer.config.admin import AdminSettings
 from aismixer.net.threads import in_thread
+from aismixer.system.page_secrets import fingerprint_of
 from aismixer.text import age, counted
 
 T = TypeVar("T")
@@ -67,7 +68,7 @@ class Site:
 
     async def cookie_name(self) -> str:
         """A browser shares its cookies among a host's ports, which may be tunnels to two boxes."""
-        return f"__Host-aismixer-{certificate.fingerprint((await self.credentials()).tls_pem)[:8]}"
+        return f"__Host-aismixer-{fingerprint_of((await self.credentials()).tls_pem)[:8]}"
 
     def page(self, template: str, status: int = 200, /, **values: object) -> web.Response:
         text = _templates().get_template(template).render({"session": None, **values})

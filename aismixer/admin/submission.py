@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from secrets import token_hex
 
 from aismixer.actions.protocol import Actions, ChangedMeanwhile, Problem, Rejected, Saved, Settings
-from aismixer.admin import blame, wording
+from aismixer.admin import field_faults, wording
 from aismixer.admin.forms import Form, nested
 from aismixer.config.editing import ConfigText, Plain, Value, as_plain
 
@@ -17,7 +16,7 @@ _FIRST_KEYS = ("id", "type", "url", "host", "port", "listen_ip", "listen_port")
 
 
 class FormFaults(Exception):
-    """What is wrong with a form, by the key of each field, or under `blame.WHOLE_FORM`."""
+    """What is wrong with a form, by the key of each field, or under `field_faults.WHOLE_FORM`."""
 
     def __init__(self, messages: Mapping[str, str]) -> None:
         super().__init__(*messages.values())
@@ -57,20 +56,22 @@ class Target:
             # The config itself is valid. A running mixer refuses one whose port it cannot open.
             words = " ".join(wording.sentence(problem.message) for problem in problems)
             raise FormFaults(faults or {self._port_field(): words})
-        found = blame.by_line(problems, edited, faults_in, self._path, self.form.fields)
+        found = field_faults.by_line(problems, edited, faults_in, self._path, self.form.fields)
         if faults:  # What the entry as a whole lacks follows from those.
-            found.pop(blame.WHOLE_FORM, None)
+            found.pop(field_faults.WHOLE_FORM, None)
         raise FormFaults({**found, **faults})
 
     @property
-    def _path(self) -> blame.Path:
+    def _path(self) -> field_faults.Path:
         key = self.form.list_key
         if key is None:
             return ()
         return key, str(len(self.config.entries(key)) if self.index is None else self.index)
 
     def _port_field(self) -> str:
-        return next((f.key for f in self.form.fields if f.key == "listen_port"), blame.WHOLE_FORM)
+        return next(
+            (f.key for f in self.form.fields if f.key == "listen_port"), field_faults.WHOLE_FORM
+        )
 
     def _values(self) -> Mapping[str, Plain]:
         if self.form.list_key is None:
@@ -81,10 +82,8 @@ class Target:
 
     def _given(self) -> dict[str, Value]:
         """A second entry from one preset gets a number after its id."""
-        taken = [entry.get("id") for entry in self.config.entries(self.form.list_key or "")]
-        first = self.form.given.get("id")
-        ids = (f"{first}_{number}" if number > 1 else first for number in count(1))
-        return {**self.form.given, "id": next(each for each in ids if each not in taken)}
+        unused = self.config.unused_id(self.form.list_key or "", str(self.form.given["id"]))
+        return {**self.form.given, "id": unused}
 
     def _changes(
         self, typed: Mapping[str, str]

@@ -33,7 +33,7 @@ _RESULTS: list[tuple[type[BaseException], str]] = [
 ]
 
 
-class Clues(logging.Handler):
+class FailureRecorder(logging.Handler):
     """Apprise says only whether it succeeded, but it logs from within its `except` blocks."""
 
     def __init__(self) -> None:
@@ -71,16 +71,16 @@ def attempt(url: str, message: dict[str, str] | None) -> dict[str, Any]:
     # Apprise waits only 4 s. On a slow link, a message that had arrived would be sent again.
     service.socket_connect_timeout = max(service.socket_connect_timeout, 10)
     service.socket_read_timeout = max(service.socket_read_timeout, 20)
-    clues, logger = Clues(), logging.getLogger("apprise")
-    logger.handlers = [clues]
+    recorder, logger = FailureRecorder(), logging.getLogger("apprise")
+    logger.handlers = [recorder]
     logger.setLevel(logging.DEBUG)
     notifier: Any = apprise.Apprise(service, asset=asset)
     is_sent = notifier.notify(**message, body_format="text")
     # Apprise 1.2 takes the "ok" of a Slack webhook for a failure, so each alert would be repeated.
     is_slack_webhook = service.service_name == "Slack" and not getattr(service, "access_token", 0)
-    if is_sent or (is_slack_webhook and clues.status == 200):
+    if is_sent or (is_slack_webhook and recorder.status == 200):
         return {"result": "sent", "status": None}
-    return clues.outcome()
+    return recorder.outcome()
 
 
 def main() -> None:

@@ -39,7 +39,7 @@ class Dispatcher:
                 outbox.add(earlier.pop(fingerprint(outbox.url)))
             else:
                 new.append(outbox)
-        self._bequeath(list(earlier.values()), new)
+        self._hand_over(list(earlier.values()), new)
 
     def change_to(self, urls: Sequence[AlertUrl]) -> None:
         """A URL that stays keeps its outbox, wherever its line has moved, and is tried at once."""
@@ -49,7 +49,7 @@ class Dispatcher:
             outbox.url = url
             outbox.try_afresh()
         gone = [list(each.notices) for each in earlier.values() if each not in self._outboxes]
-        self._bequeath(gone, [each for each in self._outboxes if each.url.secret not in earlier])
+        self._hand_over(gone, [each for each in self._outboxes if each.url.secret not in earlier])
 
     def post(self, notice: Notice) -> None:
         for outbox in self._outboxes:
@@ -106,13 +106,13 @@ class Dispatcher:
             log.warning("alerts: %s", outcome.reason(outbox.url).text)
         outbox.note(notice, outcome, self._clock.monotonic())
 
-    def _bequeath(self, orphans: Sequence[list[Notice]], heirs: Sequence[Outbox]) -> None:
+    def _hand_over(self, unsent: Sequence[list[Notice]], new_outboxes: Sequence[Outbox]) -> None:
         """A changed URL is most likely a corrected one, so it gets what the old one never sent.
 
         Every outbox is given the same notices, so the longest one has all that the others have.
         """
-        longest = max([[], *orphans], key=len)
-        for outbox in heirs:
+        longest = max([[], *unsent], key=len)
+        for outbox in new_outboxes:
             outbox.add(longest)
-        if not heirs:
-            self._counters.drop(Drop.NOT_CONNECTED, sum(map(len, orphans)))
+        if not new_outboxes:
+            self._counters.drop(Drop.NOT_CONNECTED, sum(map(len, unsent)))

@@ -11,9 +11,9 @@ from aismixer.alerts.digest import Digest
 from aismixer.alerts.dispatch import Deliver, Dispatcher
 from aismixer.alerts.events import Event
 from aismixer.alerts.incidents import LOSS_LINGERS, Incidents
-from aismixer.alerts.keeper import Keeper
 from aismixer.alerts.sharing import Sharing
-from aismixer.alerts.state_file import Memory
+from aismixer.alerts.state_file import AlertState
+from aismixer.alerts.state_store import StateStore
 from aismixer.clock import Clock, Instant
 from aismixer.config.alerts import AlertSettings
 from aismixer.health import alert_reasons, reasons
@@ -45,12 +45,12 @@ class Alerter(Component[AlertSettings]):
     ) -> None:
         super().__init__(settings, clock)
         self._mixer = mixer
-        self._keeper = Keeper(settings.state_dir, clock)
+        self._store = StateStore(settings.state_dir, clock)
         self._dispatcher = Dispatcher(deliver, self.counters, clock)
         self._incidents = Incidents(settings.after, clock.monotonic())
         self._digest = Digest(clock.monotonic())
         self._sharing = Sharing()
-        self._has_remembered = False
+        self._has_loaded = False
         self.counters.totals.update(sent=0, failures=0)
 
     @property
@@ -58,16 +58,16 @@ class Alerter(Component[AlertSettings]):
         return "alerts"
 
     async def run(self) -> None:
-        memory, now = await self._keeper.load(), self.clock.monotonic()
-        self._incidents = Incidents(self.settings.after, now, memory.open)
-        self._digest = Digest(now, memory.waiting)
-        self._sharing = Sharing(memory.open)
-        self._dispatcher.restore(self.settings.urls, memory.unsent)
-        self._has_remembered = True
+        loaded, now = await self._store.load(), self.clock.monotonic()
+        self._incidents = Incidents(self.settings.after, now, loaded.open)
+        self._digest = Digest(now, loaded.waiting)
+        self._sharing = Sharing(loaded.open)
+        self._dispatcher.restore(self.settings.urls, loaded.unsent)
+        self._has_loaded = True
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._dispatcher.run())
             while True:
-                if self._keeper.is_ready(self.clock.monotonic()):
+                if self._store.is_ready(self.clock.monotonic()):
                     await self._save()
                 await asyncio.sleep(SAVE_INTERVAL)
 
@@ -76,7 +76,7 @@ class Alerter(Component[AlertSettings]):
         self._dispatcher.change_to(self.settings.urls)
 
     def tick(self, now: float) -> None:
-        if not self._has_remembered:
+        if not self._has_loaded:
             return
         others = [each for each in self._mixer.subjects() if each.title != self.title]
         news = self._incidents.observe(others, Instant(now, self.clock.time()))
@@ -86,7 +86,7 @@ class Alerter(Component[AlertSettings]):
             self._dispatcher.post(wording.notice_of(events, name))
 
     def assess(self, now: float) -> Condition:
-        if not self._has_remembered:
+        if not self._has_loaded:
             return Condition(State.STARTING, reasons.STARTING)
         reason = alert_reasons.watching(len(self.settings.urls), len(self._incidents.open()))
         if self._sharing.is_standing_by:
@@ -100,7 +100,7 @@ class Alerter(Component[AlertSettings]):
         troubles = [
             self._dispatcher.fault(),
             alert_reasons.alerts_dropped(dropped) if dropped else None,
-            self._keeper.fault(now),
+            self._store.fault(now),
         ]
         found = list(filter(None, troubles))
         return reduce(reasons.joined, found) if found else None
@@ -109,7 +109,7 @@ class Alerter(Component[AlertSettings]):
         return self._dispatcher.queued()
 
     async def finish(self) -> None:
-        if not self._has_remembered:
+        if not self._has_loaded:
             return
         with suppress(TimeoutError):
             await asyncio.wait_for(self._dispatcher.stop(), STOP_WAIT)
@@ -118,7 +118,7 @@ class Alerter(Component[AlertSettings]):
             log.warning("alerts stop with %s unsent", counted(unsent, "message"))
 
     def close(self) -> None:
-        self._keeper.close()
+        self._store.close()
 
     def _ours(self, news: list[Event], now: float) -> list[Event]:
         """What is for this mixer to send, which in a cluster may be less than the news, or more."""
@@ -130,5 +130,7 @@ class Alerter(Component[AlertSettings]):
         return events
 
     async def _save(self) -> None:
-        memory = Memory(self._incidents.open(), self._digest.waiting(), self._dispatcher.unsent())
-        await self._keeper.save(memory, self.settings.state_dir)
+        state = AlertState(
+            self._incidents.open(), self._digest.waiting(), self._dispatcher.unsent()
+        )
+        await self._store.save(state, self.settings.state_dir)

@@ -13,7 +13,7 @@ from aismixer.alerts.events import Event
 from aismixer.operations import AlertRole, AlertTurn
 
 
-def mark_of(event: Event) -> str:
+def incident_id(event: Event) -> str:
     """Names an incident alike on every hub."""
     return hashlib.sha256(ascii(event.key).encode()).hexdigest()[:12]
 
@@ -23,7 +23,7 @@ class Sharing:
 
     def __init__(self, told: Iterable[Event] = ()) -> None:
         self.is_standing_by = False
-        self._told = set(map(mark_of, told))
+        self._told = set(map(incident_id, told))
         self._told_alone: set[str] = set()
         self._withheld_ends: dict[str, Event] = {}
         # What the hub before us had told of, and we have not yet watched for long enough to tell.
@@ -38,52 +38,53 @@ class Sharing:
         self,
         turn: AlertTurn,
         news: Sequence[Event],
-        held: Sequence[Event],
-        notice: float,
+        open_now: Sequence[Event],
+        time_to_open: float,
         now: float,
     ) -> list[Event]:
-        """The events for this hub to send.
+        """Return the events that this hub is to send.
 
-        `held` are the incidents that are open, and `notice` is the longest that one takes to open.
+        `open_now` are the incidents that are open, and `time_to_open` is the longest that trouble
+        can last before it becomes one.
         """
-        was_standing_by, self.is_standing_by = (
-            self.is_standing_by,
-            turn.role is AlertRole.STANDING_BY,
-        )
+        was_standing_by = self.is_standing_by
+        self.is_standing_by = turn.role is AlertRole.STANDING_BY
         if now >= self._awaited_until:
             self._awaited.clear()
         if self.is_standing_by or was_standing_by:
             events = self._stand_by(turn, news)
             if not self.is_standing_by:
-                events += self._take_over(held, now + notice)
+                events += self._take_over(open_now, now + time_to_open)
         else:
-            events = [each for each in news if each.ending or mark_of(each) not in self._awaited]
-            self._awaited -= set(map(mark_of, news))
-        self._told_alone -= {mark_of(each) for each in events if each.ending}
+            events = [
+                each for each in news if each.ending or incident_id(each) not in self._awaited
+            ]
+            self._awaited -= set(map(incident_id, news))
+        self._told_alone -= {incident_id(each) for each in events if each.ending}
         if turn.role is AlertRole.ALONE:
-            self._told_alone |= {mark_of(each) for each in events if not each.ending}
+            self._told_alone |= {incident_id(each) for each in events if not each.ending}
         return events
 
-    def note_delivered(self, held: Iterable[Event]) -> None:
+    def note_delivered(self, open_now: Iterable[Event]) -> None:
         """All that was chosen has reached someone."""
         if not self.is_standing_by:
-            self._told = set(map(mark_of, held)) | self._awaited
+            self._told = set(map(incident_id, open_now)) | self._awaited
 
     def _stand_by(self, turn: AlertTurn, news: Sequence[Event]) -> list[Event]:
         if turn.told is not None:
             self._told = set(turn.told)
         ends = self._withheld_ends
         for event in news:
-            ends.pop(mark_of(event), None)
+            ends.pop(incident_id(event), None)
             if event.ending:
-                ends[mark_of(event)] = event
-        ours = [ends.pop(mark) for mark in list(ends) if mark in self._told_alone]
-        self._withheld_ends = {mark: end for mark, end in ends.items() if mark in self._told}
+                ends[incident_id(event)] = event
+        ours = [ends.pop(id_) for id_ in list(ends) if id_ in self._told_alone]
+        self._withheld_ends = {id_: end for id_, end in ends.items() if id_ in self._told}
         return ours
 
-    def _take_over(self, held: Sequence[Event], awaited_until: float) -> list[Event]:
+    def _take_over(self, open_now: Sequence[Event], awaited_until: float) -> list[Event]:
         ends, self._withheld_ends = self._withheld_ends, {}
-        self._awaited = self._told - set(map(mark_of, held)) - ends.keys()
+        self._awaited = self._told - set(map(incident_id, open_now)) - ends.keys()
         self._awaited_until = awaited_until
         had = self._told | self._told_alone
-        return [*(each for each in held if mark_of(each) not in had), *ends.values()]
+        return [*(each for each in open_now if incident_id(each) not in had), *ends.values()]

@@ -26,7 +26,7 @@ class Unsent:
 
 
 @dataclass(frozen=True)
-class Memory:
+class AlertState:
     """The alerts whose end is yet to be told, and what is on its way out."""
 
     open: list[Event] = field(default_factory=list)
@@ -50,7 +50,7 @@ class StateFile:
         self._folder = StateDir(folder, "alerts.lock")
         self._may_replace = False
 
-    def load(self) -> Memory:
+    def load(self) -> AlertState:
         """Raises Unusable or Damaged."""
         try:
             self._folder.hold()
@@ -59,32 +59,32 @@ class StateFile:
             raise _unusable(error) from None
         self._may_replace = True
         try:
-            return Memory() if data is None else self._parse(json.loads(data))
+            return AlertState() if data is None else self._parse(json.loads(data))
         except (KeyError, TypeError, ValueError, RecursionError):
             raise Damaged from None
 
-    def save(self, memory: Memory) -> None:
+    def save(self, state: AlertState) -> None:
         """Raises Unusable."""
         if not self._may_replace:
             with suppress(Damaged):
                 self.load()  # It may be of a later version.
         try:
             self._folder.hold()
-            write_atomically(self.path, to_json({"version": VERSION, **vars(memory)}), 0o600)
+            write_atomically(self.path, to_json({"version": VERSION, **vars(state)}), 0o600)
         except (InUse, OSError) as error:
             raise _unusable(error) from None
 
     def close(self) -> None:
         self._folder.release()
 
-    def _parse(self, data: Any) -> Memory:
+    def _parse(self, data: Any) -> AlertState:
         if data["version"] > VERSION:
             self._may_replace = False
             raise Unusable("a later version of aismixer wrote it")
-        memory = from_json(Memory, data)
-        if not _is_sound(memory, Memory):
+        state = from_json(AlertState, data)
+        if not _is_sound(state, AlertState):
             raise Damaged
-        return memory
+        return state
 
 
 def _unusable(error: InUse | OSError) -> Unusable:

@@ -18,8 +18,8 @@ from aismixer.chart.answers import (
 from aismixer.chart.coverage import Coverage, Learned
 from aismixer.chart.kinds import NAMING_TYPES, POSITION_TYPES, VesselKind, kind_of_sender
 from aismixer.chart.plausibility import Impossible, is_null_island
-from aismixer.chart.register import MAX_AGE, Register
 from aismixer.chart.vessel import Vessel, rounded
+from aismixer.chart.vessel_table import MAX_AGE, VesselTable
 from aismixer.clock import Clock, Instant
 from aismixer.core.engine import Reception, Sender
 from aismixer.core.message import LATE_AFTER, Kind, Message, Sentences
@@ -33,7 +33,7 @@ _SETS_RANGE = (VesselKind.SHIP, VesselKind.OWN_SHIP, VesselKind.DISTRESS)
 _FIRST_REPEATED = "@"
 """From this character on, the second of a payload says that a repeater has sent the message."""
 
-Placing = Callable[[str], tuple[Position | None, bool]]
+AntennaLookup = Callable[[str], tuple[Position | None, bool]]
 """Gives a source's antenna position, and whether the config names that source in particular."""
 
 
@@ -54,17 +54,17 @@ class _Transmission:
 class Chart:
     """Call `tick` once a second. Its own times count from when it was made."""
 
-    def __init__(self, clock: Clock, epoch: str, placing: Placing) -> None:
+    def __init__(self, clock: Clock, epoch: str, placing: AntennaLookup) -> None:
         self.sources: dict[str, Coverage] = {}
-        self._clock, self._placing, self._began = clock, placing, clock.monotonic()
-        self._register = Register(epoch)
+        self._clock, self._antenna_of, self._began = clock, placing, clock.monotonic()
+        self._vessels = VesselTable(epoch)
         self._others = Coverage("others", clock.time())
         """Stands for the sources that find the table full. Their vessels are still shown."""
         self._by_sender: dict[Sender, Coverage] = {}
         # Each is the transmissions of about ten seconds, by payload.
         self._recent: dict[str, _Transmission] = {}
         self._earlier: dict[str, _Transmission] = {}
-        self._turned_at = self._minute_at = 0.0
+        self._rotated_at = self._minute_at = 0.0
         self._swept_at = -60.0
 
     def hear(self, receptions: Iterable[Reception], heard: Instant, are_checked: bool) -> None:
@@ -75,7 +75,7 @@ class Chart:
             sent = self._recent.get(payload) or self._earlier.get(payload)
             is_own = sentences[0][5] == "O"
             # A copy of a payload that was sound needs no check, unless it would move the antenna.
-            if not (are_checked or (sent and not is_own) or _is_sound(sentences)):
+            if not (are_checked or (sent and not is_own) or _has_right_checksums(sentences)):
                 continue
             source = self._by_sender.get(sender) or self._source_of(sender)
             sent = sent or self._read(payload, is_own, source, now)
@@ -83,9 +83,9 @@ class Chart:
             if vessel := sent.vessel:
                 vessel.note_hearer(source.name, now)
                 if is_own:
-                    source.follow(vessel)
+                    source.note_own_ship(vessel)
                 elif sent.position:
-                    source.reach(vessel, sent.position, heard.unix)
+                    source.note_position(vessel, sent.position, heard.unix)
                 elif sent.impossible:
                     source.left_out[sent.impossible] += 1
 
@@ -98,25 +98,25 @@ class Chart:
 
     def tick(self) -> None:
         now = self._now()
-        self._register.expire(now)
-        if now - self._turned_at >= LATE_AFTER:
-            self._turn(now)
+        self._vessels.expire(now)
+        if now - self._rotated_at >= LATE_AFTER:
+            self._rotate_recent(now)
         if now - self._minute_at >= 60:
             self._minute_at, unix_time = now, self._clock.time()
             self.place_sources()
             for source in self.sources.values():
                 self._name_farthest(source)
-                source.minute(unix_time)
+                source.end_minute(unix_time)
 
     def place_sources(self) -> None:
         for name, source in self.sources.items():
-            source.place(*self._placing(name))
+            source.place(*self._antenna_of(name))
 
     def source_named(self, name: str) -> Coverage | None:
         """It is added if need be. None if the table is full of sources that are all active."""
         if name not in self.sources and self._make_room():
             self.sources[name] = Coverage(name, self._clock.time())
-            self.sources[name].place(*self._placing(name))
+            self.sources[name].place(*self._antenna_of(name))
         return self.sources.get(name)
 
     def learned(self) -> dict[str, Learned]:
@@ -127,10 +127,10 @@ class Chart:
     # What the page asks.
 
     def changes_since(self, cursor: str) -> MapChanges:
-        return self._register.changes_since(cursor, self._now())
+        return self._vessels.changes_since(cursor, self._now())
 
     def vessel(self, mmsi: int) -> VesselDetails | None:
-        vessel, now = self._register.get(mmsi), self._now()
+        vessel, now = self._vessels.get(mmsi), self._now()
         if vessel is None:
             return None
         latest_first = sorted(vessel.heard_by.items(), key=lambda each: -each[1])
@@ -153,7 +153,7 @@ class Chart:
     def positions(self) -> Iterator[LastPosition]:
         """The vessels that have given a position in the last hour, the latest heard first."""
         now = self._now()
-        for vessel in self._register.latest_first():
+        for vessel in self._vessels.latest_first():
             if vessel.position and now - vessel.located < MAX_AGE:
                 yield LastPosition(vessel.mmsi, max(0.0, now - vessel.located), vessel.position)
 
@@ -161,7 +161,7 @@ class Chart:
         source = self.sources.get(name)
         if source is None:
             return None
-        source.place(*self._placing(name))
+        source.place(*self._antenna_of(name))
         self._name_farthest(source)
         return source.details(self._now())
 
@@ -193,14 +193,14 @@ class Chart:
 
     def _read(self, payload: str, is_own: bool, source: Coverage, now: float) -> _Transmission:
         if len(self._recent) >= MAX_RECENT:
-            self._turn(now)
+            self._rotate_recent(now)
         sent = self._recent[payload] = _Transmission(source)
         message_type, mmsi, position = summarise(payload)
         has_position, has_name = message_type in POSITION_TYPES, message_type in NAMING_TYPES
         if message_type is None or mmsi is None or not (has_position or has_name):
             return sent
         kind = kind_of_sender(message_type, mmsi, is_own)
-        vessel = sent.vessel = self._register.touch(mmsi, kind, now)
+        vessel = sent.vessel = self._vessels.touch(mmsi, kind, now)
         if has_position and not (vessel.kind is VesselKind.OWN_SHIP and kind is VesselKind.SHIP):
             vessel.kind = kind
         if has_name:
@@ -224,11 +224,11 @@ class Chart:
             first.today.sole = max(0, first.today.sole - sent.sole_count)
             sent.sole_source = None
 
-    def _turn(self, now: float) -> None:
-        self._earlier, self._recent, self._turned_at = self._recent, {}, now
+    def _rotate_recent(self, now: float) -> None:
+        self._earlier, self._recent, self._rotated_at = self._recent, {}, now
 
     def _name_farthest(self, source: Coverage) -> None:
-        source.name_farthest(self._register.get(source.best.mmsi) if source.best else None)
+        source.name_farthest(self._vessels.get(source.best.mmsi) if source.best else None)
 
     def _distance(self, name: str, vessel: Vessel) -> float | None:
         centre = self.sources[name].position if name in self.sources else None
@@ -237,5 +237,5 @@ class Chart:
         )
 
 
-def _is_sound(sentences: Sentences) -> bool:
+def _has_right_checksums(sentences: Sentences) -> bool:
     return all(checksum_is_right(text.encode()) for text in sentences)

@@ -46,7 +46,7 @@ class Learned:
 
 
 class Coverage:
-    """Call `minute` once a minute."""
+    """Call `end_minute` once a minute."""
 
     def __init__(self, name: str, unix_time: float) -> None:
         self.name = name
@@ -80,12 +80,12 @@ class Coverage:
             self._hour_range = 0.0
         self._ranges_from = antenna or self._ranges_from
 
-    def follow(self, own_ship: Vessel) -> None:
+    def note_own_ship(self, own_ship: Vessel) -> None:
         """A base station sends its virtual aids as its own too, though they are somewhere else."""
         if own_ship.position and not own_ship.is_suspect and own_ship.kind is not VesselKind.AID:
             self.own_position = own_ship.position
 
-    def reach(self, vessel: Vessel, position: Position, unix_time: float) -> None:
+    def note_position(self, vessel: Vessel, position: Position, unix_time: float) -> None:
         """It has heard a ship's own report of a position that is believed."""
         if (centre := self.position) is None:
             return
@@ -117,7 +117,7 @@ class Coverage:
         if self.best and vessel and isinstance(vessel.name, str) and vessel.name != self.best.name:
             self.best = replace(self.best, name=vessel.name)
 
-    def minute(self, unix_time: float) -> None:
+    def end_minute(self, unix_time: float) -> None:
         """Only minutes in which it was heard count, so an outage does not look like weakness."""
         if fresh := self.today.messages - self._counted:
             self._hour_messages += fresh

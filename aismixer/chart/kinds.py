@@ -1,6 +1,9 @@
 """What sort of thing has sent a message."""
 
+from collections.abc import Mapping
 from enum import StrEnum
+
+from aismixer.ais.fields import Value
 
 
 class VesselKind(StrEnum):
@@ -30,3 +33,9 @@ def kind_of_sender(message_type: int, mmsi: int, is_own: bool = False) -> Vessel
     if mmsi in _DISTRESS_BEACONS:
         return VesselKind.DISTRESS
     return _BY_TYPE.get(message_type) or (VesselKind.OWN_SHIP if is_own else VesselKind.SHIP)
+
+
+def name_in(fields: Mapping[str, Value]) -> str | None:
+    """Return the sender's name from a decoded message. An aid has it in a field of its own."""
+    name = fields.get("shipname") or fields.get("name")
+    return name if isinstance(name, str) else None

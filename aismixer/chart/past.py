@@ -1,7 +1,7 @@
 """Gathers the tracks of a past range of time into an answer of bounded size."""
 
 from aismixer.chart.answers import PastVessel, TrackPoint
-from aismixer.chart.kinds import NAMING_TYPES, POSITION_TYPES, kind_of_sender
+from aismixer.chart.kinds import NAMING_TYPES, POSITION_TYPES, kind_of_sender, name_in
 from aismixer.chart.plausibility import is_null_island
 from aismixer.chart.vessel import rounded
 from aismixer.core.json_form import fields_of
@@ -38,7 +38,7 @@ class PastTracks:
             return
         if has_name:
             fields = fields_of(message)
-            vessel.name = fields.get("shipname") or fields.get("name") or vessel.name
+            vessel.name = name_in(fields) or vessel.name
             vessel.shiptype = fields.get("shiptype") or vessel.shiptype
         if position and not is_null_island(position):
             vessel.kind = kind_of_sender(message_type, mmsi, message.kind is Kind.OWN_SHIP)

@@ -5,7 +5,7 @@ from array import array
 from aismixer.ais.decoder import Value, decode
 from aismixer.ais.geography import Position
 from aismixer.chart.answers import MapRow, TrackPoint
-from aismixer.chart.kinds import VesselKind
+from aismixer.chart.kinds import VesselKind, name_in
 from aismixer.chart.plausibility import AIRCRAFT_KNOTS, SHIP_KNOTS, Plausibility
 
 MAX_HEARERS = 8
@@ -34,7 +34,7 @@ class Vessel:
         self.name: Value = None
         self.shiptype: Value = None
         self.change = 0
-        """The number of its last change, which the register gives."""
+        """The number of its last change, which the table of vessels assigns."""
         self.heard_by: dict[str, float] = {}
         self._motion = ""
         self._statics: dict[tuple[Value, Value], str] = {}
@@ -68,7 +68,7 @@ class Vessel:
         if payload not in self._statics.values():
             fields = decode(payload, 0)
             self._statics[fields["type"], fields.get("partno")] = payload
-            self.name = fields.get("shipname") or fields.get("name") or self.name
+            self.name = name_in(fields) or self.name
             self.shiptype = fields.get("shiptype") or self.shiptype
 
     def note_hearer(self, name: str, now: float) -> None:
@@ -82,9 +82,17 @@ class Vessel:
             motion = decode(self._motion, 0) if self._motion else {}
             lat, lon = rounded(self.position) if self.position else (None, None)
             row = MapRow(
-                *(self.mmsi, self.kind, lat, lon, round(self.heard, 1), self.name, self.shiptype),
-                *(motion.get("heading"), motion.get("course"), motion.get("speed")),
-                self.is_suspect,
+                mmsi=self.mmsi,
+                kind=self.kind,
+                lat=lat,
+                lon=lon,
+                heard=round(self.heard, 1),
+                name=self.name,
+                shiptype=self.shiptype,
+                heading=motion.get("heading"),
+                course=motion.get("course"),
+                speed=motion.get("speed"),
+                is_suspect=self.is_suspect,
             )
             self._row = self.change, row
         return self._row[1]

@@ -11,12 +11,12 @@ from pathlib import Path
 from aismixer.actions.protocol import ActionFailed, Actions
 from aismixer.actions.remote import remote_actions
 from aismixer.actions.this_machine import actions_for
-from aismixer.admin import passwords
 from aismixer.cli.common import EXIT_CONFIG, EXIT_NOT_WANTED, EXIT_USAGE, CommandError
 from aismixer.config.admin import AdminSettings, read_admin_alone
 from aismixer.config.extras import require
 from aismixer.config.faults import ConfigError, Faults
 from aismixer.net.threads import in_thread
+from aismixer.system import passwords
 from aismixer.system.clock import SYSTEM_CLOCK
 from aismixer.system.logs import start_logging
 from aismixer.system.notify import Notifier

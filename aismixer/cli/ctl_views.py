@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from aismixer.cli.terminal import BOLD, GREEN, RED, YELLOW, coloured, fit_to_width, wrapped
+from aismixer.cli.terminal import (
+    BOLD,
+    GREEN,
+    RED,
+    YELLOW,
+    coloured,
+    fit_to_width,
+    note_line,
+    wrapped,
+)
 from aismixer.health.condition import State
 from aismixer.health.drops import Drop
 from aismixer.health.report import (
@@ -28,8 +37,8 @@ _COLOURS = {State.DOWN: RED, State.RECEIVING: GREEN, State.SENDING: GREEN, State
 def stats(report: Report) -> Iterator[str]:
     yield from _verdict(report)
     for line in (report.reload_error or "").splitlines():
-        yield _note(f"the last reload was refused: {line}")
-    yield from map(_note, report.warnings[:_MOST_LISTED])
+        yield note_line(f"the last reload was refused: {line}")
+    yield from map(note_line, report.warnings[:_MOST_LISTED])
     yield from hubs(report)
     yield from _table("INPUT", report.inputs)
     yield from _table("STATION", report.stations)
@@ -61,7 +70,7 @@ def routing(status: RoutingStatus) -> Iterator[str]:
 
 def reloaded(outcome: Reloaded) -> Iterator[str]:
     yield "reloaded"
-    yield from map(_note, outcome.notes)
+    yield from map(note_line, outcome.notes)
 
 
 def watching(_: object) -> Iterator[str]:
@@ -84,10 +93,6 @@ def _verdict(report: Report) -> Iterator[str]:
     if more := report.problems[_MOST_LISTED:]:
         yield coloured(f"{label}and {len(more)} more, below", RED)
     yield "       `sudo aismixer doctor` says what to do"
-
-
-def _note(text: str) -> str:
-    return coloured(wrapped(text, "NOTE   "), YELLOW)
 
 
 def _number(value: float | None) -> str:

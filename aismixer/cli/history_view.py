@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from aismixer.cli.terminal import BOLD, YELLOW, coloured, fit_to_width, wrapped
+from aismixer.cli.terminal import BOLD, coloured, fit_to_width, note_line, wrapped
 from aismixer.health.history import History
 from aismixer.text import age
 
@@ -15,13 +15,13 @@ _MOST_CLOCK_NOTES = 3
 
 def history(found: History) -> Iterator[str]:
     if found.unsaved:
-        yield _note(found.unsaved)
+        yield note_line(found.unsaved)
     if not (found.availability or found.outages or found.hours):
         yield "Nothing is recorded under that name. Give it whole, such as udp:roof."
         return
     for doubt in found.clock[:_MOST_CLOCK_NOTES]:
         until = f" to {_utc(doubt.ended)}" if doubt.ended > doubt.began else ""
-        yield _note(f"{_utc(doubt.began)}{until} UTC: {doubt.cause}")
+        yield note_line(f"{_utc(doubt.began)}{until} UTC: {doubt.cause}")
     yield coloured(f"{'AVAILABLE':<39} {'ROLE':<12}{'DAY':>9}{'WEEK':>9}{'MONTH':>9}", BOLD)
     for each in found.availability:
         shares = "".join(f"{_percent(share):>9}" for share in (each.day, each.week, each.month))
@@ -40,10 +40,6 @@ def history(found: History) -> Iterator[str]:
         yield f"{_utc(hour.hour):<39} {hour.role:<12}{hour.messages:>15,}{hour.lost:>12,}"
     if found.outages[_MOST_OUTAGES:] or found.hours[_MOST_HOURS:]:
         yield "--json has earlier entries too"
-
-
-def _note(text: str) -> str:
-    return coloured(wrapped(text, "NOTE   "), YELLOW)
 
 
 def _percent(share: float | None) -> str:

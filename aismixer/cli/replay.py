@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from time import sleep
 
 from aismixer.captures.reader import CaptureError, CaptureFile
 from aismixer.captures.schedule import MAX_SILENCE, Schedule
@@ -19,7 +18,7 @@ from aismixer.config.forwarders import UdpForwarder
 from aismixer.net.resolver import look_up
 from aismixer.net.sockets import describe
 from aismixer.nmea.sentence import SENTENCE
-from aismixer.system.clock import SYSTEM_CLOCK
+from aismixer.system.clock import SYSTEM_CLOCK, SYSTEM_SLEEP
 from aismixer.text import counted
 
 MAX_LINE = 60_000
@@ -83,13 +82,7 @@ def _lines(name: str) -> Iterator[bytes]:
 
 
 def _paced(lines: Iterator[bytes], rate: float, clock: Clock) -> Iterator[bytes]:
-    due = clock.monotonic()
-    for line in lines:
-        wait = due - clock.monotonic()
-        if wait > 0.001:
-            sleep(min(wait, _MAX_WAIT))
-        due += 1 / rate + max(0.0, -wait - _MAX_BURST)
-        yield line
+    return _when_due(((n / rate, line) for n, line in enumerate(lines)), clock)
 
 
 def _by_own_clock(name: str, speed: float, counts: _Counts, clock: Clock) -> Iterator[bytes]:
@@ -98,7 +91,7 @@ def _by_own_clock(name: str, speed: float, counts: _Counts, clock: Clock) -> Ite
         if not timeline.is_anchored:
             _note(file, f"it starts with no times; assuming {ASSUMED_RATE} lines to its second")
         schedule = Schedule(timeline)
-        yield from _when_due(schedule, speed, clock)
+        yield from _when_due(((at / speed, line + b"\r\n") for at, line in schedule), clock)
     for note in (*clock_notes(timeline.timing), *reading_notes(file)):
         _note(file, note)
     if skipped := schedule.skipped_silences:
@@ -106,14 +99,15 @@ def _by_own_clock(name: str, speed: float, counts: _Counts, clock: Clock) -> Ite
     counts.is_cut_short = file.damage is not None
 
 
-def _when_due(lines: Iterable[tuple[float, bytes]], speed: float, clock: Clock) -> Iterator[bytes]:
+def _when_due(lines: Iterable[tuple[float, bytes]], clock: Clock) -> Iterator[bytes]:
+    """Yield each line at its number of seconds after the start. A pause moves the start on."""
     start = clock.monotonic()
     for seconds, line in lines:
-        wait = start + seconds / speed - clock.monotonic()
+        wait = start + seconds - clock.monotonic()
         if wait > 0.001:
-            sleep(min(wait, _MAX_WAIT))
+            SYSTEM_SLEEP(min(wait, _MAX_WAIT))
         start += max(0.0, -wait - _MAX_BURST)
-        yield line + b"\r\n"
+        yield line
 
 
 def _note(file: CaptureFile, text: str) -> None:

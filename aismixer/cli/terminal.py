@@ -1,6 +1,6 @@
 """Formats text for an 80-column terminal.
 
-Names and error messages may come from the network, so `wrapped` and `fitted` escape control
+Names and error messages may come from the network, so `wrapped` and `fit_to_width` escape control
 characters.
 """
 
@@ -21,8 +21,8 @@ def coloured(text: str, colour: int | None) -> str:
     return f"\x1b[{colour}m{text}\x1b[0m"
 
 
-def wrapped(text: str, first: str = "", rest: str | None = None) -> str:
-    """Wrap the text, with `first` before its first line and `rest` before the others.
+def wrapped(text: str, first: str = "") -> str:
+    """Wrap the text, with `first` before its first line, and indent the others to match.
 
     Words are never split, so that a path or a command can be copied.
     """
@@ -30,7 +30,7 @@ def wrapped(text: str, first: str = "", rest: str | None = None) -> str:
         printable(text),
         WIDTH,
         initial_indent=first,
-        subsequent_indent=" " * len(first) if rest is None else rest,
+        subsequent_indent=" " * len(first),
         break_long_words=False,
         break_on_hyphens=False,
     )
@@ -40,3 +40,7 @@ def fit_to_width(text: str, width: int) -> str:
     """Pad or truncate the text to exactly `width` characters."""
     text = printable(text)
     return text.ljust(width) if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def note_line(text: str) -> str:
+    return coloured(wrapped(text, "NOTE   "), YELLOW)

@@ -11,12 +11,14 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from itertools import count
 from typing import Any
 
 import yaml
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
+from aismixer.config.document import MAX_NODES
 from aismixer.config.yaml_text import YamlText, as_block_entry
 
 Value = str | int | float | bool | Sequence["Value"] | Mapping[str, "Value"] | None
@@ -48,7 +50,7 @@ class ConfigText:
         self.text = text
         try:
             self._yaml = YamlText(text)
-            plain = _plain(self._yaml.root, budget=[100_000]) or {}
+            plain = _plain(self._yaml.root, budget=[MAX_NODES]) or {}
         except _UNREADABLE:
             raise CannotEdit from None
         if not isinstance(plain, dict):
@@ -58,6 +60,12 @@ class ConfigText:
     def entries(self, key: str) -> list[dict[str, Plain]]:
         """The entries of a top-level list, such as `forwarders`."""
         return [entry if isinstance(entry, dict) else {} for entry in self._items(key)]
+
+    def unused_id(self, key: str, wanted: str) -> str:
+        """Return `wanted`, with a number after it if an entry of this list has that id already."""
+        taken = [entry.get("id") for entry in self.entries(key)]
+        ids = (f"{wanted}_{number}" if number > 1 else wanted for number in count(1))
+        return next(each for each in ids if each not in taken)
 
     def with_value(self, key: str, value: Value) -> "ConfigText":
         """With a top-level key set, changed or removed."""
@@ -144,6 +152,10 @@ def as_plain(value: Value) -> Plain:
     return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def is_true(value: Plain) -> bool:
+    return str(value).lower() in ("true", "yes", "on")
+
+
 def _pair(mapping: Any, key: str | int) -> tuple[yaml.Node, Any] | None:
     """If a key is given twice, which no config may do, the last counts."""
     pairs = mapping.value if isinstance(mapping, yaml.MappingNode) else []
@@ -180,13 +192,13 @@ def _with_change(document: YamlText, path: _Path, key: str, value: Value) -> str
         return document.without_item(mapping, mapping.value.index(pair))
     if isinstance(value, Mapping) and isinstance(pair[1], yaml.MappingNode):
         return _with_changes(document.text, (*path, key), value)
-    if _plain(pair[1], budget=[100_000]) == as_plain(value):
+    if _plain(pair[1], budget=[MAX_NODES]) == as_plain(value):
         return document.text
-    return document.with_value(*pair, _spelt(value))
+    return document.with_value(*pair, _to_yaml(value))
 
 
 def _with_new_key(document: YamlText, mapping: Any, key: str, value: Value) -> str:
-    item = f"{_spelt(key)}: {_spelt(value)}"
+    item = f"{_to_yaml(key)}: {_to_yaml(value)}"
     if mapping is not document.root or (isinstance(mapping, yaml.MappingNode) and mapping.value):
         return document.with_item(mapping, item)
     if mapping is not None:  # A config that is only `{}` loses that.
@@ -203,29 +215,31 @@ def _with_new_entry(text: str, key: str, entry: Mapping[str, Value]) -> str:
     root = _node_at(document, ())
     name, entries = next(pair for pair in reversed(root.value) if pair[0].value == key)
     if isinstance(entries, yaml.SequenceNode) and entries.value:
-        return document.with_item(entries, _spelt(entry) if entries.flow_style else _lines(entry))
+        return document.with_item(
+            entries, _to_yaml(entry) if entries.flow_style else _entry_to_yaml(entry)
+        )
     if root.flow_style:
-        return document.with_value(name, entries, _spelt([entry]))
+        return document.with_value(name, entries, _to_yaml([entry]))
     document = YamlText(document.with_value(name, entries, ""))
     name = next(each for each, _ in reversed(_node_at(document, ()).value) if each.value == key)
-    item = as_block_entry(_lines(entry))
+    item = as_block_entry(_entry_to_yaml(entry))
     return document.with_lines(name.start_mark.index, item, name.start_mark.column + 2)
 
 
-def _lines(entry: Mapping[str, Value]) -> str:
+def _entry_to_yaml(entry: Mapping[str, Value]) -> str:
     """An entry is written on one line if it fits, as the packaged config's are."""
-    if len(one_line := _spelt(entry)) <= _WIDEST_ON_ONE_LINE:
+    if len(one_line := _to_yaml(entry)) <= _WIDEST_ON_ONE_LINE:
         return one_line
-    return "\n".join(f"{_spelt(k)}: {_spelt(v)}" for k, v in entry.items() if v is not None)
+    return "\n".join(f"{_to_yaml(k)}: {_to_yaml(v)}" for k, v in entry.items() if v is not None)
 
 
-def _spelt(value: Value) -> str:
+def _to_yaml(value: Value) -> str:
     """As YAML on one line, which means the same inside brackets as outside them."""
     if isinstance(value, Mapping):
-        pairs = (f"{_spelt(k)}: {_spelt(v)}" for k, v in value.items() if v is not None)
+        pairs = (f"{_to_yaml(k)}: {_to_yaml(v)}" for k, v in value.items() if v is not None)
         return f"{{{', '.join(pairs)}}}"
     if isinstance(value, Sequence) and not isinstance(value, str):
-        return f"[{', '.join(map(_spelt, value))}]"
+        return f"[{', '.join(map(_to_yaml, value))}]"
     if isinstance(value, str) and not _NEEDS_NO_QUOTES.fullmatch(value):
         value = DoubleQuotedScalarString(value)
     writer, text = YAML(), io.StringIO()

@@ -8,10 +8,11 @@ from aismixer.config.faults import ConfigError, Fault, Faults
 from aismixer.config.load import Setup, load
 from aismixer.config.mixer import Config
 from aismixer.doctor.alerts import check_alerts
+from aismixer.doctor.clock import check_clock
 from aismixer.doctor.finding import Finding, Level, ok
 from aismixer.doctor.firewall import check_firewall
 from aismixer.doctor.keys import check_keys
-from aismixer.doctor.network import check_clock, check_listeners, check_names
+from aismixer.doctor.network import check_listeners, check_names
 from aismixer.doctor.sdr import check_sdr
 from aismixer.doctor.serial_ports import check_serial_ports
 from aismixer.doctor.service import check_service

@@ -17,14 +17,8 @@ def check_keys(setup: Setup) -> Iterator[Finding]:
     config = setup.config
     private = {each.config.private_key_file for each in setup.with_feeders if each.private_key}
     for path in sorted(private):
-        if path.stat().st_mode & 0o077:
-            yield fault(
-                f"others can use the private key {path}", f"sudo chmod 600 {_shell_quoted(path)}"
-            )
-        else:
-            yield fault_if_service_cannot_read(path) or ok(
-                f"the private key {path} is sound and private"
-            )
+        what = f"the private key {path}"
+        yield fault_unless_private(path, what) or ok(f"{what} is sound and private")
     if setup.stations:
         path = config.authorized_keys_file
         if path.stat().st_mode & stat.S_IWOTH:
@@ -32,16 +26,23 @@ def check_keys(setup: Setup) -> Iterator[Finding]:
                 f"anyone can add a station to {path}", f"sudo chmod 640 {_shell_quoted(path)}"
             )
         else:
-            yield fault_if_service_cannot_read(path) or ok(
+            yield _fault_if_service_cannot_read(path) or ok(
                 f"{counted(len(setup.stations), 'station')} authorised"
             )
+
+
+def fault_unless_private(path: Path, what: str) -> Finding | None:
+    """Check a file of secrets: the service must be able to read it, and no other user may."""
+    if path.stat().st_mode & 0o077:
+        return fault(f"others can use {what}", f"sudo chmod 600 {_shell_quoted(path)}")
+    return _fault_if_service_cannot_read(path)
 
 
 def _shell_quoted(path: Path) -> str:
     return shlex.quote(str(path))
 
 
-def fault_if_service_cannot_read(path: Path) -> Finding | None:
+def _fault_if_service_cannot_read(path: Path) -> Finding | None:
     """Check the permissions of the file and its folder for the service's account.
 
     Opening the file would prove nothing: a key copied in with sudo is readable by this command, run

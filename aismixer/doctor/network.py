@@ -7,27 +7,14 @@ from ipaddress import ip_address
 from aismixer.config.endpoints import Dialling, Listener
 from aismixer.config.interfaces import is_local
 from aismixer.config.load import Setup
-from aismixer.doctor.finding import Finding, fault, note, ok
+from aismixer.doctor.finding import Finding, fault, ok
 from aismixer.health import reasons
 from aismixer.net.multicast import links_for
 from aismixer.net.resolver import look_up
 from aismixer.net.sockets import describe
 from aismixer.net.threads import in_thread
-from aismixer.system import time_sync
 
 LOOKUP_TIMEOUT = 8.0
-
-
-def check_clock(setup: Setup) -> Iterator[Finding]:
-    if time_sync.is_synchronised():
-        yield ok("the clock is synchronised")
-        return
-    secure = any(e.kind == "udpsec" for each in setup.with_feeders for e in each.config.endpoints)
-    effect = "UDPSEC needs it within 30 s" if secure else "TAG timestamps may be wrong"
-    yield note(
-        f"the clock is not known to be synchronised; {effect}",
-        "sudo timedatectl set-ntp true, and let UDP port 123 out",
-    )
 
 
 def check_listeners(setup: Setup) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from aismixer.config.load import Setup
 from aismixer.config.sdr import SdrSettings
 from aismixer.config.serial_devices import device_at
 from aismixer.doctor.finding import Finding, fault, note, ok
-from aismixer.doctor.serial_ports import holders_of
+from aismixer.doctor.holders import holders_of
 from aismixer.health import sdr_reasons
 from aismixer.health.condition import Reason
 from aismixer.system import dongles

@@ -2,29 +2,16 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from aismixer.config import service_account
 from aismixer.config.inputs import MixerSerialSettings, SerialSettings
 from aismixer.config.load import Setup
-from aismixer.config.serial_devices import Device, device_at
+from aismixer.config.serial_devices import device_at
 from aismixer.doctor.finding import Finding, fault, note, ok
+from aismixer.doctor.holders import FEEDER, MIXER, Holder, holders_of
 from aismixer.health import serial_reasons
-
-_FEEDER, _MIXER = "a feeder", "the mixer"
-
-
-class Holder(NamedTuple):
-    """A process that has a serial port open. `role` is set if it is a feeder or a mixer."""
-
-    pid: str
-    name: str
-    role: str | None
-
-    def __str__(self) -> str:
-        return f"{self.role or self.name} (pid {self.pid})"
 
 
 class Port(NamedTuple):
@@ -50,7 +37,7 @@ def check_serial_ports(setup: Setup, dev: Path = Path("/dev")) -> Iterator[Findi
 def _configured(setup: Setup) -> Iterator[Port]:
     for settings in (settings for each in setup.with_feeders for settings in each.config.inputs):
         if isinstance(settings, SerialSettings) and settings.port:
-            reader = _MIXER if isinstance(settings, MixerSerialSettings) else _FEEDER
+            reader = MIXER if isinstance(settings, MixerSerialSettings) else FEEDER
             yield Port(settings.port, reader)
 
 
@@ -58,7 +45,7 @@ def _judge(port: Port, holders: list[Holder], is_installed: bool) -> Finding:
     path = port.path
     if not path.exists():
         fix = "plug the receiver in, or pick its name from `ls /dev/serial/by-id`"
-        whose = "mixer's" if port.reader == _MIXER else "feeder's"
+        whose = "mixer's" if port.reader == MIXER else "feeder's"
         return fault(f"the {whose} port {path} is missing", fix)
     reader = port.reader or next((holder.role for holder in holders if holder.role), None)
     others = ", ".join(str(holder) for holder in holders if not reader or holder.role != reader)
@@ -75,36 +62,12 @@ def _about_unread_port(port: Port, is_installed: bool) -> Finding:
     path = port.path
     if os.geteuid() != 0:
         return note(f"cannot see who holds {path}", "run this with sudo")
-    if port.reader == _FEEDER:
+    if port.reader == FEEDER:
         return fault(f"no feeder has {path} open", "sudo systemctl restart aismixer")
-    if port.reader == _MIXER and is_installed:
+    if port.reader == MIXER and is_installed:
         text = f"no mixer has {path} open, and aismixer.service may not open serial ports"
         return fault(text, serial_reasons.port_hidden(str(path)).fix)
-    if port.reader == _MIXER:
+    if port.reader == MIXER:
         return fault(f"no mixer has {path} open", "start the mixer, or reload it")
     fix = "if it is an AIS receiver, name it as feeder.input.port and restart aismixer"
     return note(f"{path} is attached, and nothing reads it", fix)
-
-
-def holders_of(devices: set[Device]) -> dict[Device, list[Holder]]:
-    found: dict[Device, list[Holder]] = {}
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):  # It has ended, or it is not ours to see.
-            for device in devices.intersection(_open_devices(process)):
-                name = (process / "comm").read_text(errors="replace").strip()
-                found.setdefault(device, []).append(Holder(process.name, name, _role_of(process)))
-    return found
-
-
-def _role_of(process: Path) -> str | None:
-    words = (process / "cmdline").read_bytes().split(b"\0")
-    if not any(word.endswith(b"aismixer") for word in words):
-        return None
-    return _FEEDER if b"feed" in words else _MIXER if b"run" in words else None
-
-
-def _open_devices(process: Path) -> Iterator[Device]:
-    for descriptor in (process / "fd").iterdir():
-        with suppress(OSError):
-            if descriptor.readlink().is_relative_to("/dev"):
-                yield device_at(descriptor)

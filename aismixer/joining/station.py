@@ -2,7 +2,6 @@
 
 import socket
 import ssl
-from itertools import count
 from typing import NamedTuple
 
 from aismixer.config.editing import ConfigText
@@ -26,11 +25,11 @@ _REFUSALS = {
 
 
 class JoinFailed(Exception):
-    """The message says why. `may_pass` is true if the same code is worth trying again."""
+    """The message says why. `is_temporary` is true if the same code is worth trying again."""
 
-    def __init__(self, words: str, *, may_pass: bool = False) -> None:
+    def __init__(self, words: str, *, is_temporary: bool = False) -> None:
         super().__init__(words)
-        self.may_pass = may_pass
+        self.is_temporary = is_temporary
 
 
 class Enrolled(NamedTuple):
@@ -63,11 +62,11 @@ def enrol(code: JoinCode, own_key: bytes) -> Enrolled:
         why = describe(error) if isinstance(error, OSError) else "it gave no answer"
         fix = "check this machine's network, and that the hub has uplink_inputs on that port"
         raise JoinFailed(
-            f"cannot reach the hub at {address}: {why}; {fix}", may_pass=True
+            f"cannot reach the hub at {address}: {why}; {fix}", is_temporary=True
         ) from None
     if isinstance(outcome, Refusal):
-        may_pass = outcome in (Refusal.TOO_MANY_GUESSES, Refusal.CANNOT_SAVE)
-        raise JoinFailed(_REFUSALS[outcome], may_pass=may_pass)
+        is_temporary = outcome in (Refusal.TOO_MANY_GUESSES, Refusal.CANNOT_SAVE)
+        raise JoinFailed(_REFUSALS[outcome], is_temporary=is_temporary)
     return Enrolled(outcome, code.host, code.port, hub_key)
 
 
@@ -81,18 +80,13 @@ def with_uplink(config: ConfigText, enrolled: Enrolled) -> ConfigText:
         "station_id": enrolled.name,
         "remote_public_key": hub_key,
     }
+    address = enrolled.host, str(enrolled.port)
     for index, entry in enumerate(forwarders):
-        is_same_address = (entry.get("host"), entry.get("port")) == (
-            enrolled.host,
-            str(enrolled.port),
-        )
+        is_same_address = (entry.get("host"), entry.get("port")) == address
         is_same_hub = entry.get("remote_public_key") == hub_key or is_same_address
         if entry.get("type") in ("uplink", "udpsec") and is_same_hub:
             if isinstance(entry.get("host"), list):  # It has fallback hubs, which are to stay.
                 del uplink["host"], uplink["port"]
             return config.with_entry_changed("forwarders", index, {**uplink, "paused": None})
-    taken = [entry.get("id") for entry in forwarders]
-    ids = (f"hub_{number}" if number > 1 else "hub" for number in count(1))
-    return config.with_new_entry(
-        "forwarders", {"id": next(i for i in ids if i not in taken), **uplink}
-    )
+    new_id = config.unused_id("forwarders", "hub")
+    return config.with_new_entry("forwarders", {"id": new_id, **uplink})

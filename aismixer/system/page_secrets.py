@@ -1,5 +1,7 @@
 """The set-up page's own secrets: its TLS key, its password's hash, and its one-time code."""
 
+import hmac
+import re
 import secrets
 import socket
 from contextlib import suppress
@@ -31,8 +33,7 @@ class PageSecrets:
 
     def fingerprint(self) -> str:
         """The certificate's SHA-256, as a browser shows it. Raises ValueError if it is damaged."""
-        certificate = x509.load_pem_x509_certificate(self.tls_pem().encode())
-        return certificate.fingerprint(hashes.SHA256()).hex()
+        return fingerprint_of(self.tls_pem())
 
     def password_hash(self) -> str | None:
         return self._read("password")
@@ -58,16 +59,25 @@ class PageSecrets:
         return text
 
 
+def fingerprint_of(pem: str) -> str:
+    """Return the certificate's SHA-256, as a browser shows it."""
+    return x509.load_pem_x509_certificate(pem.encode()).fingerprint(hashes.SHA256()).hex()
+
+
+def is_right_code(typed: str, code: str) -> bool:
+    """For the one-time code, whose case, spaces and hyphens do not matter."""
+    typed, code = (re.sub(r"[^A-Z0-9]", "", text.upper()) for text in (typed, code))
+    return bool(code) and hmac.compare_digest(typed, code)
+
+
 def _new_code() -> str:
     return "-".join("".join(secrets.choice(_CODE_LETTERS) for _ in range(4)) for _ in range(3))
 
 
 def _new_tls_pem() -> str:
     """No browser trusts it in any case, so it never expires, whatever the clock says."""
-    key, host = (
-        keys.generate(),
-        socket.gethostname().encode("ascii", "ignore").decode()[:50] or "aismixer",
-    )
+    key = keys.generate()
+    host = socket.gethostname().encode("ascii", "ignore").decode()[:50] or "aismixer"
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, host)])
     names = x509.SubjectAlternativeName([x509.DNSName(host), x509.DNSName(f"{host}.local")])
     certificate = (

@@ -14,11 +14,11 @@ from aismixer.jsonform import to_json
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 JSON = "application/json"
-REUSED_SHARE = 0.02
-RATIONED_SHARE = 0.04
+CACHED_SHARE = 0.02
+BUDGET_SHARE = 0.04
 _BURST = 0.5
 """Seconds of CPU that rationed answers may take at once, as when a map is opened."""
-_WORTH_PACKING = 2000
+_WORTH_COMPRESSING = 2000
 
 
 @dataclass
@@ -30,18 +30,18 @@ class Answer:
     status: int = 200
 
     @cached_property
-    def packed(self) -> bytes | None:
-        return gzip.compress(self.body, 1, mtime=0) if len(self.body) > _WORTH_PACKING else None
+    def gzipped(self) -> bytes | None:
+        return gzip.compress(self.body, 1, mtime=0) if len(self.body) > _WORTH_COMPRESSING else None
 
     def to(self, request: web.Request) -> web.Response:
         headers = {"Content-Type": f"{self.content_type}; charset=utf-8"}
-        packed = self.packed if "gzip" in request.headers.get("Accept-Encoding", "") else None
-        if packed:
+        gzipped = self.gzipped if "gzip" in request.headers.get("Accept-Encoding", "") else None
+        if gzipped:
             headers["Content-Encoding"] = "gzip"
-        return web.Response(status=self.status, body=packed or self.body, headers=headers)
+        return web.Response(status=self.status, body=gzipped or self.body, headers=headers)
 
 
-class Unanswerable(Exception):
+class RequestError(Exception):
     """A request that gets an error, with its reason in words."""
 
     def __init__(self, status: int, words: str) -> None:
@@ -49,7 +49,7 @@ class Unanswerable(Exception):
         self.answer = Answer(to_json({"error": words}), status=status)
 
 
-def reused(work_out: Callable[[], Answer], clock: Clock) -> Handler:
+def cached(compute: Callable[[], Answer], clock: Clock) -> Handler:
     """For an answer that is the same for all. The more CPU it took, the longer it is reused."""
     answer, good_until = Answer(b""), 0.0
 
@@ -58,15 +58,15 @@ def reused(work_out: Callable[[], Answer], clock: Clock) -> Handler:
         now, cpu = clock.monotonic(), thread_time()
         if now < good_until:
             return answer.to(request)
-        answer = work_out()
+        answer = compute()
         response = answer.to(request)
-        good_until = now + (thread_time() - cpu) / REUSED_SHARE
+        good_until = now + (thread_time() - cpu) / CACHED_SHARE
         return response
 
     return handle
 
 
-class Ration:
+class CpuBudget:
     """For answers that depend on the request. Once they have had their share, requests wait."""
 
     def __init__(self, clock: Clock) -> None:
@@ -74,15 +74,13 @@ class Ration:
         self._paid_at = 0.0
         """When the share will have made up for all the CPU that has been taken."""
 
-    def handler(self, work_out: Callable[[web.Request], object]) -> Handler:
+    def handler(self, compute: Callable[[web.Request], object]) -> Handler:
         async def handle(request: web.Request) -> web.Response:
             async with self._turn:
-                await asyncio.sleep(
-                    self._paid_at - _BURST / RATIONED_SHARE - self._clock.monotonic()
-                )
+                await asyncio.sleep(self._paid_at - _BURST / BUDGET_SHARE - self._clock.monotonic())
                 now, cpu = self._clock.monotonic(), thread_time()
-                response = Answer(to_json(work_out(request))).to(request)
-                self._paid_at = max(self._paid_at, now) + (thread_time() - cpu) / RATIONED_SHARE
+                response = Answer(to_json(compute(request))).to(request)
+                self._paid_at = max(self._paid_at, now) + (thread_time() - cpu) / BUDGET_SHARE
                 return response
 
         return handle

@@ -10,14 +10,15 @@ from aiohttp import web
 log = logging.getLogger(__name__)
 MAX_RECEIVED = 16 << 10
 """The most bytes that a connection may send. aiohttp 3.8 has no limit on headers or requests."""
-_OUR_ROUTES = {f"aismixer.web.{name}" for name in ("answers", "past")}
+_ROUTES_MODULE = "aismixer.web.routes"
+"""Its middleware is in the traceback of every handler that fails."""
 _TOO_LARGE = b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
     """Whether a traceback comes from our routes. aiohttp also logs one for a client's nonsense."""
     frames = walk_tb(record.exc_info[2]) if record.exc_info else ()
-    return any(frame.f_globals.get("__name__") in _OUR_ROUTES for frame, _ in frames)
+    return any(frame.f_globals.get("__name__") == _ROUTES_MODULE for frame, _ in frames)
 
 
 class Connection(web.RequestHandler):

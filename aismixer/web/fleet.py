@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from aismixer.ais.geography import Position
 from aismixer.chart.answers import CoverageSummary
-from aismixer.chart.register import MAX_AGE
+from aismixer.chart.vessel_table import MAX_AGE
 from aismixer.health.condition import State
 from aismixer.health.history import Availability, Name
 from aismixer.health.image import ImageStatus

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from aismixer.net.threads import in_thread
 from aismixer.operations import ArchiveQuery, Operations, QueryFailed
-from aismixer.web.answers import Answer, Unanswerable
+from aismixer.web.answers import Answer, RequestError
 from aismixer.web.parameters import number_in, optional_mmsi
 
 LONGEST_RANGE = 7 * 86_400
@@ -28,14 +28,14 @@ async def tracks(mixer: Operations, request: web.Request) -> web.Response:
             answer = Answer(b"".join([chunk async for chunk in chunks]))
     except QueryFailed as error:
         raise _refusal(error) from None
-    await in_thread(lambda: answer.packed)
+    await in_thread(lambda: answer.gzipped)
     return answer.to(request)
 
 
 async def download(mixer: Operations, request: web.Request) -> web.StreamResponse:
     form = request.query.get("format", "nmea")
     if form not in _CONTENT_TYPES:
-        raise Unanswerable(400, f"format must be one of {', '.join(_CONTENT_TYPES)}")
+        raise RequestError(400, f"format must be one of {', '.join(_CONTENT_TYPES)}")
     query = _query_in(request, form)
     began = datetime.fromtimestamp(query.start, UTC)
     response = web.StreamResponse(
@@ -61,9 +61,9 @@ async def download(mixer: Operations, request: web.Request) -> web.StreamRespons
 def _query_in(request: web.Request, form: str | None) -> ArchiveQuery:
     start, end = (number_in(request, name, _LAST_TIME) for name in ("from", "to"))
     if not 0 < end - start <= LONGEST_RANGE:
-        raise Unanswerable(400, "'to' must be after 'from', by at most seven days")
+        raise RequestError(400, "'to' must be after 'from', by at most seven days")
     return ArchiveQuery(start, end, optional_mmsi(request), form)
 
 
-def _refusal(error: QueryFailed) -> Unanswerable:
-    return Unanswerable(429 if error.is_busy else 503, str(error))
+def _refusal(error: QueryFailed) -> RequestError:
+    return RequestError(429 if error.is_busy else 503, str(error))

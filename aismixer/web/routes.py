@@ -1,4 +1,4 @@
-"""What each URL answers. Everything is read-only. docs/reference/http-api.md describes the routes."""
+"""The read-only answer to each URL. docs/reference/http-api.md describes the routes."""
 
 import html
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from aismixer.jsonform import to_json
 from aismixer.operations import Operations
 from aismixer.text import printable
 from aismixer.web import files, metrics, past
-from aismixer.web.answers import Answer, Handler, Ration, Unanswerable, reused
+from aismixer.web.answers import Answer, CpuBudget, Handler, RequestError, cached
 from aismixer.web.availability import RecentAvailability
 from aismixer.web.fleet import fleet, fleet_size
 from aismixer.web.overview import Tiles, overview
@@ -46,7 +46,7 @@ class Routes:
         return app
 
     def _handlers(self) -> dict[str, Handler]:
-        mixer, ration = self._mixer, Ration(self._clock)
+        mixer, budget = self._mixer, CpuBudget(self._clock)
         same_for_all: dict[str, Callable[[], Answer]] = {
             **{path: partial(_itself, answer) for path, answer in files.static_files()},
             "/": self._front,
@@ -67,8 +67,8 @@ class Routes:
         }
         return {
             "/readyz": self._readiness,
-            **{path: reused(each, self._clock) for path, each in same_for_all.items()},
-            **{path: ration.handler(each) for path, each in by_request.items()},
+            **{path: cached(each, self._clock) for path, each in same_for_all.items()},
+            **{path: budget.handler(each) for path, each in by_request.items()},
         }
 
     async def _add_headers(self, _: web.Request, response: web.StreamResponse) -> None:
@@ -115,7 +115,7 @@ class Routes:
 async def _explaining_refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except Unanswerable as refusal:
+    except RequestError as refusal:
         return refusal.answer.to(request)
 
 
@@ -125,7 +125,7 @@ def _itself(answer: Answer) -> Answer:
 
 def _known(found: T | None) -> T:
     if found is None:
-        raise Unanswerable(404, "that has not been heard lately")
+        raise RequestError(404, "that has not been heard lately")
     return found
 
 

@@ -50,7 +50,9 @@ def test_no_form_is_taken_without_its_own_session_s_token(box):
     other.sign_in()
     form = {**other.get("/config").values, "text": "{}", "action": "remove"}
     for method, path in routes_of(page):
-        if method == "POST" and path != "/sign-in":
+        if path == "/updates/upload":  # It takes only a form that has a file.
+            assert page.owner.post_file(path, b"x", form["token"]).headers["Location"] == "/"
+        elif method == "POST" and path != "/sign-in":
             assert page.owner.ask("POST", path, form).headers["Location"] == "/"
     assert "earlier session" in page.owner.get("/").text
     page.owner.ask("POST", "/config", {**form, "token": None})
@@ -141,7 +143,7 @@ def test_nonsense_is_refused_with_no_traceback_and_no_line_in_the_log(box, caplo
 def test_a_stranger_is_read_only_so_far_and_has_one_answer_a_connection(box, monkeypatch):
     from aiohttp import web
 
-    from aismixer.admin.connection import STRANGERS_BYTES
+    from aismixer.admin.connection import ANONYMOUS_BYTES
 
     page, read, parse = box(), [], web.RequestHandler.data_received
     monkeypatch.setattr(
@@ -151,11 +153,11 @@ def test_a_stranger_is_read_only_so_far_and_has_one_answer_a_connection(box, mon
         with suppress(OSError):
             sock.sendall((b"GET /admin.css HTTP/1.1\r\n" + HOST + b"\r\n") * 2000)
         assert read_to_end(sock).count(b" 200 OK") <= 1
-    assert 0 < sum(read) <= STRANGERS_BYTES
+    assert 0 < sum(read) <= ANONYMOUS_BYTES
 
 
 def test_a_member_may_send_megabytes_but_no_more(box):
-    from aismixer.admin.guards import MAX_FORM
+    from aismixer.admin.request_bodies import MAX_FORM
 
     owner = box().owner
     assert "not a backup" in owner.upload("/backups", bytes(MAX_FORM - 4096)).faults["backup"]
@@ -182,7 +184,7 @@ def test_a_stranger_who_stalls_is_put_out(box, monkeypatch, said):
     from aismixer.admin import server
 
     page = box()
-    monkeypatch.setattr(server, "STRANGERS_TIME", 0.2)
+    monkeypatch.setattr(server, "ANONYMOUS_TIME", 0.2)
     # On a busy machine, the time may be up before the handshake is done.
     with page.connect() as sock, suppress(ConnectionError, ssl.SSLError):
         if said is None:

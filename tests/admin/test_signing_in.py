@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from aismixer.admin import guesses, passwords, sessions
+from aismixer.admin import guesses, sessions
 from aismixer.admin.guesses import Guesses
+from aismixer.system import passwords
 from tests.admin.visitor import PASSWORD, Visitor, quick_hash
 from tests.support.net import free_port
 from tests.support.process import aismixer

@@ -83,11 +83,14 @@ class Visitor:
 
     def upload(self, path, data, to=None, token=None):
         token = token or self.get(path).values["token"]
+        return self._followed(self.post_file(to or path, data, token))
+
+    def post_file(self, path, data, token):
         part = "--cut\r\nContent-Disposition: form-data; name="
         head = f'{part}"token"\r\n\r\n{token}\r\n{part}"backup"; filename="b.zip"\r\n\r\n'
         kind = {"Content-Type": "multipart/form-data; boundary=cut"}
         body = head.encode() + data + b"\r\n--cut--\r\n"
-        return self._followed(self.ask("POST", to or path, body, kind))
+        return self.ask("POST", path, body, kind)
 
     def sign_in(self, password=PASSWORD):
         return self.ask("POST", "/sign-in", {"password": password})

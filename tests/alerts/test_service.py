@@ -247,7 +247,7 @@ def test_a_disk_that_hangs_delays_no_alert(site, monkeypatch):
     async def only_saving_hangs(call):
         return call() if call.__name__ == "load" else await is_back.wait()
 
-    monkeypatch.setattr("aismixer.alerts.keeper.in_thread", only_saving_hangs)
+    monkeypatch.setattr("aismixer.alerts.state_store.in_thread", only_saving_hangs)
     site.run(scenario)
 
 

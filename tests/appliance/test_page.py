@@ -7,7 +7,7 @@ import ssl
 import pytest
 
 from aismixer.actions.credentials import CredentialFiles
-from aismixer.admin.passwords import hash_password, is_right
+from aismixer.system.passwords import hash_password, is_right
 
 CONFIG = {"config.yaml": "admin: {listen_ip: 0.0.0.0}\n"}
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from aismixer.chart import chart, plausibility, register, vessel
+from aismixer.chart import chart, plausibility, vessel, vessel_table
 from aismixer.clock import Instant
 from aismixer.demo.messages import Bits, small_craft_report
 from aismixer.jsonform import to_json
@@ -127,7 +127,11 @@ def test_late_messages_never_reach_it_and_a_delayed_one_moves_nothing_back(sea, 
 
 
 def test_any_payload_is_taken_and_every_table_stays_bounded(sea, monkeypatch):
-    for module, limit in ((chart, "MAX_SOURCES"), (chart, "MAX_RECENT"), (register, "MAX_VESSELS")):
+    for module, limit in (
+        (chart, "MAX_SOURCES"),
+        (chart, "MAX_RECENT"),
+        (vessel_table, "MAX_VESSELS"),
+    ):
         monkeypatch.setattr(module, limit, 20)
     armour = [chr(code) for code in (*range(48, 88), *range(96, 120))] * 3 + ["x", " "]
     for number in range(1000):

@@ -34,7 +34,7 @@ def test_standard_input_is_sent_as_it_comes_until_sigterm(sink, cleanup):
 
 def test_the_rate_is_kept_and_a_pause_is_not_made_up_for(monkeypatch):
     clock, times = FakeClock(0), []
-    monkeypatch.setattr(replay, "sleep", clock.advance)
+    monkeypatch.setattr(replay, "SYSTEM_SLEEP", clock.advance)
     for _ in replay._paced(iter([b"line"] * 5), rate=2, clock=clock):
         times.append(clock.monotonic())
         clock.advance(10 if len(times) == 2 else 0)
@@ -43,7 +43,7 @@ def test_the_rate_is_kept_and_a_pause_is_not_made_up_for(monkeypatch):
 
 def test_speed_divides_the_captures_own_intervals(write, monkeypatch):
     clock, path = FakeClock(0), write(b"\n".join(tagged(T + n, n) for n in (0, 4, 40)), "capture")
-    monkeypatch.setattr(replay, "sleep", clock.advance)
+    monkeypatch.setattr(replay, "SYSTEM_SLEEP", clock.advance)
     lines = replay._by_own_clock(str(path), 4, replay._Counts(), clock)
     assert [clock.monotonic() for _ in lines] == pytest.approx([0, 1, 10])
 

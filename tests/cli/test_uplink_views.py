@@ -8,11 +8,13 @@ from aismixer.cli import ctl_views
 from aismixer.config.load import load
 from aismixer.control.client import result_as
 from aismixer.doctor import network
+from aismixer.doctor.clock import check_clock
 from aismixer.doctor.service import check_service
 from aismixer.health import uplink_reasons
 from aismixer.health.condition import State
 from aismixer.health.report import Report, UplinkFigures
 from aismixer.net.sockets import numeric
+from aismixer.system import time_sync
 from aismixer.udpsec import keys
 from tests.support.ais import numbered
 from tests.support.mixer import CONTROL, MixerProcess
@@ -147,9 +149,9 @@ def test_a_station_in_a_long_backfill_and_after_it_has_vanished(hub):
 
 def test_doctor_looks_up_every_hub_and_needs_no_clock(write, monkeypatch):
     monkeypatch.setattr(network, "look_up", lambda remote: [numeric("192.0.2.1", remote.port)])
-    monkeypatch.setattr(network.time_sync, "is_synchronised", lambda: False)
+    monkeypatch.setattr(time_sync, "is_synchronised", lambda: False)
     setup = load(station_config(write, uplink(1, "[a.example, 192.0.2.9, b.example]")))
     names = [finding.text.split()[0] for finding in network.check_names(setup)]
     assert names == ["a.example", "b.example"]
-    [clock] = network.check_clock(setup)
+    [clock] = check_clock(setup)
     assert "UDPSEC" not in clock.text

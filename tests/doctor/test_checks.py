@@ -9,11 +9,13 @@ import pytest
 
 from aismixer.config.load import load
 from aismixer.doctor import keys, network
+from aismixer.doctor.clock import check_clock
 from aismixer.doctor.serial_ports import check_serial_ports
 from aismixer.doctor.service import check_service
 from aismixer.health.condition import InputStatus
 from aismixer.net.sockets import numeric
 from aismixer.nmea.status_sentence import encode_status
+from aismixer.system import time_sync
 from tests.support.ais import numbered
 from tests.support.mixer import forwarders, routed
 from tests.support.net import free_port, wait_for
@@ -46,8 +48,8 @@ def test_keys(write, monkeypatch):
 
 @pytest.mark.parametrize(("answer", "level"), [(True, "ok"), (False, "note"), (None, "note")])
 def test_the_clock(write, monkeypatch, answer, level):
-    monkeypatch.setattr(network.time_sync, "is_synchronised", lambda: answer)
-    text = told(network.check_clock(load(hub_config(write, 4001, 4002))))
+    monkeypatch.setattr(time_sync, "is_synchronised", lambda: answer)
+    text = told(check_clock(load(hub_config(write, 4001, 4002))))
     assert text.startswith(level) and ("UDPSEC" in text) == (level == "note")
 
 

@@ -69,12 +69,12 @@ def test_each_failure_has_its_own_words_and_changes_nothing(hub, write):
     def failure(code):
         with pytest.raises(JoinFailed) as raised:
             enrol(code, key)
-        return str(raised.value), raised.value.may_pass
+        return str(raised.value), raised.value.is_temporary
 
-    words, may_pass = failure(code._replace(port=free_port()))
-    assert "cannot reach the hub" in words and may_pass
-    words, may_pass = failure(code._replace(pin=bytes(16)))
-    assert "is not the hub that made this code" in words and not may_pass
+    words, is_temporary = failure(code._replace(port=free_port()))
+    assert "cannot reach the hub" in words and is_temporary
+    words, is_temporary = failure(code._replace(pin=bytes(16)))
+    assert "is not the hub that made this code" in words and not is_temporary
 
     invitations = hub.config.with_name("invitations.json")
     stored = json.loads(invitations.read_text())
@@ -88,7 +88,7 @@ def test_each_failure_has_its_own_words_and_changes_nothing(hub, write):
 
     # The count starts afresh once a minute, which may fall among these.
     guesses = [failure(code._replace(secret=bytes(12))) for _ in range(2 * WRONG_A_MINUTE + 1)]
-    assert any("too many wrong codes" in words and may_pass for words, may_pass in guesses)
+    assert any("too many wrong codes" in words and is_temporary for words, is_temporary in guesses)
     assert hub.keys("list").stdout == ""
     assert hub.process.times_logged("refused a join code") <= 2
 

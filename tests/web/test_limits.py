@@ -69,7 +69,9 @@ def serve(report, visit):
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setblocking(False)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
-        mixer = SimpleNamespace(assess=lambda: Assessment(Verdict.OK, "", [], []), report=report)
+        mixer = SimpleNamespace(
+            assess=lambda: Assessment(Verdict.OK, "", [], []), report=report, why_not_ready=report
+        )
         page = server.StatusPage(HttpSettings(), FakeClock(), listener, mixer)
         task = asyncio.create_task(page.run())
         try:
@@ -82,8 +84,9 @@ def serve(report, visit):
     return asyncio.run(main())
 
 
-def test_a_fault_of_our_own_is_still_logged(caplog):
-    answer = serve(lambda: 1 / 0, lambda port: exchange(port, request(b"/api/status")))
+@pytest.mark.parametrize("route", [b"/api/status", b"/readyz"])
+def test_a_fault_of_our_own_is_still_logged(caplog, route):
+    answer = serve(lambda: 1 / 0, lambda port: exchange(port, request(route)))
     assert answer.startswith(b"HTTP/1.1 500")
     assert "ZeroDivisionError" in caplog.text
 

@@ -12,10 +12,8 @@ async def config_text(visit: Visit) -> web.Response:
     problems: list[Problem] = []
     if visit.is_post:
         # A browser sends every line with CRLF, whatever the file had.
-        text, digest = (
-            visit.form.get("text", "").replace("\r\n", "\n"),
-            visit.form.get("digest", ""),
-        )
+        text = visit.form.get("text", "").replace("\r\n", "\n")
+        digest = visit.form.get("digest", "")
         stored = text.replace("\n", "\r\n") if "\r\n" in settings.text else text
         try:
             if visit.form.get("action") != "check":

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from aismixer.actions.protocol import ActionFailed, ChangedMeanwhile, Rejected, Settings
 from aismixer.admin import listing, presets, wording
-from aismixer.admin.blame import WHOLE_FORM
+from aismixer.admin.field_faults import WHOLE_FORM
 from aismixer.admin.site import Visit, see_other
 from aismixer.admin.submission import FormFaults, Target
 from aismixer.config.editing import CannotEdit, ConfigText

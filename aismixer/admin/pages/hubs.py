@@ -4,7 +4,7 @@ from aiohttp import web
 
 from aismixer.actions import joining
 from aismixer.actions.protocol import ActionFailed, Rejected
-from aismixer.admin import blame, wording
+from aismixer.admin import field_faults, wording
 from aismixer.admin.pages.entries import after_saving
 from aismixer.admin.site import Visit, see_other
 from aismixer.config.editing import ConfigText
@@ -47,9 +47,9 @@ async def stations(visit: Visit) -> web.Response:
         try:
             code = await visit.act(lambda actions: actions.invite(name, host, number))
         except Rejected as refusal:
-            faults = blame.by_name(refusal.problems, _INVITATION)
+            faults = field_faults.by_name(refusal.problems, _INVITATION)
         except ActionFailed as error:
-            faults = {blame.WHOLE_FORM: wording.sentence(str(error))}
+            faults = {field_faults.WHOLE_FORM: wording.sentence(str(error))}
         faults |= {key: wording.FILL_IN for key in _INVITATION if not form.get(key, "").strip()}
     known, report = await visit.act(lambda actions: (actions.stations(), actions.report()))
     return visit.page(

@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from aismixer.actions.protocol import ActionFailed, Rejected
-from aismixer.admin import blame, wording
+from aismixer.admin import field_faults, wording
 from aismixer.admin.forms import Field
 from aismixer.admin.site import Visit, see_other
 
@@ -41,9 +41,9 @@ async def machine(visit: Visit) -> web.Response:
                 "machine.html", machine=changed, fields=FIELDS, shown=changed.values, faults={}
             )
         except Rejected as refusal:
-            faults = blame.by_name(refusal.problems, typed)
+            faults = field_faults.by_name(refusal.problems, typed)
         except ActionFailed as error:
-            faults = {blame.WHOLE_FORM: wording.sentence(str(error))}
+            faults = {field_faults.WHOLE_FORM: wording.sentence(str(error))}
     present = await visit.act(lambda actions: actions.machine())
     shown = typed if faults else present.values
     return visit.page(

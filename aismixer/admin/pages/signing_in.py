@@ -8,10 +8,12 @@ from math import ceil
 from aiohttp import web
 
 from aismixer.actions.protocol import Credentials
-from aismixer.admin import passwords, wording
-from aismixer.admin.guards import MAX_STRANGERS_FORM, read_form
+from aismixer.admin import wording
+from aismixer.admin.request_bodies import MAX_ANONYMOUS_FORM, read_form
 from aismixer.admin.site import Site, Visit, see_other
 from aismixer.net.threads import in_thread
+from aismixer.system import passwords
+from aismixer.system.page_secrets import is_right_code
 from aismixer.text import age
 
 log = logging.getLogger(__name__)
@@ -22,7 +24,7 @@ class _Refused(Exception):
 
 
 async def sign_in(site: Site, request: web.Request) -> web.Response:
-    form, _ = await read_form(request, MAX_STRANGERS_FORM)
+    form, _ = await read_form(request, MAX_ANONYMOUS_FORM)
     password, faults = form.get("password", ""), {}
     if "code" in form:
         faults = _faults_in_new(form)
@@ -83,7 +85,7 @@ def _is_the_password(typed: str, credentials: Credentials) -> bool:
 
 
 def _is_the_code(typed: str, credentials: Credentials) -> bool:
-    return passwords.is_right_code(typed, credentials.first_code or "")
+    return is_right_code(typed, credentials.first_code or "")
 
 
 def _faults_in_new(form: Mapping[str, str]) -> dict[str, str]:

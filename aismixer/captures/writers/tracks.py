@@ -1,7 +1,7 @@
 """Gathers the positions in a stream of messages into tracks, in bounded memory.
 
 - A track ends at a long silence or an impossible leap, and the vessel's next one starts afresh.
-- A track that has to be given out early is continued by one that starts at its last fix.
+- A track that has to be written early is continued by one that starts at its last fix.
 - No track crosses the antimeridian. One ends on it, and the next starts on its other side.
 """
 
@@ -15,6 +15,7 @@ from aismixer.ais.geography import distance_nm
 from aismixer.ais.summary import BINARY_BROADCAST
 from aismixer.ais.vessels import MAX_VESSELS
 from aismixer.captures.writers.times import NO_TIME, known_time
+from aismixer.chart.kinds import NAMING_TYPES, name_in
 from aismixer.core.json_form import fields_of
 from aismixer.core.message import Message
 
@@ -22,8 +23,6 @@ MAX_SILENCE = 3600
 MAX_LEAP_NM = 200
 MAX_FIXES_IN_TRACK = 1000
 MAX_FIXES_HELD = 100_000
-
-_TYPES_WITH_NAMES = frozenset({5, 19, 21, 24})
 
 
 class Fix(NamedTuple):
@@ -49,8 +48,8 @@ class _Vessel:
     name: str | None = None
     fixes: list[Fix] = field(default_factory=list)
     timestamp: int = NO_TIME
-    has_news: bool = False
-    """Whether any of its fixes has yet to be given out."""
+    has_unwritten: bool = False
+    """Whether any of its fixes has yet to be written."""
 
     def is_continued_by(self, fix: Fix, timestamp: int) -> bool:
         are_timed = NO_TIME not in (timestamp, self.timestamp)
@@ -60,25 +59,25 @@ class _Vessel:
 
     def move_to(self, fix: Fix, timestamp: int) -> Iterator[Track]:
         if not self.is_continued_by(fix, timestamp):
-            yield from self.give_out()
+            yield from self.flush()
             self.fixes = []
         elif abs(fix.lon - self.fixes[-1].lon) > 180:
             crossing = _antimeridian_between(self.fixes[-1], fix)
             self.fixes.append(crossing)
-            self.has_news = True
-            yield from self.give_out()
+            self.has_unwritten = True
+            yield from self.flush()
             self.fixes = [crossing._replace(lon=-crossing.lon)]
         elif len(self.fixes) > 1 and self.fixes[-2][:2] == self.fixes[-1][:2] == fix[:2]:
             self.fixes.pop()  # Of a stay in one spot, only the first and last fixes are kept.
         self.fixes.append(fix)
-        self.timestamp, self.has_news = timestamp, True
+        self.timestamp, self.has_unwritten = timestamp, True
         if len(self.fixes) >= MAX_FIXES_IN_TRACK:
-            yield from self.give_out()
+            yield from self.flush()
 
-    def give_out(self) -> Iterator[Track]:
-        if self.has_news:
+    def flush(self) -> Iterator[Track]:
+        if self.has_unwritten:
             yield Track(self.mmsi, self.name, self.fixes)
-            self.fixes, self.has_news = self.fixes[-1:], False
+            self.fixes, self.has_unwritten = self.fixes[-1:], False
 
 
 def tracks_of(messages: Iterable[Message]) -> Iterator[Track]:
@@ -91,8 +90,8 @@ def tracks_of(messages: Iterable[Message]) -> Iterator[Track]:
             continue
         vessel = vessels.get(mmsi) or vessels.setdefault(mmsi, _Vessel(mmsi))
         vessels.move_to_end(mmsi)
-        if message_type in _TYPES_WITH_NAMES:
-            vessel.name = _name_in(message) or vessel.name
+        if message_type in NAMING_TYPES:
+            vessel.name = name_in(fields_of(message)) or vessel.name
         if position:
             held -= len(vessel.fixes)
             fix = Fix(*position, known_time(message), message.is_time_uncertain)
@@ -101,22 +100,16 @@ def tracks_of(messages: Iterable[Message]) -> Iterator[Track]:
         if len(vessels) > MAX_VESSELS:
             _, longest_silent = vessels.popitem(last=False)
             held -= len(longest_silent.fixes)
-            yield from longest_silent.give_out()
+            yield from longest_silent.flush()
         if held > MAX_FIXES_HELD:
-            yield from _give_out_all(vessels.values())
+            yield from _flush_all(vessels.values())
             held = sum(len(each.fixes) for each in vessels.values())
-    yield from _give_out_all(vessels.values())
+    yield from _flush_all(vessels.values())
 
 
-def _give_out_all(vessels: Iterable[_Vessel]) -> Iterator[Track]:
+def _flush_all(vessels: Iterable[_Vessel]) -> Iterator[Track]:
     for vessel in vessels:
-        yield from vessel.give_out()
-
-
-def _name_in(message: Message) -> str | None:
-    fields = fields_of(message)
-    name = fields.get("shipname") or fields.get("name")
-    return name if isinstance(name, str) else None
+        yield from vessel.flush()
 
 
 def _antimeridian_between(start: Fix, end: Fix) -> Fix:

@@ -1,11 +1,11 @@
-"""The Pi image's updates, and its tunnel for remote access."""
+"""The Pi image's updates."""
 
 from functools import partial
 
 from aiohttp import web
 
 from aismixer.actions.protocol import MAX_BUNDLE, Actions, Rejected
-from aismixer.admin import blame, wording
+from aismixer.admin import field_faults
 from aismixer.admin.forms import Field
 from aismixer.admin.site import Visit, see_other
 
@@ -31,7 +31,7 @@ async def updates(visit: Visit) -> web.Response:
             visit.session.tell("ok", "Saved.")
             return see_other("/updates")
         except Rejected as refusal:
-            faults = blame.by_name(refusal.problems, typed)
+            faults = field_faults.by_name(refusal.problems, typed)
     state = await visit.act(lambda actions: actions.updates())
     return visit.page(
         "updates.html",
@@ -63,22 +63,3 @@ async def upload(visit: Visit) -> web.Response:
     else:
         visit.session.tell("fault", "Choose a bundle first.")
     return see_other("/updates")
-
-
-async def tunnel(visit: Visit) -> web.Response:
-    """The config holds a private key, so it is never shown again, not even beside its faults."""
-    is_off, text, faults = "off" in visit.form, visit.form.get("text", ""), {}
-    if visit.is_post and not (is_off or text.strip()):
-        faults["text"] = wording.FILL_IN
-    elif visit.is_post:
-        try:
-            await visit.act(lambda actions: actions.change_tunnel("" if is_off else text))
-            visit.session.tell("ok", "The tunnel is off." if is_off else "Saved.")
-            return see_other("/tunnel")
-        except Rejected as refusal:
-            faults["text"] = " ".join(
-                (f"Line {each.line}: " if each.line else "") + wording.sentence(each.message)
-                for each in refusal.problems[:3]
-            )
-    state = await visit.act(lambda actions: actions.tunnel())
-    return visit.page("tunnel.html", 400 if faults else 200, tunnel=state, faults=faults)

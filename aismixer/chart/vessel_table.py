@@ -15,7 +15,7 @@ MAX_IN_ANSWER = 2000
 _CURSOR = re.compile(r"(?P<epoch>\w+)-(?P<since>[0-9]{1,20})(-(?P<until>[0-9]{1,20}))?")
 
 
-class Register:
+class VesselTable:
     """When it is full, the vessel that has been silent longest is forgotten."""
 
     def __init__(self, epoch: str) -> None:

@@ -1,4 +1,4 @@
-"""The log, the doctor's findings, backups, and the support bundle."""
+"""Downloading a backup or a support bundle, and restoring a backup."""
 
 from datetime import UTC, datetime
 
@@ -6,19 +6,8 @@ from aiohttp import web
 
 from aismixer.actions.protocol import Rejected
 from aismixer.admin import wording
-from aismixer.admin.guards import MAX_FORM
+from aismixer.admin.request_bodies import MAX_FORM
 from aismixer.admin.site import Visit, see_other
-from aismixer.doctor.finding import Level
-
-
-async def log(visit: Visit) -> web.Response:
-    return visit.page("log.html", lines=await visit.act(lambda actions: actions.recent_log()))
-
-
-async def doctor(visit: Visit) -> web.Response:
-    findings = await visit.act(lambda actions: actions.findings())
-    worst_first = sorted(findings, key=lambda finding: -list(Level).index(finding.level))
-    return visit.page("doctor.html", findings=worst_first)
 
 
 async def backups(visit: Visit) -> web.Response:

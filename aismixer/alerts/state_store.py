@@ -1,11 +1,11 @@
-"""Takes the alerts' memory to the disk, off the event loop. Alerts carry on if the disk fails."""
+"""Takes the alerts' state to the disk, off the event loop. Alerts carry on if the disk fails."""
 
 import asyncio
 import logging
 import math
 from pathlib import Path
 
-from aismixer.alerts.state_file import Damaged, Memory, StateFile, Unusable
+from aismixer.alerts.state_file import AlertState, Damaged, StateFile, Unusable
 from aismixer.clock import Clock
 from aismixer.health import alert_reasons
 from aismixer.health.condition import Reason
@@ -18,12 +18,12 @@ RETRY_INTERVAL = 15.0
 _SLOW = "the disk is too slow, or hangs"
 
 
-class Keeper:
+class StateStore:
     """It writes only what has changed, so a mixer with no news never touches the disk."""
 
     def __init__(self, folder: Path, clock: Clock) -> None:
         self._file, self._clock = StateFile(folder), clock
-        self._saved: Memory | None = None
+        self._saved: AlertState | None = None
         self._error: str | None = None
         self._retry_at = -math.inf
         self._writing = asyncio.Lock()
@@ -33,7 +33,7 @@ class Keeper:
         error = _SLOW if now - self._writing_since >= SLOW_AFTER else self._error
         return alert_reasons.alerts_unsaved(str(self._file.path), error) if error else None
 
-    async def load(self) -> Memory:
+    async def load(self) -> AlertState:
         """What was saved or, if that cannot be had, nothing."""
         try:
             return await asyncio.wait_for(in_thread(self._file.load), SLOW_AFTER)
@@ -41,23 +41,23 @@ class Keeper:
             log.warning("%s is damaged, so an alert may be sent a second time", self._file.path)
         except (Unusable, TimeoutError) as error:
             self._error = str(error) or _SLOW
-        return Memory()
+        return AlertState()
 
     def is_ready(self, now: float) -> bool:
         return now >= self._retry_at
 
-    async def save(self, memory: Memory, folder: Path) -> None:
+    async def save(self, state: AlertState, folder: Path) -> None:
         """A reload may have changed the folder."""
         async with self._writing:
             if folder != self._file.path.parent:
                 self._file.close()
                 self._file, self._saved = StateFile(folder), None
-            if memory == self._saved:
+            if state == self._saved:
                 return
             self._writing_since = self._clock.monotonic()
             try:
-                await in_thread(lambda: self._file.save(memory))
-                self._saved, self._error = memory, None
+                await in_thread(lambda: self._file.save(state))
+                self._saved, self._error = state, None
             except Unusable as error:
                 self._saved, self._error = None, str(error)
                 self._retry_at = self._clock.monotonic() + RETRY_INTERVAL

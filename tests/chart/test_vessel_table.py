@@ -2,7 +2,7 @@
 
 import pytest
 
-from aismixer.chart import register
+from aismixer.chart import vessel_table
 from aismixer.chart.chart import Chart
 from tests.support.harbour import away, named, ship
 
@@ -27,7 +27,7 @@ def test_only_changes_are_sent(sea):
 
 
 def test_a_crowd_comes_in_parts_and_a_change_meanwhile_is_not_missed(sea, monkeypatch):
-    monkeypatch.setattr(register, "MAX_IN_ANSWER", 2)
+    monkeypatch.setattr(vessel_table, "MAX_IN_ANSWER", 2)
     hear_each(sea, range(1, 6))
     answers = [sea.chart.changes_since("")]
     hear_each(sea, [1, 3], course=91)
@@ -41,7 +41,7 @@ def test_a_crowd_comes_in_parts_and_a_change_meanwhile_is_not_missed(sea, monkey
 
 
 def test_a_client_that_is_slower_than_the_vessels_still_gets_to_the_end(sea, monkeypatch):
-    monkeypatch.setattr(register, "MAX_IN_ANSWER", 2)
+    monkeypatch.setattr(vessel_table, "MAX_IN_ANSWER", 2)
     hear_each(sea, range(1, 10))
     answer = sea.chart.changes_since("")
     assert answer.has_more
@@ -76,7 +76,7 @@ def test_a_vessel_is_forgotten_after_an_hour_of_silence(sea):
 
 
 def test_a_full_table_forgets_the_longest_silent(sea, monkeypatch):
-    monkeypatch.setattr(register, "MAX_VESSELS", 3)
+    monkeypatch.setattr(vessel_table, "MAX_VESSELS", 3)
     hear_each(sea, [1, 2, 3])
     hear_each(sea, [1, 4], course=91)
     assert list(sea.rows()) == [3, 1, 4]
