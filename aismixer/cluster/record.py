@@ -29,7 +29,7 @@ class Phase(StrEnum):
 
 
 @dataclass(frozen=True)
-class Cause:
+class ReasonRecord:
     """A `Reason`, in a form that does not change with the code."""
 
     code: str
@@ -44,22 +44,27 @@ class Cause:
 
 
 @dataclass(frozen=True)
-class Part:
+class SubjectRecord:
     """One of a hub's inputs, feeders, stations, destinations or services."""
 
     title: str
     address: str
     state: State
     age: float
-    reason: Cause
-    loss: Cause | None
+    reason: ReasonRecord
+    loss: ReasonRecord | None
 
     @classmethod
     def of(cls, subject: Subject, now: float) -> Self:
         state, reason, loss, _ = subject.condition
         age = round(now - subject.since, 1)
         return cls(
-            subject.title, subject.address, state, age, Cause(*reason), loss and Cause(*loss)
+            subject.title,
+            subject.address,
+            state,
+            age,
+            ReasonRecord(*reason),
+            loss and ReasonRecord(*loss),
         )
 
     def subject_on(self, hub: str, published_at: float) -> Subject:
@@ -83,7 +88,7 @@ class Record:
     verdict: Verdict = Verdict.OK
     summary: str = ""
     per_minute: float = 0.0
-    parts: list[Part] = field(default_factory=list)
+    parts: list[SubjectRecord] = field(default_factory=list)
     present: dict[str, float] = field(default_factory=dict)
     """The stations that are connected to it, and how many messages each brings in a minute."""
     station_keys: dict[str, str] = field(default_factory=dict)

@@ -116,7 +116,7 @@ class View:
             if peer.presence is Presence.ALIVE:
                 peer.presence = Presence.UNKNOWN
 
-    def whereabouts(self) -> dict[str, Elsewhere]:
+    def station_locations(self) -> dict[str, Elsewhere]:
         """The stations that other hubs have, by title. A hub that is alive knows best."""
         found = {}
         for peer in self._having(Presence.UNKNOWN):

@@ -18,7 +18,7 @@ from aismixer.health.drops import Drop
 from aismixer.nmea.sentence import as_vdo, checksum_is_right, payload_of
 from aismixer.nmea.tags import NO_TAG, Tag, parse_tag
 
-Whole = tuple[Sentences, Tag, Targets | None]
+WholeMessage = tuple[Sentences, Tag, Targets | None]
 """A message's sentences and TAG. Only one that is passed through has its targets already."""
 
 
@@ -41,7 +41,7 @@ class FrameReader:
 
     def read(
         self, frame: IngressFrame, targets: Targets, plan: Plan, heard: Instant, result: Result
-    ) -> Iterator[Whole]:
+    ) -> Iterator[WholeMessage]:
         """The messages that this frame holds or completes, in order. Drops go into `result`."""
         found, counters, others = scan(frame), result.counts[frame.source_id], None
         if plan.pass_through:

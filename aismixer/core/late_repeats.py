@@ -24,7 +24,10 @@ class LiveTable(Protocol):
 
 
 class LateDeduplicator:
-    """Call `turn_to` for each message. A copy whose twin has been forgotten counts as new."""
+    """Call `set_time_heard` before asking about each message.
+
+    The table is bounded, so a copy of a message that it has forgotten counts as new.
+    """
 
     def __init__(self, live: LiveTable) -> None:
         self._live = live
@@ -32,7 +35,7 @@ class LateDeduplicator:
         """By the hash of a message, its scope and its slot. A slot is `ttl` long."""
         self._time, self._slot, self._is_recent = 0.0, 0, False
 
-    def turn_to(self, heard: float) -> None:
+    def set_time_heard(self, heard: float) -> None:
         self._time, self._is_recent = heard, self._live.could_remember(heard)
         self._slot = int(heard // (self._live.ttl or 1))
 
@@ -46,8 +49,8 @@ class LateDeduplicator:
 
     def has_seen(self, key: MessageKey, scope: Hashable = None) -> bool:
         for slot in (self._slot, self._slot - 1, self._slot + 1):
-            twin = self._heard.get(_entry(key, scope, slot))
-            if twin is not None and abs(twin - self._time) < self._live.ttl:
+            earlier = self._heard.get(_entry(key, scope, slot))
+            if earlier is not None and abs(earlier - self._time) < self._live.ttl:
                 return True
         return self._is_recent and self._live.has_seen(key, scope)
 

@@ -11,7 +11,7 @@ from aismixer.core.assembler import AIVDMAssembler
 from aismixer.core.contract import ProcessingSnapshot
 from aismixer.core.deduplicator import Deduplicator
 from aismixer.core.engine import Batch, EngineStats, Result, Sender
-from aismixer.core.frame_reader import FrameReader, Whole, as_own_ship_if_from
+from aismixer.core.frame_reader import FrameReader, WholeMessage, as_own_ship_if_from
 from aismixer.core.frames import IngressFrame, Peer
 from aismixer.core.message import Kind, Message, Sentences, kind_of
 from aismixer.core.outlets import Lane, Outlets
@@ -123,7 +123,7 @@ class PythonEngine(StandardEngine):
 
     def _deliver(
         self,
-        whole: Whole,
+        whole: WholeMessage,
         frame: IngressFrame,
         route: _Route,
         batch: Batch,

@@ -73,7 +73,7 @@ class StandardEngine(Engine):
             counters.drop(Drop.NO_ROUTE)
             return None
         if message.is_late:
-            self._late.turn_to(message.heard.monotonic)
+            self._late.set_time_heard(message.heard.monotonic)
             return self._late_repeats.new_targets(message.sentences, snapshot, plan)
         targets = self.new_targets(message.sentences, source, plan)
         counters.totals["duplicates" if targets is None else "first"] += 1

@@ -74,11 +74,11 @@ class Destination(Component[F]):
         """
         return self.queued() > 0 and self.assess(self.clock.monotonic()).state is not State.DOWN
 
-    def lacks_its_spool(self) -> bool:
+    def is_waiting_for_spool(self) -> bool:
         """Whether it has a spool that it cannot use yet, as when its forerunner has just had it."""
         return False
 
-    def hand_over_to(self, heir: "Destination[Any]") -> None:
+    def hand_over_to(self, successor: "Destination[Any]") -> None:
         """Called once it has finished, with the destination that has its spool from now on."""
 
     def lost_at_close(self) -> int:

@@ -53,7 +53,7 @@ class TcpDestination(Destination[TcpForwarder]):
             self._writer.tick(now)
 
     def refresh(self) -> None:
-        self.queued()  # This counts what has been acknowledged as sent.
+        self.queued()  # As a side effect, this adds newly acknowledged messages to `sent`.
         super().refresh()
 
     def assess(self, now: float) -> Condition:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from aismixer.clock import Clock
-from aismixer.egress.uplink_line import Line
+from aismixer.egress.uplink_connection import HubConnection
 from aismixer.egress.uplink_spooler import Spooler
 from aismixer.health.counters import Counters
 from aismixer.health.drops import Drop
@@ -20,12 +20,12 @@ class BacklogSender:
     def __init__(
         self,
         spooler: Spooler,
-        line: Callable[[], Line | None],
+        connection: Callable[[], HubConnection | None],
         max_age: float | None,
         clock: Clock,
         counters: Counters,
     ) -> None:
-        self._spooler, self._holding, self._line = spooler, spooler.holding, line
+        self._spooler, self._buffer, self._connection = spooler, spooler.buffer, connection
         self._max_age, self._clock, self._counters = max_age, clock, counters
         self._is_wanted = asyncio.Event()
 
@@ -34,9 +34,9 @@ class BacklogSender:
 
     def drop_expired_recent(self) -> None:
         """A new connection begins with the latest messages, and some may be too old by then."""
-        first, end = self._holding.recent.first, self._holding.recent.end
+        first, end = self._buffer.recent.first, self._buffer.recent.end
         while first < end:
-            batch = self._holding.recent_batch(first)
+            batch = self._buffer.recent_batch(first)
             self._drop_start(batch, self._oldest_allowed())
             first = batch.span.end
 
@@ -44,11 +44,13 @@ class BacklogSender:
         while True:
             await self._is_wanted.wait()
             self._is_wanted.clear()
-            while (line := self._line()) and line.session.wants_backlog:
-                await self._send_oldest(line)
+            while (connection := self._connection()) and connection.session.wants_backlog:
+                await self._send_oldest(connection)
 
-    async def _send_oldest(self, line: Line) -> None:
-        batch = await self._spooler.oldest(line.session.skip, line.session.backlog_batch_size)
+    async def _send_oldest(self, connection: HubConnection) -> None:
+        batch = await self._spooler.oldest(
+            connection.session.skip, connection.session.backlog_batch_size
+        )
         if batch:
             # One reading of the clock serves both steps, so that the batch cannot end up empty.
             oldest = self._oldest_allowed()
@@ -57,14 +59,14 @@ class BacklogSender:
                 return
             fresh = takewhile(lambda record: record.heard >= oldest, batch.records)
             batch = batch._replace(records=list(fresh))
-        line.session.send_backlog(batch, self._clock.monotonic())
-        line.stream.wake()
+        connection.session.send_backlog(batch, self._clock.monotonic())
+        connection.stream.wake()
 
     def _drop_start(self, batch: Batch, oldest: float) -> bool:
         """Drop its first messages that were heard before `oldest`, and tell whether it had any."""
         expired = list(takewhile(lambda record: record.heard < oldest, batch.records))
         if expired:
-            dropped = self._holding.release(batch._replace(records=expired).span)
+            dropped = self._buffer.release(batch._replace(records=expired).span)
             self._counters.drop(Drop.TOO_OLD, sum(span.size for span in dropped))
         return bool(expired)
 

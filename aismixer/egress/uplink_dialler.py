@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from aismixer.backoff import backoff
 from aismixer.clock import Clock
 from aismixer.config.uplink import Hub, UplinkForwarder
-from aismixer.egress.uplink_line import Line, LineFailed
+from aismixer.egress.uplink_connection import ConnectionFailed, HubConnection
 from aismixer.health import uplink_reasons
 from aismixer.health.condition import Reason
 from aismixer.net.dialler import connect
@@ -29,14 +29,14 @@ RETURN_INTERVAL = 10.0
 MOST_DOUBLINGS = 6
 GREETING_TIME, LONGEST_GREETING_TIME = 8.0, 60.0
 SHORTEST_CONNECTION = 1.0
-LONGEST_REST = 120.0
+LONGEST_RETRY_WAIT = 120.0
 """A handshake costs 3 kB. So the longer a hub has turned us away, the less often we ask."""
-_REST_SHARE = 0.05
+_RETRY_WAIT_SHARE = 0.05
 DOUBTED_AFTER = 3
 """After so many false starts in a row, a connection counts only once it has been seen to work."""
 
 
-class _Contact:
+class _HubState:
     """One hub of the list, and how our tries to reach it have gone."""
 
     def __init__(self, hub: Hub, clock: Clock) -> None:
@@ -44,7 +44,7 @@ class _Contact:
         self.failure: Reason | None = None
         self.false_starts = 0
         """How many connections in a row have been welcomed, and have ended before they worked."""
-        self.tried_at = self.rests_until = -math.inf
+        self.tried_at = self.retry_at = -math.inf
         self.turned_away_since = math.inf
 
     @property
@@ -52,7 +52,7 @@ class _Contact:
         return self.failure or (None if self.resolver.current else self.resolver.problem)
 
     @property
-    def patience(self) -> float:
+    def greeting_timeout(self) -> float:
         """For a greeting. It grows, or a crowd at a slow hub would give up before its turn."""
         failing_for = max(0.0, self.tried_at - self.turned_away_since)
         return min(GREETING_TIME + failing_for, LONGEST_GREETING_TIME)
@@ -63,8 +63,8 @@ class _Contact:
 
     def note_turned_away(self, reason: Reason, now: float) -> None:
         self.failure, self.turned_away_since = reason, min(self.turned_away_since, self.tried_at)
-        rest = min(_REST_SHARE * (now - self.turned_away_since), LONGEST_REST)
-        self.rests_until = self.tried_at + rest
+        wait = min(_RETRY_WAIT_SHARE * (now - self.turned_away_since), LONGEST_RETRY_WAIT)
+        self.retry_at = self.tried_at + wait
         self.resolver.rotate()
 
     def note_ended(self, reason: Reason, has_worked: bool, now: float) -> None:
@@ -73,7 +73,7 @@ class _Contact:
         else:
             self.false_starts += 1
             self.note_turned_away(reason, now)
-            self.rests_until = max(self.rests_until, self.tried_at + SHORTEST_CONNECTION)
+            self.retry_at = max(self.retry_at, self.tried_at + SHORTEST_CONNECTION)
 
 
 class HubDialler:
@@ -86,59 +86,64 @@ class HubDialler:
         new_session: Callable[[], StationSession],
         count_bytes: Callable[[int], None],
     ) -> None:
-        self._contacts = {hub: _Contact(hub, clock) for hub in settings.remotes}
-        self.hubs = list(self._contacts)
+        self._hub_states = {hub: _HubState(hub, clock) for hub in settings.remotes}
+        self.hubs = list(self._hub_states)
         self._private_key, self._clock = settings.private_key, clock
         self._new_session, self._count_bytes = new_session, count_bytes
         self._context: ssl.SSLContext | None = None
-        self._latest: Line | None = None
+        self._latest: HubConnection | None = None
 
     async def resolve_names(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for contact in self._contacts.values():
-                tasks.create_task(contact.resolver.run())
+            for hub_state in self._hub_states.values():
+                tasks.create_task(hub_state.resolver.run())
 
     def problem_of(self, hub: Hub) -> Reason | None:
         """What last went wrong with this hub, unless it has been back since."""
-        return self._contacts[hub].problem
+        return self._hub_states[hub].problem
 
-    def doubts(self, line: Line) -> bool:
+    def doubts(self, connection: HubConnection) -> bool:
         """Whether this line is likely to end at once, as those before it did."""
-        return self._contacts[line.hub].false_starts >= DOUBTED_AFTER and not line.has_worked
+        return (
+            self._hub_states[connection.hub].false_starts >= DOUBTED_AFTER
+            and not connection.has_worked
+        )
 
-    async def first_to_answer(self) -> Line:
-        in_order = sorted(self._contacts.values(), key=lambda contact: contact.false_starts)
-        return await self._race(in_order, is_return=False)
+    async def first_to_answer(self) -> HubConnection:
+        in_order = sorted(self._hub_states.values(), key=lambda hub_state: hub_state.false_starts)
+        return await self._race(in_order, is_failback=False)
 
-    async def better_than(self, hub: Hub) -> Line:
+    async def better_than(self, hub: Hub) -> HubConnection:
         """A line to a hub that comes before this one and is well. It may never return."""
-        better = list(self._contacts.values())[: self.hubs.index(hub)]
-        return await self._race(better, is_return=True)
+        better = list(self._hub_states.values())[: self.hubs.index(hub)]
+        return await self._race(better, is_failback=True)
 
-    def note_ended(self, line: Line, reason: Reason) -> None:
-        self._contacts[line.hub].note_ended(reason, line.has_worked, self._clock.monotonic())
+    def note_ended(self, connection: HubConnection, reason: Reason) -> None:
+        self._hub_states[connection.hub].note_ended(
+            reason, connection.has_worked, self._clock.monotonic()
+        )
 
     def close(self) -> None:
         """Closes the line that was found last, which its caller may not have taken up yet."""
         if self._latest:
             self._latest.close()
 
-    async def _race(self, contacts: Sequence[_Contact], is_return: bool) -> Line:
-        winner: asyncio.Future[Line] = asyncio.Future()
+    async def _race(self, hub_states: Sequence[_HubState], is_failback: bool) -> HubConnection:
+        winner: asyncio.Future[HubConnection] = asyncio.Future()
 
-        async def try_one(position: int, contact: _Contact) -> None:
-            doublings = min(contact.false_starts, MOST_DOUBLINGS)
-            delay = RETURN_INTERVAL * 2**doublings if is_return else 0
+        async def try_one(position: int, hub_state: _HubState) -> None:
+            doublings = min(hub_state.false_starts, MOST_DOUBLINGS)
+            delay = RETURN_INTERVAL * 2**doublings if is_failback else 0
             await asyncio.sleep(delay + position * HEAD_START)
-            line = await self._keep_trying(contact, is_return)
+            connection = await self._keep_trying(hub_state, is_failback)
             if winner.done():
-                line.close()
+                connection.close()
             else:
-                winner.set_result(line)
+                winner.set_result(connection)
 
         try:
             async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(try_one(*each)) for each in enumerate(contacts)]
+                tasks = [group.create_task(try_one(*each)) for each in enumerate(hub_states)]
                 await winner
                 for task in tasks:
                     task.cancel()
@@ -149,39 +154,43 @@ class HubDialler:
         self._latest = winner.result()
         return self._latest
 
-    async def _keep_trying(self, contact: _Contact, is_return: bool) -> Line:
+    async def _keep_trying(self, hub_state: _HubState, is_failback: bool) -> HubConnection:
         waits, now = backoff(), self._clock.monotonic
         while True:
-            await asyncio.sleep(contact.rests_until - now())
-            address = await contact.resolver.address()
-            contact.tried_at = now()
-            line = await self._connect(contact, address)
-            if line and await self._greet(contact, line, must_be_keeping=is_return):
-                return line
-            wait = RETURN_INTERVAL if is_return else next(waits)
-            await asyncio.sleep(max(0.05, contact.tried_at + wait - now()))
+            await asyncio.sleep(hub_state.retry_at - now())
+            address = await hub_state.resolver.address()
+            hub_state.tried_at = now()
+            connection = await self._connect(hub_state, address)
+            if connection and await self._greet(hub_state, connection, must_be_keeping=is_failback):
+                return connection
+            wait = RETURN_INTERVAL if is_failback else next(waits)
+            await asyncio.sleep(max(0.05, hub_state.tried_at + wait - now()))
 
-    async def _connect(self, contact: _Contact, address: Address) -> Line | None:
+    async def _connect(self, hub_state: _HubState, address: Address) -> HubConnection | None:
         try:
             self._context = self._context or station_context(self._private_key)
-            stream = TlsStream(await connect(address, contact.hub.source_ip), self._context)
+            stream = TlsStream(await connect(address, hub_state.hub.source_ip), self._context)
         except OSError as error:
-            contact.note_unreachable(uplink_reasons.cannot_reach_hub(str(address), describe(error)))
+            hub_state.note_unreachable(
+                uplink_reasons.cannot_reach_hub(str(address), describe(error))
+            )
             return None
-        return Line(contact.hub, stream, self._clock, self._count_bytes)
+        return HubConnection(hub_state.hub, stream, self._clock, self._count_bytes)
 
-    async def _greet(self, contact: _Contact, line: Line, must_be_keeping: bool) -> bool:
+    async def _greet(
+        self, hub_state: _HubState, connection: HubConnection, must_be_keeping: bool
+    ) -> bool:
         try:
-            await line.greet(self._new_session, contact.patience)
-            if must_be_keeping and not line.session.hub_is_keeping:
-                raise LineFailed(uplink_reasons.hub_not_keeping_at(line.hub.address))
-        except LineFailed as failure:
-            line.close()
-            contact.note_turned_away(failure.reason, self._clock.monotonic())
+            await connection.greet(self._new_session, hub_state.greeting_timeout)
+            if must_be_keeping and not connection.session.hub_is_keeping:
+                raise ConnectionFailed(uplink_reasons.hub_not_keeping_at(connection.hub.address))
+        except ConnectionFailed as failure:
+            connection.close()
+            hub_state.note_turned_away(failure.reason, self._clock.monotonic())
             return False
         except BaseException:
-            line.close()
+            connection.close()
             raise
-        if not self.doubts(line):
-            contact.failure = None
+        if not self.doubts(connection):
+            hub_state.failure = None
         return True

@@ -24,8 +24,8 @@ from aismixer.storage.spool import Spool
 from aismixer.system import time_sync
 from aismixer.uplink.data_use import DataUse, day_of
 from aismixer.uplink.frames import Welcome
-from aismixer.uplink.holding import SAVED_AT_ONCE, Holding
 from aismixer.uplink.records import Batch
+from aismixer.uplink.send_buffer import SAVED_AT_ONCE, SendBuffer
 from aismixer.uplink.spans import STREAM_BITS, Spans
 from aismixer.uplink.timing import milliseconds
 from aismixer.uplink.wall_clock import WallClock
@@ -52,7 +52,7 @@ class Spooler:
     def __init__(
         self, settings: Callable[[], UplinkForwarder], clock: Clock, counters: Counters
     ) -> None:
-        self.holding = Holding(randbits(STREAM_BITS), randbits(STREAM_BITS), counters)
+        self.buffer = SendBuffer(randbits(STREAM_BITS), randbits(STREAM_BITS), counters)
         self._settings, self._clock, self._counters = settings, clock, counters
         self._spool = Spool(settings().spool_file)
         self._in_use, self._wake = asyncio.Lock(), asyncio.Event()
@@ -87,7 +87,7 @@ class Spooler:
             self._wall_clock = self._wall_clock._replace(offset=offset, is_certain=True)
             self._written_at = -math.inf
 
-    def hurry(self) -> None:
+    def write_soon(self) -> None:
         """Write now, and not at the end of the interval."""
         if self._fault is None:
             self._wake.set()
@@ -98,26 +98,26 @@ class Spooler:
             self._wake.clear()
             async with self._in_use:
                 await self._write_if_due(began)
-            if self._fault or self.holding.unsaved < SAVED_AT_ONCE:
+            if self._fault or self.buffer.unsaved < SAVED_AT_ONCE:
                 interval = _HAND_OVER_POLL if self._is_awaiting_hand_over(began) else WRITE_INTERVAL
                 await wait_until_set(self._wake, began + interval - self._clock.monotonic())
 
     async def oldest(self, skip: Callable[[], Spans], limit: int) -> Batch | None:
         """The next batch of the backlog. It is one from memory if the disk has none to give."""
         is_free = self._reading is None or self._reading.done()
-        if self.holding.on_disk and is_free and not self._is_hanging(self._clock.monotonic()):
+        if self.buffer.on_disk and is_free and not self._is_hanging(self._clock.monotonic()):
             # A read that hangs is left to itself, and keeps its hold on the spool until it ends.
             self._reading = asyncio.create_task(self._read(skip, limit))
             with suppress(TimeoutError):
                 async with asyncio.timeout(READ_TIME):
                     if batch := await asyncio.shield(self._reading):
                         return batch
-        return self.holding.unsaved_backlog(skip(), limit)
+        return self.buffer.unsaved_backlog(skip(), limit)
 
     async def finish(self) -> None:
         await self._in_use.acquire()  # It is never released, so `run` writes nothing after this.
         await self._write()
-        while self._fault is None and self.holding.unsaved:
+        while self._fault is None and self.buffer.unsaved:
             await self._write()
         await in_thread(self._spool.close)
 
@@ -142,8 +142,8 @@ class Spooler:
 
     async def _write_if_due(self, now: float) -> None:
         is_old = now - self._written_at >= IDLE_WRITE_INTERVAL
-        is_unwell = self._fault or self._was_slow
-        if is_old or is_unwell or self.holding.has_changes or self._has_learned_the_time():
+        is_failing = self._fault or self._was_slow
+        if is_old or is_failing or self.buffer.has_changes or self._has_learned_the_time():
             await self._write()
 
     def _has_learned_the_time(self) -> bool:
@@ -171,7 +171,7 @@ class Spooler:
     async def _write(self) -> None:
         self._read_clock()
         settings, clock = self._settings(), self._wall_clock
-        changes, used = self.holding.changes(), self._new_use.on(self._today)
+        changes, used = self.buffer.changes(), self._new_use.on(self._today)
         began = self._clock.monotonic()
         try:
             written = await self._on_disk(
@@ -185,7 +185,7 @@ class Spooler:
         self._fault = (
             None if written.had_room else storage_reasons.disk_full(str(settings.state_dir))
         )
-        self.holding.saved(
+        self.buffer.saved(
             changes if written.had_room else changes._replace(batches=[]), written.held
         )
         self._counters.drop(Drop.SPOOL_FULL, written.dropped)

@@ -67,7 +67,7 @@ class Input(Component[S]):
         self._flood: Reason | None = None
 
     @property
-    def patience(self) -> float:
+    def silence_limit(self) -> float:
         """How long one of its sources may be silent before that means something."""
         return self.settings.expect_within or WINDOW
 

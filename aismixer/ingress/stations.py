@@ -21,7 +21,7 @@ from aismixer.udpsec.hub import Hub
 from aismixer.udpsec.wire import Refused
 
 if TYPE_CHECKING:
-    from aismixer.uplink.frames import Status as Report
+    from aismixer.uplink.frames import Status as StatusFrame
     from aismixer.uplink.station_view import StationView
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class StationConnection(Protocol):
 
     process: int
     """Tells the processes that share a name from each other."""
-    report: "Report | None"
+    report: "StatusFrame | None"
 
     def close(self) -> None: ...
 

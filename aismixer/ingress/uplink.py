@@ -18,8 +18,8 @@ from aismixer.ingress.input import Input, InputContext
 from aismixer.ingress.intake import Intake
 from aismixer.ingress.stations import Stations
 from aismixer.ingress.uplink_connection import Connection, HasNoKey
-from aismixer.ingress.uplink_joining import JoiningDesk
-from aismixer.ingress.uplink_strangers import MAX_STRANGERS, Strangers
+from aismixer.ingress.uplink_joining import JoinHandler
+from aismixer.ingress.uplink_unauthenticated import MAX_UNAUTHENTICATED, UnauthenticatedConnections
 from aismixer.net.access import is_allowed
 from aismixer.net.listener import Accepted, TcpListener
 from aismixer.net.pinned_tls import HubTls
@@ -67,8 +67,8 @@ class UplinkInput(Input[UplinkInputSettings]):
         self._tls = HubTls()
         self._trusted: tuple[bytes, Mapping[str, bytes]] | None = None
         self._late = Meter(self.counters, "late", self.clock.monotonic())
-        self._joining = JoiningDesk(self.clock, self.counters, self._is_trusted)
-        self._strangers = Strangers(self._put_out)
+        self._joining = JoinHandler(self.clock, self.counters, self._is_trusted)
+        self._unauthenticated = UnauthenticatedConnections(self._evict)
         self._connections: set[Connection] = set()
         self._grants: Grants[Connection] = Grants()
         self._offered = asyncio.Event()
@@ -79,7 +79,7 @@ class UplinkInput(Input[UplinkInputSettings]):
         assert self.context.stations, "an uplink input runs only with its stations"
         self._stations = self.context.stations
         allow_many_sockets()
-        self._socket.listen(2 * MAX_STRANGERS)
+        self._socket.listen(2 * MAX_UNAUTHENTICATED)
         await self._follow_keys()
         async with self._tasks:
             self._tasks.create_task(self._follow_keys_forever())
@@ -98,7 +98,7 @@ class UplinkInput(Input[UplinkInputSettings]):
                 connection.answer()
 
     def reconfigured(self) -> None:
-        for connection in (*self._connections, *self._strangers):
+        for connection in (*self._connections, *self._unauthenticated):
             if not is_allowed(connection.ip, self.settings.allow_from):
                 connection.close()
 
@@ -171,26 +171,26 @@ class UplinkInput(Input[UplinkInputSettings]):
             stream = TlsStream(client.sock, self._tls.context)
             connection = Connection(client, stream, self.clock, self._intake, self.counters)
             connection.alias = self.alias_of(client.ip)
-            self._strangers.add(connection, client.ip)
-            task = self._tasks.create_task(self._attend(connection))
+            self._unauthenticated.add(connection, client.ip)
+            task = self._tasks.create_task(self._serve(connection))
             task.add_done_callback(lambda _: stream.close())
 
-    def _put_out(self, stranger: Connection) -> None:
+    def _evict(self, connection: Connection) -> None:
         self.counters.drop(Drop.HELLO_FLOOD)
-        stranger.close()
+        connection.close()
 
-    async def _attend(self, connection: Connection) -> None:
+    async def _serve(self, connection: Connection) -> None:
         try:
             is_station = await self._greet(connection)
         except (OSError, ProtocolError, Refused) as error:
-            self._strangers.remove(connection)
+            self._unauthenticated.remove(connection)
             self._note_refusal(error, connection)
             return
-        self._strangers.remove(connection, is_station=is_station)
+        self._unauthenticated.remove(connection, is_station=is_station)
         if not is_station:
             return
         connection.is_paused = self._is_stopping
-        self._join(connection)
+        self._register(connection)
         try:
             await connection.serve(self._grants, self._offered)
         except OSError:
@@ -199,18 +199,18 @@ class UplinkInput(Input[UplinkInputSettings]):
             connection.refuse(Drop.BAD_MESSAGE, str(error))
             self._note_refusal(Refused(Drop.BAD_MESSAGE, str(error), connection.name), connection)
         finally:
-            self._part(connection)
+            self._unregister(connection)
 
     async def _greet(self, connection: Connection) -> bool:
         """Tells whether it has come to send. One that has come to join is done with by then."""
         try:
             await connection.greet(self._stations)
         except HasNoKey:
-            await self._joining.attend(connection.stream, connection.ip, self._stations.file)
+            await self._joining.serve(connection.stream, connection.ip, self._stations.file)
             return False
         return True
 
-    def _join(self, connection: Connection) -> None:
+    def _register(self, connection: Connection) -> None:
         station = connection.station
         station.add_connection(connection, self.clock.monotonic())
         self._connections.add(connection)
@@ -220,7 +220,7 @@ class UplinkInput(Input[UplinkInputSettings]):
             log.info("station %s has connected from %s", connection.name, connection.address)
         station.address = connection.address
 
-    def _part(self, connection: Connection) -> None:
+    def _unregister(self, connection: Connection) -> None:
         connection.count_bytes()
         self._grants.forget(connection)
         self._connections.remove(connection)

@@ -52,7 +52,7 @@ class Connection:
     async def greet(self, stations: Stations) -> None:
         """Raises Refused or HasNoKey too. The key alone decides who the peer is."""
         async with asyncio.timeout(GREETING_TIME):
-            await self.stream.shake_hands()
+            await self.stream.handshake()
             if (key := peer_key(self.stream.sock)) is None:
                 raise HasNoKey
             while (hello := self.session.next_event(self._clock.monotonic())) is None:
@@ -88,8 +88,8 @@ class Connection:
                 await asyncio.sleep(0)  # One record can hold many frames, and others are waiting.
             self.station.heard_at = max(self.station.heard_at or 0.0, session.heard_at)
             self.answer()
-            is_hurried = session.is_leaving and session.owes_acknowledgements
-            session.feed(await self.stream.read(_LEAVING_POLL if is_hurried else None))
+            is_waiting_to_close = session.is_leaving and session.owes_acknowledgements
+            session.feed(await self.stream.read(_LEAVING_POLL if is_waiting_to_close else None))
 
     def answer(self) -> None:
         intake, now = self._intake, self._clock.monotonic()

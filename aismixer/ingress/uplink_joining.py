@@ -23,19 +23,19 @@ ANSWER_TIME = 90.0
 TRUSTED_WITHIN = 6.0
 
 
-class JoiningDesk:
+class JoinHandler:
     """One request is judged at a time."""
 
     def __init__(self, clock: Clock, counters: Counters, is_trusted: Callable[[str], bool]) -> None:
         self._clock, self._counters, self._is_trusted = clock, counters, is_trusted
-        self._wrong, self._turn = WrongCodes(), asyncio.Lock()
-        self._complained_at = -math.inf
+        self._wrong_codes, self._one_at_a_time = WrongCodes(), asyncio.Lock()
+        self._warned_at = -math.inf
 
-    async def attend(self, stream: TlsStream, ip: str, stations_file: Path) -> None:
+    async def serve(self, stream: TlsStream, ip: str, stations_file: Path) -> None:
         """Raises OSError or ProtocolError."""
         request = await _read_request(stream)
-        async with asyncio.timeout(ANSWER_TIME), self._turn:
-            outcome = await self._judge(request, ip, stations_file)
+        async with asyncio.timeout(ANSWER_TIME), self._one_at_a_time:
+            outcome = await self._try_to_admit(request, ip, stations_file)
         if isinstance(outcome, Refusal):
             self._counters.totals["joins_refused"] += 1
         else:
@@ -43,19 +43,21 @@ class JoiningDesk:
             await self._until_trusted(outcome)
         stream.write(answer_line(outcome))
 
-    async def _judge(self, request: JoinRequest, ip: str, stations_file: Path) -> str | Refusal:
-        if not self._wrong.may_try(ip, self._clock.monotonic()):
+    async def _try_to_admit(
+        self, request: JoinRequest, ip: str, stations_file: Path
+    ) -> str | Refusal:
+        if not self._wrong_codes.may_try(ip, self._clock.monotonic()):
             return Refusal.TOO_MANY_GUESSES
-        self._wrong.note(ip)
+        self._wrong_codes.note(ip)
         try:
             outcome = await in_thread(lambda: admit(stations_file, request, self._clock.time()))
         except (ConfigError, OSError) as error:
-            self._complain(f"a station at {ip} cannot join: {error}")
+            self._warn(f"a station at {ip} cannot join: {error}")
             return Refusal.CANNOT_SAVE
         if isinstance(outcome, Refusal):
-            self._complain(f"refused a join code from {ip}: {outcome}")
+            self._warn(f"refused a join code from {ip}: {outcome}")
         else:
-            self._wrong.forgive(ip)
+            self._wrong_codes.forgive(ip)
             log.info("station %s has joined from %s", printable(outcome), ip)
         return outcome
 
@@ -63,10 +65,10 @@ class JoiningDesk:
         """The port takes a moment to notice the new key, and would refuse a quick station."""
         await wait_while(lambda: not self._is_trusted(name), TRUSTED_WITHIN, self._clock, 0.1)
 
-    def _complain(self, words: str) -> None:
+    def _warn(self, words: str) -> None:
         """Anyone can cause this, so it is logged once a minute at most."""
-        if (now := self._clock.monotonic()) - self._complained_at >= 60:
-            self._complained_at = now
+        if (now := self._clock.monotonic()) - self._warned_at >= 60:
+            self._warned_at = now
             log.warning("%s", words)
 
 

@@ -14,17 +14,17 @@ class ClientTable(Generic[C]):
     """Clients in order of their last activity, the longest idle first.
 
     The table calls `disconnect` for each client that it puts out. When it is full, the tests in
-    `can_give_way` are tried in turn, and the first client that passes one is put out to make room.
+    `can_evict` are tried in turn, and the first client that passes one is put out to make room.
     If none does, the newcomer is refused.
     """
 
     def __init__(
         self,
         disconnect: Callable[[C], object],
-        can_give_way: Sequence[Callable[[C], bool]] = (lambda _: True,),
+        can_evict: Sequence[Callable[[C], bool]] = (lambda _: True,),
         limit: int = MAX_CLIENTS,
     ) -> None:
-        self._disconnect, self._can_give_way, self._limit = disconnect, can_give_way, limit
+        self._disconnect, self._can_evict, self._limit = disconnect, can_evict, limit
         self._ips: dict[C, str | None] = {}
 
     def __len__(self) -> int:
@@ -38,11 +38,9 @@ class ClientTable(Generic[C]):
         """Whether one more client may be added, once another has given way if need be."""
         if len(self._ips) < self._limit:
             return True
-        leaving = next(
-            (each for test in self._can_give_way for each in self._ips if test(each)), None
-        )
+        leaving = next((each for test in self._can_evict for each in self._ips if test(each)), None)
         if leaving is not None:
-            self._put_out(leaving)
+            self._evict(leaving)
         return leaving is not None
 
     def add(self, client: C, ip: str | None = None) -> None:
@@ -62,8 +60,8 @@ class ClientTable(Generic[C]):
         """Put out every client that is no longer allowed."""
         for client, ip in list(self._ips.items()):
             if ip and not is_allowed(ip, allow_from):
-                self._put_out(client)
+                self._evict(client)
 
-    def _put_out(self, client: C) -> None:
+    def _evict(self, client: C) -> None:
         del self._ips[client]
         self._disconnect(client)

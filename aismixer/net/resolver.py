@@ -45,7 +45,7 @@ class Resolver:
         self._use_literal_address()
         self._is_name = not self._addresses
         self._has_answer = asyncio.Event()
-        self._rest: asyncio.Timeout | None = None
+        self._sleep: asyncio.Timeout | None = None
         self._recheck_at = 0.0
         self._move: tuple[float, Reason | None] = -math.inf, None
 
@@ -67,8 +67,8 @@ class Resolver:
 
     def recheck(self) -> None:
         """The address is in doubt, so look the name up sooner."""
-        if self._rest and self._rest.when() is None:
-            self._rest.reschedule(self._recheck_at)
+        if self._sleep and self._sleep.when() is None:
+            self._sleep.reschedule(self._recheck_at)
 
     def rotate(self, refused: bool = False) -> None:
         """The current address has failed: go on to the name's next one.
@@ -97,7 +97,7 @@ class Resolver:
                 self._fail(error)
                 wait = next(waits)
             on_answer()
-            await self._rest_for(wait)
+            await self._sleep_for(wait)
 
     def _use_literal_address(self) -> None:
         """If the host is given as an IP address, no look-up is needed."""
@@ -121,15 +121,15 @@ class Resolver:
             for lookup in lookups:
                 lookup.cancel()
 
-    async def _rest_for(self, seconds: float) -> None:
+    async def _sleep_for(self, seconds: float) -> None:
         """Sleep, unless `recheck` cuts the time short."""
         self._recheck_at = asyncio.get_running_loop().time() + RECHECK_INTERVAL
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(None) as self._rest:
+                async with asyncio.timeout(None) as self._sleep:
                     await asyncio.sleep(seconds)
         finally:
-            self._rest = None
+            self._sleep = None
 
     def _adopt(self, addresses: list[Address]) -> None:
         current = self.current

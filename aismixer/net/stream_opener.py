@@ -47,7 +47,7 @@ class StreamOpener:
         tls = TlsLayer(sock, context, self._settings.host)
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
-                await tls.shake_hands()
+                await tls.handshake()
         except TimeoutError:
             raise TimeoutError("the TLS handshake timed out; does this port speak TLS?") from None
         return tls

@@ -44,7 +44,7 @@ def _in_plain_words(error: ssl.SSLError) -> ConnectionError:
 
 
 class TlsLayer:
-    """Encrypts one connection. After `shake_hands`, it is read and written like its socket.
+    """Encrypts one connection. After `handshake`, it is read and written like its socket.
 
     The server's certificate must bear the name, or the address, in `host`.
     """
@@ -62,7 +62,7 @@ class TlsLayer:
         self._encrypted_bytes = 0
         self._records: deque[tuple[int, int]] = deque()
 
-    async def shake_hands(self) -> None:
+    async def handshake(self) -> None:
         """Raises SSLCertVerificationError if the server cannot be trusted, or another OSError."""
         # We read exactly to the end of each record, so that data which follows the handshake stays
         # in the kernel, where the event loop sees it.

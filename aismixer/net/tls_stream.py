@@ -36,7 +36,7 @@ class TlsStream:
         """Whether the kernel has no room for what has been written."""
         return bool(self._unsent)
 
-    async def shake_hands(self) -> None:
+    async def handshake(self) -> None:
         while not self._is_closed:
             try:
                 self.sock.do_handshake()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from aismixer import __version__
-from aismixer.cluster.record import Part, Record, fingerprint
+from aismixer.cluster.record import Record, SubjectRecord, fingerprint
 from aismixer.cluster.service import Cluster
 from aismixer.cluster.view import Presence, condition_of
 from aismixer.config.forwarders import ForwarderSettings
@@ -26,7 +26,7 @@ from aismixer.runtime.report_rows import state_fields
 if TYPE_CHECKING:  # It needs cryptography, which a hub with no stations does without.
     from aismixer.ingress.stations import KnownStation
 
-_EACH_HUBS_OWN = ("cluster", "alerts")
+_UNPUBLISHED_TITLES = ("cluster", "alerts")
 """The titles of the subjects that only the hub itself can judge."""
 
 
@@ -54,7 +54,9 @@ class Clustering:
             station_id=config.station_id,
             station_keys={name: fingerprint(key) for name, key in setup.stations.items()},
             destinations={
-                each.name: _essence(each) for each in config.forwarders if each.is_shared
+                each.name: _settings_fingerprint(each)
+                for each in config.forwarders
+                if each.is_shared
             },
             dedup=f"{config.dedup.key} {config.dedup.ttl:g}",
         )
@@ -70,7 +72,7 @@ class Clustering:
             station.elsewhere = None
 
     def locate_stations(self, now: float) -> None:
-        found = self._view.whereabouts()
+        found = self._view.station_locations()
         anywhere = None
         if not self._view.has_seen_store:
             unknown = Condition(State.STARTING, cluster_reasons.station_unknown(None))
@@ -119,11 +121,13 @@ class Clustering:
     def _describe(self) -> Record:
         now = self._context.clock.monotonic()
         left_out = {
-            *_EACH_HUBS_OWN,
+            *_UNPUBLISHED_TITLES,
             *(each.title for each in self._view.peers),
             *(each.title for each in self._context.known_stations() if each.elsewhere),
         }
-        parts = [Part.of(s, now) for s in self._health.subjects() if s.title not in left_out]
+        parts = [
+            SubjectRecord.of(s, now) for s in self._health.subjects() if s.title not in left_out
+        ]
         return replace(self._summary(self._health.assess(now), now), parts=parts)
 
     def _summary(self, assessment: Assessment, now: float) -> Record:
@@ -148,7 +152,7 @@ class Clustering:
         return subject._replace(condition=condition)
 
 
-def _essence(settings: ForwarderSettings) -> str:
+def _settings_fingerprint(settings: ForwarderSettings) -> str:
     """What must be alike for a destination to get the same from any hub."""
     alike = settings.address, *settings.form, settings.own_ship, settings.filter
     return fingerprint(ascii(alike).encode())

@@ -174,10 +174,10 @@ class Components:
             lambda: any(each.is_flushing() for each in destinations), FLUSH_TIME, self._clock
         )
         await self._finish(destinations)
-        heirs = {d.settings.spool_file: d for d in self.destinations if d not in destinations}
+        successors = {d.settings.spool_file: d for d in self.destinations if d not in destinations}
         for each in destinations:
-            if each.settings.spool_file and (heir := heirs.get(each.settings.spool_file)):
-                each.hand_over_to(heir)
+            if each.settings.spool_file and (successor := successors.get(each.settings.spool_file)):
+                each.hand_over_to(successor)
             if unsent := each.lost_at_close():
                 log.warning("%s closes with %s unsent", each.title, counted(unsent, "message"))
         self._close(destinations)
@@ -185,9 +185,9 @@ class Components:
     async def _hand_over_spools(self, closed: Sequence[Destination[Any]]) -> None:
         """The next change must not begin first, or its destination could take the spool instead."""
         files = {each.settings.spool_file for each in closed}
-        heirs = [each for each in self.destinations if each.settings.spool_file in files]
+        successors = [each for each in self.destinations if each.settings.spool_file in files]
         await wait_while(
-            lambda: any(e.lacks_its_spool() for e in heirs), HAND_OVER_WAIT, self._clock
+            lambda: any(e.is_waiting_for_spool() for e in successors), HAND_OVER_WAIT, self._clock
         )
 
     async def _close_services(self, services: Sequence[Component[Any]]) -> None:

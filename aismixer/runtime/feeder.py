@@ -69,10 +69,8 @@ class Feeder(Service):
         self._to_mixer.tick(now)
         state, reason, loss, _ = self.components.inputs[0].status.condition
         loss = loss or self.components.destinations[0].status.condition.loss
-        report, (last, sent_at) = (
-            InputStatus(self._name, state, reason.text, loss.text if loss else ""),
-            self._last_report,
-        )
+        report = InputStatus(self._name, state, reason.text, loss.text if loss else "")
+        last, sent_at = self._last_report
         # The next tick would come too late, so report at the last one within the interval.
         if report != last or now - sent_at > REPORT_INTERVAL - TICK / 2:
             self._to_mixer.send(encode_status(report))

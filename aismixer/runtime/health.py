@@ -49,11 +49,11 @@ class HealthMonitor:
 
     def _watched_sources(self) -> list[Source]:
         """The sources whose input is still configured, each given that input's patience."""
-        patience = {each.counters: each.patience for each in self._components.inputs}
+        silence_limit = {each.counters: each.silence_limit for each in self._components.inputs}
         watched = []
         for source in self._sources.values():
-            if source.counters.parent in patience:
-                source.patience = patience[source.counters.parent]
+            if source.counters.parent in silence_limit:
+                source.silence_limit = silence_limit[source.counters.parent]
                 watched.append(source)
         return watched
 

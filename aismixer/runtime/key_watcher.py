@@ -7,7 +7,7 @@ from pathlib import Path
 from aismixer.net.threads import in_thread
 
 INTERVAL = 1.0
-_MOST_LOOKS = 3
+_MOST_CHECKS = 3
 
 _Version = tuple[Path, int, int, int] | Path
 
@@ -22,14 +22,14 @@ async def watch_file(
     afresh each time, and gives None while there is nothing to watch.
     """
     seen: _Version | None = None
-    told: _Version | None = None
-    looks = 0
+    reported: _Version | None = None
+    checks = 0
     while True:
         await asyncio.sleep(INTERVAL)
         before, seen = seen, await _version_of(path())
-        looks = 0 if seen is None or seen == told else looks + 1
-        if looks and (seen == before or looks >= _MOST_LOOKS):
-            told, looks = seen, 0
+        checks = 0 if seen is None or seen == reported else checks + 1
+        if checks and (seen == before or checks >= _MOST_CHECKS):
+            reported, checks = seen, 0
             await changed()
 
 

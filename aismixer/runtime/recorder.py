@@ -26,7 +26,7 @@ from aismixer.net.threads import in_thread
 from aismixer.net.waiting import wait_until_set
 from aismixer.operations import NoHistory
 from aismixer.runtime.history_keeper import HistoryKeeper
-from aismixer.runtime.unwritten import Batch, Unwritten, size_of
+from aismixer.runtime.write_queue import Batch, WriteQueue, size_of
 from aismixer.storage.archive_writer import Limits, Relayed, Usage
 from aismixer.storage.faults import StorageFault
 from aismixer.storage.store import Store
@@ -58,7 +58,7 @@ class Recorder(Component[ArchiveSettings]):
         super().__init__(settings, clock)
         self._store = Store(settings.state_dir)
         self._history = HistoryKeeper(self._store, clock)
-        self._waiting = Unwritten()
+        self._waiting = WriteQueue()
         self._wake, self._has_tried = asyncio.Event(), asyncio.Event()
         self._writing = asyncio.Lock()
         self._writing_since: float | None = None
@@ -66,8 +66,8 @@ class Recorder(Component[ArchiveSettings]):
         self._usage: Usage | None = None
         self._fault: Reason | None = None
         self._successor: Recorder | None = None
-        self._has_its_turn = asyncio.Event()
-        self._has_its_turn.set()
+        self._may_start = asyncio.Event()
+        self._may_start.set()
 
     @property
     def title(self) -> str:
@@ -81,8 +81,8 @@ class Recorder(Component[ArchiveSettings]):
 
     def is_keeping(self) -> bool:
         """Whether uplinks may add to it. They can send again, so they leave half of the room."""
-        is_well = self._store.receipts is not None and self._fault is None
-        return is_well and self._waiting.fullness < 0.5
+        is_healthy = self._store.receipts is not None and self._fault is None
+        return is_healthy and self._waiting.fullness < 0.5
 
     def not_yet_given(self, station: str, span: Span) -> list[Span]:
         """The parts of a station's batch that are neither in the archive nor on their way there."""
@@ -102,7 +102,7 @@ class Recorder(Component[ArchiveSettings]):
         self._add(Relayed(self.clock.monotonic(), receptions, times, (station, span)))
 
     def unsafe_since(self) -> float:
-        if not self._has_its_turn.is_set():  # The recorder that it replaces is still writing.
+        if not self._may_start.is_set():  # The recorder that it replaces is still writing.
             return -math.inf
         return self._waiting.since
 
@@ -141,10 +141,10 @@ class Recorder(Component[ArchiveSettings]):
         self.observe(())
         self._successor = successor
         if successor:
-            successor._has_its_turn.clear()
+            successor._may_start.clear()
 
     async def run(self) -> None:
-        await self._has_its_turn.wait()
+        await self._may_start.wait()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._write_forever())
             await self._has_tried.wait()  # The first write takes the lock on the folder.
@@ -162,7 +162,7 @@ class Recorder(Component[ArchiveSettings]):
         if successor := self._successor:
             successor._waiting.put_first(self._waiting)
             self._history.hand_over_to(successor._history)
-            successor._has_its_turn.set()
+            successor._may_start.set()
         elif self._waiting.rows:
             unwritten = counted(self._waiting.rows, "reception")
             log.warning("the archive closes with %s unwritten", unwritten)
@@ -198,8 +198,8 @@ class Recorder(Component[ArchiveSettings]):
 
     def _add(self, batch: Batch) -> None:
         self._waiting.add(batch)
-        is_much = self._waiting.rows >= WRITE_ROWS or self._waiting.size >= WRITE_BYTES
-        if is_much and not self._writing.locked():
+        is_enough_to_write = self._waiting.rows >= WRITE_ROWS or self._waiting.size >= WRITE_BYTES
+        if is_enough_to_write and not self._writing.locked():
             self.make_safe()
 
     def _present_fault(self, now: float) -> Reason | None:

@@ -146,14 +146,14 @@ def _source_rows(
     rows = []
     for source, rate, share in measured:
         totals, own_firsts = source.counters.totals, rate * (share or 0)
-        is_telling = totals.get("duplicates", 0) >= _ECHO_MESSAGES
+        has_enough_duplicates = totals.get("duplicates", 0) >= _ECHO_MESSAGES
         its_input = inputs.get(source.counters.parent) if source.counters.parent else None
         trouble = (source.trouble(now) if its_input else None) or Reason("")
         rows.append(
             SourceRow(
                 name=source.name,
                 first_share=share,
-                echoes=is_telling
+                echoes=has_enough_duplicates
                 and 0 < _ECHO_SHARE * (all_firsts - own_firsts) <= rate - own_firsts,
                 stopped=its_input is not None and source.has_stopped(now),
                 input=its_input,

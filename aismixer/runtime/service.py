@@ -156,8 +156,10 @@ class Service(Operations):
         inputs = self.components.inputs
         if self._is_stopping:
             return "it is stopping"
-        deaf = (f"{each.title}: {each.cannot_listen.text}" for each in inputs if each.cannot_listen)
-        return next(deaf, None) if inputs else "it has no input"
+        faults = (
+            f"{each.title}: {each.cannot_listen.text}" for each in inputs if each.cannot_listen
+        )
+        return next(faults, None) if inputs else "it has no input"
 
     def alert_turn(self, standing: AlertStanding) -> AlertTurn:
         if self._clustering:

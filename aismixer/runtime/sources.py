@@ -20,8 +20,14 @@ class Source:
     """One name under which traffic is routed and counted."""
 
     __slots__ = (
-        *("counters", "drops", "excused_until", "is_revoked"),
-        *("meter", "name", "patience", "weakness"),
+        "counters",
+        "drops",
+        "excused_until",
+        "is_revoked",
+        "meter",
+        "name",
+        "silence_limit",
+        "weakness",
     )
 
     def __init__(self, name: str, now: float, listening_since: float) -> None:
@@ -29,7 +35,7 @@ class Source:
         self.counters = Counters()
         self.meter = Meter(self.counters, "messages", now, silent_for=now - listening_since)
         self.drops = RecentDrops(self.counters)
-        self.patience = WINDOW
+        self.silence_limit = WINDOW
         """How long it may be silent. The health monitor sets this from its input."""
         self.excused_until: float | None = None
         """The last activity before a silence that is not to be pointed out."""
@@ -39,11 +45,11 @@ class Source:
         """Set from the chart while it hears far less than it usually does."""
 
     def has_stopped(self, now: float) -> bool:
-        """Whether it was busy, and has then been silent for `patience` seconds."""
+        """Whether it was busy, and has then been silent for `silence_limit` seconds."""
         last = self.meter.active_at
         if last is None or last == self.excused_until or self.is_revoked or self.name == OTHERS:
             return False
-        return self.meter.last_active_minute >= BUSY and now - last >= self.patience
+        return self.meter.last_active_minute >= BUSY and now - last >= self.silence_limit
 
     def trouble(self, now: float) -> Reason | None:
         """What is wrong with this one source, which its input's totals could hide."""

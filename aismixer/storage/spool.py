@@ -18,8 +18,8 @@ from aismixer.storage.faults import ERRORS, explaining_errors, room_to_leave
 from aismixer.storage.spool_file import SpoolFile
 from aismixer.storage.state_dir import StateDir
 from aismixer.uplink.data_use import DataUse
-from aismixer.uplink.holding import Changes
 from aismixer.uplink.records import Batch
+from aismixer.uplink.send_buffer import Changes
 from aismixer.uplink.spans import Spans
 from aismixer.uplink.wall_clock import WallClock
 
@@ -49,7 +49,7 @@ class Spool:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._state_dir = path.parent.parent
-        self._hold = StateDir(path.parent, lock_name=f"{path.stem}.lock")
+        self._file_lock = StateDir(path.parent, lock_name=f"{path.stem}.lock")
         self._file: SpoolFile | None = None
         self._lock, self._is_closed = threading.Lock(), False
         self._held: int | None = None
@@ -97,8 +97,8 @@ class Spool:
         """A call that comes after this cannot take the lock back from our successor."""
         with self._lock:
             self._is_closed = True
-            self._let_go()
-            self._hold.release()
+            self._close_file()
+            self._file_lock.release()
 
     def _with_file(self, use: Callable[[SpoolFile], T]) -> T:
         with self._lock, explaining_errors(self._state_dir):
@@ -112,7 +112,7 @@ class Spool:
             with database.reporting_damage(self.path):
                 return use(self._opened())
         except ERRORS as error:
-            self._let_go()
+            self._close_file()
             if isinstance(error, database.Damaged):
                 self._to_rescue = database.set_aside(error)
             raise
@@ -121,10 +121,10 @@ class Spool:
         if self._is_closed:
             raise OSError(errno.EBADF, "the spool has been closed")
         if self._file and self._file.has_vanished():
-            self._let_go()
-        if not self._hold.is_held():
+            self._close_file()
+        if not self._file_lock.is_held():
             self._state_dir.mkdir(0o750, exist_ok=True)
-            self._hold.hold()
+            self._file_lock.hold()
         if self._file is None:
             is_new = not self.path.exists()
             self._file = SpoolFile(self.path)
@@ -162,7 +162,7 @@ class Spool:
         disk = shutil.disk_usage(self.path.parent)
         return disk.free >= room_to_leave(disk.total) // 4
 
-    def _let_go(self) -> None:
+    def _close_file(self) -> None:
         file, self._file = self._file, None
         if file:
             with suppress(*ERRORS):

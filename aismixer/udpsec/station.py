@@ -302,11 +302,8 @@ class Station:
     def _ping(self, session: _Session, now: float) -> bytes:
         self._unconfirmed.note_packet(now, None)
         session.last_ping += 1
-        session.pinged, session.packets_at_ping, self._status_changed = (
-            now,
-            session.packets + 1,
-            False,
-        )
+        session.pinged, session.packets_at_ping = now, session.packets + 1
+        self._status_changed = False
         if session.waiting_since is None:
             session.waiting_since = now
         ping: Body = {"type": "ping", "seq": session.last_ping}

@@ -163,10 +163,10 @@ J = TypeVar("J", Hello, Welcome, Refusal, Status)
 
 
 class FrameWriter:
-    """Packs one direction's frames. A hub says little on many connections, so it is `frugal`."""
+    """Packs one direction's frames. A hub has many quiet connections, and uses `low_memory`."""
 
-    def __init__(self, *, frugal: bool = False) -> None:
-        window_bits, memory_level = (9, 1) if frugal else (15, 8)
+    def __init__(self, *, low_memory: bool = False) -> None:
+        window_bits, memory_level = (9, 1) if low_memory else (15, 8)
         self._deflate = zlib.compressobj(wbits=-window_bits, memLevel=memory_level)
         self._packed: list[bytes] = []
 

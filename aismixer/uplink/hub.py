@@ -36,8 +36,8 @@ class HubSession:
         self.heard_at = now
         self.is_leaving = False
         self._promised_by = now
-        self._reader, self._writer = frames.FrameReader(), frames.FrameWriter(frugal=True)
-        self._has_hello = self._is_welcome = self._is_ready = self._owes_again = False
+        self._reader, self._writer = frames.FrameReader(), frames.FrameWriter(low_memory=True)
+        self._has_hello = self._is_welcome = self._is_ready = self._must_ask_again = False
         self._has_new_bytes = False
         self._clock = StationClock()
         self._waiting: deque[tuple[float, Span]] = deque()
@@ -88,26 +88,26 @@ class HubSession:
 
     def not_taken(self) -> None:
         """A batch could not be stored. It is asked for again once the hub is keeping."""
-        self._owes_again = True
+        self._must_ask_again = True
 
     def may_have_to_send(self, now: float) -> bool:
         """If not, `poll` would give nothing, whatever is safe."""
-        is_due = now >= self._answer_by or (bool(self._waiting) and self._is_rested(now))
-        return is_due or self._owes_again or self._writer.has_data
+        is_due = now >= self._answer_by or (bool(self._waiting) and self._may_acknowledge(now))
+        return is_due or self._must_ask_again or self._writer.has_data
 
     def poll(self, now: float, safe_before: float, is_keeping: bool) -> bytes:
         """What to send now. All that was `taken` before `safe_before` is safe."""
         if self._is_welcome:
             has_safe = bool(self._waiting) and self._waiting[0][0] < safe_before
-            if (has_safe and self._is_rested(now)) or now >= self._answer_by:
+            if (has_safe and self._may_acknowledge(now)) or now >= self._answer_by:
                 self._acknowledge(now, safe_before, is_keeping)
-            if self._owes_again and is_keeping and len(self._waiting) < MAX_WAITING_SPANS // 2:
-                self._owes_again = False
+            if self._must_ask_again and is_keeping and len(self._waiting) < MAX_WAITING_SPANS // 2:
+                self._must_ask_again = False
                 self._acknowledge(now, safe_before, is_keeping)
                 self._writer.put(frames.Again())
         return self._writer.take()
 
-    def _is_rested(self, now: float) -> bool:
+    def _may_acknowledge(self, now: float) -> bool:
         return self.is_leaving or now - self._answered_at >= timing.ACK_INTERVAL
 
     def _event_of(self, frame: Frame, now: float) -> Event | None:

@@ -12,14 +12,14 @@ from enum import Enum, auto
 from aismixer.health.counters import Counters
 from aismixer.uplink import frames, timing
 from aismixer.uplink.frames import Frame, Status
-from aismixer.uplink.holding import Holding
 from aismixer.uplink.packing import ProtocolError
 from aismixer.uplink.records import MAX_RECORDS, Batch
+from aismixer.uplink.send_buffer import SendBuffer
 from aismixer.uplink.spans import NUMBER_BITS, Span, Spans
 from aismixer.uplink.timing import milliseconds
 
 SMALLEST_BACKLOG_BATCH = 50
-QUICK_TURN, SLOW_TURN = 0.7, 1.5
+FAST_ROUND_TRIP, SLOW_ROUND_TRIP = 0.7, 1.5
 """The backlog's batches grow while one takes less than the first, and shrink past the second."""
 BACKLOG_RETRY = 4.0
 MAX_SPANS_IN_FLIGHT = 32
@@ -39,7 +39,7 @@ class HubSilent(Exception):
     """The hub has not answered in time."""
 
 
-class _Turn(Enum):
+class _BacklogState(Enum):
     """Where the next batch of the backlog stands."""
 
     IDLE = auto()
@@ -54,7 +54,7 @@ class StationSession:
     """
 
     def __init__(
-        self, station: str, software: str, holding: Holding, counters: Counters, now: float
+        self, station: str, software: str, buffer: SendBuffer, counters: Counters, now: float
     ) -> None:
         self.batch_time = 1.0
         self.status: Status | None = None
@@ -63,24 +63,24 @@ class StationSession:
         self.hub_is_keeping = True
         self.heard_at = now
         self.backlog_batch_size = 2 * SMALLEST_BACKLOG_BATCH
-        self._holding, self._counters = holding, counters
+        self._buffer, self._counters = buffer, counters
         self._reader, self._writer = frames.FrameReader(), frames.FrameWriter()
         self._is_started = self._is_leaving = False
         self._in_flight, self._next_live = Spans(), 0
-        self._turn, self._offer_at = _Turn.IDLE, now
+        self._backlog_state, self._offer_at = _BacklogState.IDLE, now
         self._backlog_sent_at: float | None = None
         self._unanswered_since: float | None = None
         self._busy_until, self._ping_at = -math.inf, now + timing.BUSY_PING_INTERVAL
         self._last_status: tuple[float, Status] | None = None
-        hello = frames.VERSION, station, software, holding.live_stream, milliseconds(now)
+        hello = frames.VERSION, station, software, buffer.live_stream, milliseconds(now)
         self._send(frames.Hello(*hello), now)
 
     def start(self, now: float) -> None:
         """Begin with the messages of the last few seconds, so that a short break leaves no gap."""
         self._is_started = True
-        self._holding.forget_recent(now, self.batch_time)
-        recent = self._holding.recent
-        gaps = self._holding.acknowledged.missing(recent)
+        self._buffer.forget_recent(now, self.batch_time)
+        recent = self._buffer.recent
+        gaps = self._buffer.acknowledged.missing(recent)
         self._next_live = gaps[0].first if gaps else recent.end
 
     def leave(self, now: float) -> None:
@@ -99,7 +99,7 @@ class StationSession:
     @property
     def backlog(self) -> int:
         """How many messages are held that are neither live nor on their way."""
-        return max(0, len(self._holding) - self.in_flight - self._live_waiting)
+        return max(0, len(self._buffer) - self.in_flight - self._live_waiting)
 
     @property
     def has_new_deadline(self) -> bool:
@@ -130,7 +130,7 @@ class StationSession:
             self._ping(now)
         data = self._writer.take()
         if self._is_sending:
-            self._send_status_if_due(now, rides_along=bool(data))
+            self._send_status_if_due(now, has_other_frames=bool(data))
         return data + self._writer.take()
 
     def deadline(self, is_congested: bool = False) -> float:
@@ -142,18 +142,18 @@ class StationSession:
     @property
     def wants_backlog(self) -> bool:
         """Whether to call `send_backlog`, with the oldest messages that are not in `skip`."""
-        return self._turn is _Turn.GRANTED and self._is_sending
+        return self._backlog_state is _BacklogState.GRANTED and self._is_sending
 
     def skip(self) -> Spans:
-        skip = self._holding.acknowledged.copy()
+        skip = self._buffer.acknowledged.copy()
         for span in self._in_flight:
             skip.add(span)
-        skip.add(Span(self._holding.live_stream, self._first_live, 1 << NUMBER_BITS))
+        skip.add(Span(self._buffer.live_stream, self._first_live, 1 << NUMBER_BITS))
         return skip
 
     def send_backlog(self, batch: Batch | None, now: float) -> None:
         """None says that none could be found for now."""
-        self._turn = _Turn.IDLE
+        self._backlog_state = _BacklogState.IDLE
         if batch is None:
             self._offer_at = now + BACKLOG_RETRY
         elif self._is_sending:
@@ -166,17 +166,17 @@ class StationSession:
 
     @property
     def _first_live(self) -> int:
-        return max(self._next_live, self._holding.recent.first)
+        return max(self._next_live, self._buffer.recent.first)
 
     @property
     def _live_waiting(self) -> int:
-        return self._holding.recent.end - self._first_live if self._is_sending else 0
+        return self._buffer.recent.end - self._first_live if self._is_sending else 0
 
     @property
     def _live_due_at(self) -> float:
         if not self._live_waiting:
             return math.inf
-        return self._holding.given_at(self._first_live) + self.batch_time
+        return self._buffer.given_at(self._first_live) + self.batch_time
 
     @property
     def _give_up_at(self) -> float:
@@ -193,8 +193,8 @@ class StationSession:
                 self.hub_is_keeping = is_keeping
                 for span in spans:
                     self._acknowledged(span)
-            case frames.Ready() if self._turn is _Turn.OFFERED:
-                self._turn = _Turn.GRANTED
+            case frames.Ready() if self._backlog_state is _BacklogState.OFFERED:
+                self._backlog_state = _BacklogState.GRANTED
                 self._adapt_batch_size(now)
             case frames.Again() if self.welcome:
                 self._in_flight = Spans()
@@ -204,34 +204,36 @@ class StationSession:
                 raise ProtocolError(f"a {type(frame).__name__} was not expected")
 
     def _acknowledged(self, span: Span) -> None:
-        for landed in self._in_flight.remove(span):
-            self._counters.totals["sent"] += sum(p.size for p in self._holding.release(landed))
+        for delivered in self._in_flight.remove(span):
+            self._counters.totals["sent"] += sum(p.size for p in self._buffer.release(delivered))
 
     def _offer_if_due(self, now: float) -> None:
-        has_room = self._turn is _Turn.IDLE and len(self._in_flight) < MAX_SPANS_IN_FLIGHT
+        has_room = (
+            self._backlog_state is _BacklogState.IDLE and len(self._in_flight) < MAX_SPANS_IN_FLIGHT
+        )
         if has_room and self.backlog and now >= self._offer_at:
-            self._turn = _Turn.OFFERED
+            self._backlog_state = _BacklogState.OFFERED
             self._send(frames.Offer(min(self.backlog, self.backlog_batch_size)), now)
 
     def _adapt_batch_size(self, now: float) -> None:
         sent_at, self._backlog_sent_at = self._backlog_sent_at, None
-        if sent_at is not None and now - sent_at < QUICK_TURN:
+        if sent_at is not None and now - sent_at < FAST_ROUND_TRIP:
             self.backlog_batch_size = min(2 * self.backlog_batch_size, MAX_RECORDS)
-        elif sent_at is not None and now - sent_at > SLOW_TURN:
+        elif sent_at is not None and now - sent_at > SLOW_ROUND_TRIP:
             self.backlog_batch_size = max(self.backlog_batch_size // 2, SMALLEST_BACKLOG_BATCH)
 
     def _send_live_if_due(self, now: float) -> None:
-        self._holding.forget_recent(now, self.batch_time)
+        self._buffer.forget_recent(now, self.batch_time)
         while now >= self._live_due_at or self._live_waiting >= MAX_RECORDS:
             self._send_live(now)
 
     def _send_live(self, now: float) -> None:
-        batch = self._holding.recent_batch(self._first_live)
+        batch = self._buffer.recent_batch(self._first_live)
         self._next_live = batch.span.end
         self._send_batch(frames.Live(milliseconds(now), batch), now)
 
     def _send_batch(self, frame: frames.Live | frames.Backlog, now: float) -> None:
-        for span in self._holding.acknowledged.missing(frame.batch.span):
+        for span in self._buffer.acknowledged.missing(frame.batch.span):
             self._in_flight.add(span)
         self._busy_until, self._ping_at = now + timing.BUSY_FOR, now + timing.BUSY_PING_INTERVAL
         self._send(frame, now)
@@ -242,17 +244,19 @@ class StationSession:
         self._ping_at = now + interval
         self._send(frames.Ping(milliseconds(now), interval), now)
 
-    def _send_status_if_due(self, now: float, rides_along: bool) -> None:
+    def _send_status_if_due(self, now: float, has_other_frames: bool) -> None:
         """News goes soon. Figures that change all the time only ride along with other frames."""
         if self.status is None:
             return
-        status = self.status._replace(spooled=len(self._holding), backlog=self.backlog)
+        status = self.status._replace(spooled=len(self._buffer), backlog=self.backlog)
         if self._last_status:
             then, last = self._last_status
             news = ("inputs", "trouble", "backlog", "position", "image")
             is_news = any(getattr(status, name) != getattr(last, name) for name in news)
             is_news |= abs(status.spooled - last.spooled) >= MAX_RECORDS
-            interval = NEWS_INTERVAL if is_news else STATUS_INTERVAL if rides_along else math.inf
+            interval = (
+                NEWS_INTERVAL if is_news else STATUS_INTERVAL if has_other_frames else math.inf
+            )
             if now - then < interval:
                 return
         self._last_status = now, status

@@ -31,9 +31,9 @@ class StationClock:
         return self._delay > DOUBTFUL_DELAY and not self.is_asked
 
     def heard(self, reading: int, now: float) -> None:
-        seeming = now - reading / 1000
-        self.offset = min(seeming, self.offset + MOST_DRIFT * (now - self._heard_at))
-        self._heard_at, self._delay = now, seeming - self.offset
+        apparent_offset = now - reading / 1000
+        self.offset = min(apparent_offset, self.offset + MOST_DRIFT * (now - self._heard_at))
+        self._heard_at, self._delay = now, apparent_offset - self.offset
 
     def asked(self, now: float) -> None:
         self._asked_at = now

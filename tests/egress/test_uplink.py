@@ -175,7 +175,7 @@ async def test_a_station_whose_address_has_gone_dials_again_at_once(network, mon
     hub, station = await network.pair()
     await asyncio.sleep(8)
     answers = iter([True])
-    lost = "aismixer.egress.uplink_line.has_lost_its_address"
+    lost = "aismixer.egress.uplink_connection.has_lost_its_address"
     monkeypatch.setattr(lost, lambda _: next(answers, False))
     await soon(lambda: hub.port_row.totals["connections"] == 2, within=1.5)
     await station.hear([1])

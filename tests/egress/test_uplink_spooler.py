@@ -35,7 +35,7 @@ class Running:
         spool = SimpleNamespace(max_size=10**6)
         settings = SimpleNamespace(state_dir=state_dir, spool_file=self.path, spool=spool)
         self.spooler = Spooler(lambda: settings, clock, self.counters)
-        self.holding = self.spooler.holding
+        self.buffer = self.spooler.buffer
 
     @property
     def code(self):
@@ -45,13 +45,13 @@ class Running:
     def hear(self, numbers, noise=12):
         now = self.clock.monotonic()
         for number in numbers:
-            self.holding.add(Record(milliseconds(now), reception(number, noise=noise)[0]), now)
+            self.buffer.add(Record(milliseconds(now), reception(number, noise=noise)[0]), now)
 
     async def shows(self, code):
         await until(lambda: self.code == code, LONG, every=0.05)
 
     async def saved(self):
-        await until(lambda: not self.holding.has_changes, LONG, every=0.05)
+        await until(lambda: not self.buffer.has_changes, LONG, every=0.05)
 
     async def records(self):
         sent, records = Spans(), []
@@ -113,12 +113,12 @@ def test_a_stop_saves_everything_and_the_next_run_has_the_backlog_and_the_data_u
         async with running() as station:
             station.hear(range(9000))
             station.spooler.count_bytes(70)
-            station.holding.release(Span(station.holding.live_stream, 0, 8990))
+            station.buffer.release(Span(station.buffer.live_stream, 0, 8990))
         async with running() as station:
             station.spooler.count_bytes(7)
             station.hear([9000])
             await station.saved()
-            assert (len(station.holding), station.spooler.data_use[1:]) == (11, (77, 77))
+            assert (len(station.buffer), station.spooler.data_use[1:]) == (11, (77, 77))
             assert await station.numbers() == list(range(8990, 9001))
 
     run_in_fake_time(scenario(), clock)
@@ -129,11 +129,11 @@ def test_what_is_dropped_and_what_is_deleted_are_counted(running, clock):
         async with running() as station:
             station.hear(range(5000), noise=240)
             await station.saved()
-            held = len(station.holding)
+            held = len(station.buffer)
             assert station.counters.drops == {Drop.SPOOL_FULL: 5000 - held}
             database.remove(station.path)
             assert await station.numbers() == []
-            await until(lambda: not station.holding, LONG, every=0.05)
+            await until(lambda: not station.buffer, LONG, every=0.05)
             assert station.counters.drops[Drop.SPOOL_DAMAGED] == held
 
     run_in_fake_time(scenario(), clock)
@@ -145,10 +145,10 @@ def test_with_no_disk_it_runs_from_memory_says_so_and_heals(running, clock, tmp_
             station.hear(range(10))
             await station.shows("disk_missing")
             assert await station.numbers() == list(range(10))
-            station.holding.release(Span(station.holding.live_stream, 0, 4))
+            station.buffer.release(Span(station.buffer.live_stream, 0, 4))
             (tmp_path / "disk").mkdir()
             await station.shows(None)
-            assert (count_held(station.path), len(station.holding)) == (6, 6)
+            assert (count_held(station.path), len(station.buffer)) == (6, 6)
             assert not station.counters.drops
 
     run_in_fake_time(scenario(), clock)
@@ -162,12 +162,12 @@ def test_a_disk_that_is_short_of_room_takes_nothing_but_still_forgets(running, c
             with monkeypatch.context() as patch:
                 patch.setattr(Spool, "_has_room", lambda _: False)
                 station.hear(range(5, 10))
-                station.holding.release(Span(station.holding.live_stream, 0, 2))
+                station.buffer.release(Span(station.buffer.live_stream, 0, 2))
                 await station.shows("disk_full")
-                assert (count_held(station.path), len(station.holding)) == (3, 8)
+                assert (count_held(station.path), len(station.buffer)) == (3, 8)
                 assert await station.numbers() == list(range(2, 10))
             await station.shows(None)
-            assert count_held(station.path) == len(station.holding) == 8
+            assert count_held(station.path) == len(station.buffer) == 8
 
     run_in_fake_time(scenario(), clock)
 

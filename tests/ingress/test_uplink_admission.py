@@ -13,9 +13,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from aismixer.ingress import uplink_strangers
+from aismixer.ingress import uplink_unauthenticated
 from aismixer.ingress.uplink_connection import GREETING_TIME
-from aismixer.ingress.uplink_strangers import Strangers
+from aismixer.ingress.uplink_unauthenticated import UnauthenticatedConnections
 from aismixer.net import pinned_tls
 from aismixer.net.tls_stream import TlsStream
 from aismixer.system import time_sync
@@ -64,7 +64,7 @@ async def answers(network, hub, context, data):
     stream = network.closing(TlsStream(network.dial(hub), context))
     reader, found = frames.FrameReader(), []
     with suppress(OSError):
-        await stream.shake_hands()
+        await stream.handshake()
         stream.write(data)
         while not any(isinstance(frame, frames.Welcome) for frame in found):
             reader.feed(await stream.read())
@@ -270,7 +270,7 @@ async def test_a_stranger_gains_no_time_by_dribbling(network):
 async def test_strangers_crowd_out_neither_a_connected_station_nor_one_that_is_coming(
     network, monkeypatch
 ):
-    monkeypatch.setattr(uplink_strangers, "MAX_STRANGERS", 16)
+    monkeypatch.setattr(uplink_unauthenticated, "MAX_UNAUTHENTICATED", 16)
     hub, station = await network.pair({"knows": ["pier_4", "pier_5"]})
     wire = await network.wire(hub)
     wire.delay = 0.5
@@ -289,9 +289,9 @@ async def test_strangers_crowd_out_neither_a_connected_station_nor_one_that_is_c
 
 
 def test_the_address_with_the_most_strangers_gives_way_and_a_whole_ipv6_network_is_one(monkeypatch):
-    monkeypatch.setattr(uplink_strangers, "MAX_STRANGERS", 4)
+    monkeypatch.setattr(uplink_unauthenticated, "MAX_UNAUTHENTICATED", 4)
     put_out = []
-    strangers = Strangers(put_out.append)
+    strangers = UnauthenticatedConnections(put_out.append)
     strangers.add("lone", "192.0.2.1")
     for number in range(6):
         strangers.add(number, f"2001:db8::{number + 1}")

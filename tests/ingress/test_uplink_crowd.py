@@ -2,7 +2,7 @@
 
 import asyncio
 
-from aismixer.ingress.uplink_strangers import Strangers
+from aismixer.ingress.uplink_unauthenticated import UnauthenticatedConnections
 from tests.support.uplink import Wire, in_network, soon
 
 
@@ -11,14 +11,14 @@ async def test_a_crowd_is_accepted_in_few_turns_of_the_loop_but_not_all_in_one(
     network, monkeypatch
 ):
     hub, accepted, turns = await network.hub().start(), [], []
-    loop, add = asyncio.get_running_loop(), Strangers.add
+    loop, add = asyncio.get_running_loop(), UnauthenticatedConnections.add
 
     def note(strangers, *arguments):
         accepted.append(len(turns))
         loop.call_soon(turns.append, None)
         add(strangers, *arguments)
 
-    monkeypatch.setattr(Strangers, "add", note)
+    monkeypatch.setattr(UnauthenticatedConnections, "add", note)
     for _ in range(100):
         network.dial(hub)
     await soon(lambda: len(accepted) == 100)

@@ -7,7 +7,7 @@ import pytest
 
 from aismixer import __version__
 from aismixer.ingress.stations import MAX_CONNECTIONS
-from aismixer.uplink import holding
+from aismixer.uplink import send_buffer
 from tests.support.net import udp_socket
 from tests.support.uplink import LOCAL, in_network, soon
 
@@ -164,7 +164,7 @@ async def test_a_station_with_no_disk_says_so_at_both_ends(network):
 
 @in_network
 async def test_a_full_spool_shows_at_the_hub(network, monkeypatch):
-    monkeypatch.setattr(holding, "MAX_UNSAVED", 10)
+    monkeypatch.setattr(send_buffer, "MAX_UNSAVED", 10)
     hub = network.hub()
     station = await network.station(hub).start()
     await station.hear(range(50))

@@ -22,7 +22,7 @@ def test_the_longest_idle_client_gives_way():
 
 def test_a_newcomer_is_refused_unless_a_client_can_give_way():
     has_hung_up = set()
-    table, put_out = table_of("abc", can_give_way=[has_hung_up.__contains__])
+    table, put_out = table_of("abc", can_evict=[has_hung_up.__contains__])
     assert not table.make_room() and (put_out, len(table)) == ([], 3)
     has_hung_up.update("bc")
     assert table.make_room() and put_out == ["b"]

@@ -31,7 +31,7 @@ def with_streams(test):
         station = TlsStream(ends[0], station_context(keys.private_pem(STATION_KEY)))
         with closing(station), closing(TlsStream(ends[1], tls.context)) as hub:
             async with asyncio.timeout(PATIENCE):
-                await asyncio.gather(station.shake_hands(), hub.shake_hands())
+                await asyncio.gather(station.handshake(), hub.handshake())
                 await test(station, hub)
 
     @wraps(test)

@@ -18,7 +18,7 @@ from aismixer.config.load import load
 from aismixer.core.engine import Sender
 from aismixer.health.drops import Drop
 from aismixer.operations import NoHistory
-from aismixer.runtime import components, recorder, unwritten
+from aismixer.runtime import components, recorder, write_queue
 from aismixer.runtime.service import Service
 from aismixer.storage.archive_reader import ArchiveReader, Query
 from aismixer.storage.store import Store
@@ -241,7 +241,7 @@ def test_a_long_fault_is_logged_once_and_costs_only_what_had_no_room(
             await hear(mixer, run, [8])
             return await run.history("archive")
 
-    monkeypatch.setattr(unwritten, "MAX_ROWS", 5)
+    monkeypatch.setattr(write_queue, "MAX_ROWS", 5)
     caplog.set_level(logging.INFO)
     (outage,) = run_in_fake_time(scenario(), clock).outages
     assert (outage.code, outage.is_over) == ("disk_missing", True)

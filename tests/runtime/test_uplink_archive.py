@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from aismixer.egress import uplink_spooler
-from aismixer.runtime import recorder, unwritten
-from aismixer.runtime.unwritten import Unwritten
+from aismixer.runtime import recorder, write_queue
+from aismixer.runtime.write_queue import WriteQueue
 from aismixer.storage import archive_file
 from aismixer.storage.archive_writer import ArchiveWriter, Relayed
 from aismixer.uplink.spans import Span
@@ -157,8 +157,8 @@ async def test_a_middle_hub_that_is_killed_between_its_archive_and_its_spool(net
 
 
 def test_batches_with_nothing_to_record_still_fill_the_queue(monkeypatch):
-    monkeypatch.setattr(unwritten, "MAX_ROWS", 4)
-    waiting = Unwritten()
+    monkeypatch.setattr(write_queue, "MAX_ROWS", 4)
+    waiting = WriteQueue()
     for number in range(4):
         waiting.add(Relayed(number, [], [], ("north", Span(1, number, number + 1))))
     assert (waiting.fullness, waiting.since) == (1, 0)

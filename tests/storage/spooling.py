@@ -5,8 +5,8 @@ import pytest
 from aismixer.storage.faults import StorageFault
 from aismixer.storage.spool import Spool
 from aismixer.uplink.data_use import DataUse
-from aismixer.uplink.holding import Changes
 from aismixer.uplink.records import MAX_RECORDS, Batch, Record
+from aismixer.uplink.send_buffer import Changes
 from aismixer.uplink.spans import Span, Spans
 from aismixer.uplink.wall_clock import WallClock
 from tests.storage.support import START, number_in, reception

@@ -73,7 +73,7 @@ async def connected_pair(authority, cleanup):
     accepting = asyncio.to_thread(
         context.wrap_socket, theirs, server_side=True, suppress_ragged_eofs=False
     )
-    server, _ = await asyncio.gather(accepting, tls.shake_hands())
+    server, _ = await asyncio.gather(accepting, tls.handshake())
     return ours, tls, cleanup.enter_context(server)
 
 

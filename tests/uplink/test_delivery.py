@@ -7,7 +7,7 @@ import pytest
 
 from aismixer.health.drops import Drop
 from aismixer.storage.spool import Spool
-from aismixer.uplink import holding, spans
+from aismixer.uplink import send_buffer, spans
 from aismixer.uplink.data_use import DataUse
 from tests.uplink.world import World
 
@@ -120,7 +120,7 @@ def test_the_real_spool_does_as_its_stand_in(tmp_path):
             fault(world)
             world.run(2)
         world.check()
-        assert disk.write(world.station.holding.changes(), world.station.wall_clock) == 0
+        assert disk.write(world.station.buffer.changes(), world.station.wall_clock) == 0
 
 
 def test_the_station_counts_each_message_as_sent_once():
@@ -144,7 +144,7 @@ def test_a_killed_station_loses_only_its_last_seconds():
 def test_a_hub_that_has_lost_its_receipts_repeats_only_what_it_had_not_acknowledged():
     world = World()
     world.run(60)
-    held, world.hub.receipts = len(world.station.holding), spans.Spans()
+    held, world.hub.receipts = len(world.station.buffer), spans.Spans()
     world.hub.restart()
     world.settle()
     assert {row.number for row in world.hub.archive} == set(range(len(world.heard)))
@@ -152,7 +152,7 @@ def test_a_hub_that_has_lost_its_receipts_repeats_only_what_it_had_not_acknowled
 
 
 def test_a_station_with_no_disk_keeps_the_newest_and_counts_the_rest(monkeypatch):
-    monkeypatch.setattr(holding, "MAX_UNSAVED", 300)
+    monkeypatch.setattr(send_buffer, "MAX_UNSAVED", 300)
     world = World()
     world.station.has_disk, world.is_cut = False, True
     world.run(50)

@@ -80,6 +80,6 @@ def test_a_hub_that_cannot_keep_is_not_left_and_says_so():
     world.hub.is_keeping = False
     world.run(40)
     assert (world.left_at, world.station.session.hub_is_keeping) == ([], False)
-    assert len(world.station.holding) == len(world.heard)
+    assert len(world.station.buffer) == len(world.heard)
     world.check()
     assert world.station.session.hub_is_keeping

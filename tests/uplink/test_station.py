@@ -4,9 +4,9 @@ import pytest
 
 from aismixer.health.counters import Counters
 from aismixer.uplink import frames
-from aismixer.uplink.holding import Holding
 from aismixer.uplink.packing import ProtocolError
 from aismixer.uplink.records import MAX_RECORDS
+from aismixer.uplink.send_buffer import SendBuffer
 from aismixer.uplink.spans import Span
 from aismixer.uplink.station import MAX_SPANS_IN_FLIGHT, HubRefuses, HubSilent, StationSession
 from tests.uplink.support import Peer, batch, record
@@ -18,9 +18,9 @@ WELCOME, NOTHING = frames.Welcome(1, 0, True, True), frames.Ack(True, [])
 class Bench:
     def __init__(self, on_disk=0, is_started=True):
         self.counters, self._hub = Counters(), Peer()
-        self.holding = Holding(LIVE, LATE, self.counters)
-        self.holding.on_disk = on_disk
-        self.session = StationSession("pier", "2.0", self.holding, self.counters, 0)
+        self.buffer = SendBuffer(LIVE, LATE, self.counters)
+        self.buffer.on_disk = on_disk
+        self.session = StationSession("pier", "2.0", self.buffer, self.counters, 0)
         assert self.poll(0) == [frames.Hello(1, "pier", "2.0", LIVE, 0)]
         if is_started:
             self.give(0, WELCOME)
@@ -28,7 +28,7 @@ class Bench:
 
     def hear(self, now, how_many=1):
         for _ in range(how_many):
-            self.holding.add(record(self.holding.recent.end), now)
+            self.buffer.add(record(self.buffer.recent.end), now)
 
     def give(self, now, *said):
         self.session.receive(self._hub.says(*said), now)
@@ -101,8 +101,8 @@ def test_an_acknowledgement_counts_only_for_what_was_sent():
     bench.hear(1, 2)
     everything = frames.Ack(True, [Span(stream, 0, 1 << 40) for stream in (LIVE, LATE, OLD)])
     bench.give(1, everything, everything)
-    assert (bench.counters.totals["sent"], len(bench.holding)) == (3, 102)
-    assert list(bench.holding.acknowledged) == [Span(LIVE, 0, 3)]
+    assert (bench.counters.totals["sent"], len(bench.buffer)) == (3, 102)
+    assert list(bench.buffer.acknowledged) == [Span(LIVE, 0, 3)]
 
 
 def test_after_again_what_was_in_flight_is_backlog():
@@ -111,7 +111,7 @@ def test_after_again_what_was_in_flight_is_backlog():
     bench.poll(1)
     bench.give(2, frames.Ack(True, [Span(LIVE, 0, 2)]), frames.Again())
     assert (bench.session.in_flight, bench.poll(2)) == (0, [frames.Offer(3)])
-    assert bench.holding.unsaved_backlog(bench.session.skip(), 10) == batch(LIVE, 2, 3)
+    assert bench.buffer.unsaved_backlog(bench.session.skip(), 10) == batch(LIVE, 2, 3)
 
 
 def test_the_backlogs_batches_follow_the_speed_of_the_link():

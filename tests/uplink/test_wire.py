@@ -111,11 +111,11 @@ def test_the_bytes_of_a_stream():
     assert typed(Peer().hears(stream)) == typed([frames.Ping(5000, 30), frames.Leaving()])
 
 
-@pytest.mark.parametrize("frugal", [False, True])
+@pytest.mark.parametrize("low_memory", [False, True])
 @pytest.mark.parametrize("piece", [1, 2, 7, 10**6])
-def test_frames_come_out_however_the_stream_is_cut(frugal, piece):
+def test_frames_come_out_however_the_stream_is_cut(low_memory, piece):
     sent = [*(frame for frame, _ in VECTORS), frames.Live(0, batch(1, 0, MAX_RECORDS))] * 2
-    writer, peer = FrameWriter(frugal=frugal), Peer()
+    writer, peer = FrameWriter(low_memory=low_memory), Peer()
     for frame in sent:
         writer.put(frame)
     data = writer.take()

@@ -16,9 +16,9 @@ from aismixer.health.counters import Counters
 from aismixer.uplink import frames
 from aismixer.uplink.conversion import Hop
 from aismixer.uplink.grants import Grants
-from aismixer.uplink.holding import Holding
 from aismixer.uplink.hub import Arrival, HubSession
 from aismixer.uplink.records import Batch
+from aismixer.uplink.send_buffer import SendBuffer
 from aismixer.uplink.spans import NUMBER_BITS, Span, Spans
 from aismixer.uplink.station import HubSilent, StationSession
 from aismixer.uplink.timing import milliseconds
@@ -96,12 +96,12 @@ class Station:
     def restart(self):
         """Whatever is not on the disk is lost, so this stands for a kill too."""
         self.world.hang_up()
-        self.holding = Holding(next(self._ids), next(self._ids), self.counters)
+        self.buffer = SendBuffer(next(self._ids), next(self._ids), self.counters)
         self._writing, self._write_at = None, 0.0
 
     def stop_cleanly(self):
         self._finish_write()
-        while self.holding.has_changes:
+        while self.buffer.has_changes:
             self._begin_write()
             self._finish_write()
 
@@ -123,7 +123,7 @@ class Station:
             self._exchange(session, up, down)
 
     def connect(self):
-        self.session = StationSession("pier", "2.0", self.holding, self.counters, self.now)
+        self.session = StationSession("pier", "2.0", self.buffer, self.counters, self.now)
         self.session.batch_time = self.batch_time
         self.session.status = frames.Status([], "", 0, 0, 20_000, 0, 0)
 
@@ -145,16 +145,16 @@ class Station:
             self._finish_write()
             skip, limit = session.skip(), session.backlog_batch_size
             batch = self.disk.oldest(skip, limit, self.wall_clock) if self.has_disk else None
-            session.send_backlog(batch or self.holding.unsaved_backlog(skip, limit), self.now)
+            session.send_backlog(batch or self.buffer.unsaved_backlog(skip, limit), self.now)
         up.write(session.poll(self.now, up.is_congested))
 
     def _begin_write(self):
-        changes, self._write_at = self.holding.changes(), self.world.now + WRITE_INTERVAL
+        changes, self._write_at = self.buffer.changes(), self.world.now + WRITE_INTERVAL
         self._writing = changes, self.disk.write(changes, self.wall_clock)
 
     def _finish_write(self):
         if self._writing:
-            self.holding.saved(*self._writing)
+            self.buffer.saved(*self._writing)
             self._writing = None
 
 
@@ -238,7 +238,7 @@ class World:
         station = self.station
         for _ in range(how_many):
             each = record(len(self.heard), milliseconds(station.now - (age or 0)))
-            station.holding.add(each, station.now, is_late=age is not None)
+            station.buffer.add(each, station.now, is_late=age is not None)
             self.heard.append(self.now - (age or 0))
 
     def hang_up(self):
@@ -260,8 +260,8 @@ class World:
         self.rate, self.is_cut, self.is_silent, self.hub.is_keeping = 0, False, False, True
         deadline = self.now + within
         self.run(1)
-        while len(self.station.holding) or self.station.holding.has_changes * self.station.has_disk:
-            assert self.now < deadline, f"{len(self.station.holding)} messages are stuck"
+        while len(self.station.buffer) or self.station.buffer.has_changes * self.station.has_disk:
+            assert self.now < deadline, f"{len(self.station.buffer)} messages are stuck"
             self.run(1)
 
     def check(self, tolerance=0.3, lost=()):

@@ -10,8 +10,8 @@ from aismixer.egress.uplink_spooler import WRITE_INTERVAL
 from aismixer.health.counters import Counters
 from aismixer.storage.spool import Spool
 from aismixer.uplink.data_use import DataUse
-from aismixer.uplink.holding import Holding
 from aismixer.uplink.records import Record
+from aismixer.uplink.send_buffer import SendBuffer
 from aismixer.uplink.spans import Span
 from aismixer.uplink.timing import milliseconds
 from aismixer.uplink.wall_clock import WallClock
@@ -41,7 +41,7 @@ class _Station:
     """Writes as an uplink does, on a simulated clock. Messages come at random moments."""
 
     def __init__(self, folder, texts, max_size, is_up):
-        self.spool, self.holding = Spool(folder / "spool/hub.sqlite"), Holding(1, 2, Counters())
+        self.spool, self.buffer = Spool(folder / "spool/hub.sqlite"), SendBuffer(1, 2, Counters())
         self._texts, self._max_size, self._is_up = cycle(texts), max_size, is_up
         self._chance, self._now, self._written_at = random.Random(0), 0.0, 0.0
         self._acknowledgements = deque()
@@ -50,13 +50,13 @@ class _Station:
         end = self._now + seconds
         while self._now < end:
             self._now += self._chance.expovariate(RATE)
-            self.holding.add(Record(milliseconds(self._now), next(self._texts)), self._now)
+            self.buffer.add(Record(milliseconds(self._now), next(self._texts)), self._now)
             if self._is_up:
                 self._acknowledge()
             if self._now - self._written_at >= WRITE_INTERVAL:
-                changes, used = self.holding.changes(), DataUse(0, 1500, 1500)
+                changes, used = self.buffer.changes(), DataUse(0, 1500, 1500)
                 written = self.spool.write(changes, used, CLOCK, self._max_size)
-                self.holding.saved(changes, written.held)
+                self.buffer.saved(changes, written.held)
                 self._written_at += WRITE_INTERVAL
 
     def _acknowledge(self):
@@ -64,9 +64,9 @@ class _Station:
         waiting = self._acknowledgements
         if not waiting or self._now >= waiting[-1][0] + 1:
             due = self._now + self._chance.uniform(4, 8)
-            waiting.append((self._now, due, Span(1, 0, self.holding.recent.end)))
+            waiting.append((self._now, due, Span(1, 0, self.buffer.recent.end)))
         while waiting[0][1] <= self._now:
-            self.holding.release(waiting.popleft()[2])
+            self.buffer.release(waiting.popleft()[2])
 
 
 def _written_in_a_day(texts, max_size, is_up=False):
@@ -80,4 +80,4 @@ def _written_in_a_day(texts, max_size, is_up=False):
         station.run_for(SECONDS)
         station.spool.close()
         written = _written_to_device(folder) - before
-        return written * DAY / SECONDS, station.spool.path.stat().st_size / len(station.holding)
+        return written * DAY / SECONDS, station.spool.path.stat().st_size / len(station.buffer)

@@ -17,10 +17,10 @@ from aismixer.health.condition import InputStatus
 from aismixer.health.counters import Counters
 from aismixer.uplink import frames
 from aismixer.uplink.conversion import Hop, record_of
-from aismixer.uplink.holding import Holding
 from aismixer.uplink.hub import Arrival, HubSession
 from aismixer.uplink.packing import Cursor, ProtocolError, with_length
 from aismixer.uplink.records import Batch, Record, pack_records, unpack_records
+from aismixer.uplink.send_buffer import SendBuffer
 from aismixer.uplink.spans import Span, Spans
 from aismixer.uplink.station import HubRefuses, HubSilent, StationSession
 from aismixer.uplink.station_view import StationView
@@ -101,8 +101,8 @@ def _deliver(arrival, now, engine, plan):
 def uplink_station(data):
     """Whatever a hub says, every message is either still held or counted as sent."""
     counters = Counters()
-    holding = Holding(1, 2, counters)
-    session, sent, given = StationSession("pier", "2", holding, counters, 0), b"", 0
+    buffer = SendBuffer(1, 2, counters)
+    session, sent, given = StationSession("pier", "2", buffer, counters, 0), b"", 0
     with suppress(ProtocolError, HubRefuses, HubSilent):
         for now, packed in enumerate(_packed(data[1:])):
             was_welcome = session.welcome
@@ -110,12 +110,12 @@ def uplink_station(data):
             if session.welcome and not was_welcome:
                 session.start(now)
             for is_late in (False, True):
-                holding.add(_REPORT, now, is_late=is_late)
+                buffer.add(_REPORT, now, is_late=is_late)
                 given += 1
             if session.wants_backlog:
-                session.send_backlog(holding.unsaved_backlog(session.skip(), 10), now)
+                session.send_backlog(buffer.unsaved_backlog(session.skip(), 10), now)
             sent += session.poll(now)
-    assert session.in_flight <= len(holding) == given - counters.totals["sent"]
+    assert session.in_flight <= len(buffer) == given - counters.totals["sent"]
     batches = [f.batch for f in _read(sent) if isinstance(f, frames.Live | frames.Backlog)]
     assert counters.totals["sent"] <= sum(len(batch.records) for batch in batches)
 
@@ -128,7 +128,7 @@ def _packed(data):
 
 
 def _written(said):
-    writer = frames.FrameWriter(frugal=True)
+    writer = frames.FrameWriter(low_memory=True)
     for frame in said:
         writer.put(frame)
     return writer.take()

@@ -13,8 +13,8 @@ from aismixer.storage.spool import Spool
 from aismixer.system import time_sync
 from aismixer.udpsec import keys
 from aismixer.uplink.data_use import DataUse
-from aismixer.uplink.holding import Changes
 from aismixer.uplink.records import Batch, Record
+from aismixer.uplink.send_buffer import Changes
 from aismixer.uplink.spans import Spans
 from aismixer.uplink.timing import milliseconds
 from aismixer.uplink.wall_clock import WallClock

@@ -5,13 +5,13 @@ import time
 from types import SimpleNamespace
 
 from aismixer import __version__
+from aismixer.egress.uplink_connection import ConnectionFailed
 from aismixer.egress.uplink_dialler import HubDialler
-from aismixer.egress.uplink_line import LineFailed
 from aismixer.health.counters import Counters
 from aismixer.udpsec import keys
 from aismixer.uplink.frames import Status
-from aismixer.uplink.holding import Holding
 from aismixer.uplink.records import Record
+from aismixer.uplink.send_buffer import SendBuffer
 from aismixer.uplink.station import StationSession
 from aismixer.uplink.timing import milliseconds
 from tools.load.uplink import RATE
@@ -27,7 +27,7 @@ class LightStation:
         self._name, self._traffic, self._counters = name, traffic, Counters()
         settings = SimpleNamespace(remotes=[hub], private_key=keys.private_pem(key))
         self._dialler = HubDialler(settings, time, self._new_session, lambda _: None)
-        self._holding = Holding(1, 2, self._counters)
+        self._buffer = SendBuffer(1, 2, self._counters)
         self.hears_from = self.hears_until = 0.0
         self.connections = 0
         self.line = None
@@ -38,7 +38,7 @@ class LightStation:
 
     @property
     def is_done(self):
-        return self.hears_from >= self.hears_until and not len(self._holding)
+        return self.hears_from >= self.hears_until and not len(self._buffer)
 
     async def run(self):
         async with asyncio.TaskGroup() as tasks:
@@ -48,7 +48,7 @@ class LightStation:
                 self.connections += 1
                 try:
                     await self._send_forever(line)
-                except LineFailed as failure:
+                except ConnectionFailed as failure:
                     self._dialler.note_ended(line, failure.reason)
                 finally:
                     self.hang_up()
@@ -60,7 +60,7 @@ class LightStation:
 
     def _new_session(self):
         return StationSession(
-            self._name, __version__, self._holding, self._counters, time.monotonic()
+            self._name, __version__, self._buffer, self._counters, time.monotonic()
         )
 
     async def _send_forever(self, line):
@@ -71,7 +71,7 @@ class LightStation:
         while True:
             self._hear()
             if session.wants_backlog:
-                batch = self._holding.unsaved_backlog(session.skip(), session.backlog_batch_size)
+                batch = self._buffer.unsaved_backlog(session.skip(), session.backlog_batch_size)
                 session.send_backlog(batch, time.monotonic())
             alarm = loop.call_later(session.batch_time, line.stream.wake)
             await line.exchange()
@@ -82,5 +82,5 @@ class LightStation:
         until = min(time.monotonic(), self.hears_until)
         while self.hears_from < until:
             record = Record(milliseconds(self.hears_from), next(self._traffic))
-            self._holding.add(record, self.hears_from)
+            self._buffer.add(record, self.hears_from)
             self.hears_from += 1 / RATE

@@ -9,29 +9,29 @@ from collections.abc import Callable, Iterator
 from ipaddress import ip_network
 from typing import Generic, TypeVar
 
-MAX_STRANGERS = 512
-MAX_FAMILIAR = 4096
-MAX_SPARED = 64
+MAX_UNAUTHENTICATED = 512
+MAX_STATION_SITES = 4096
+MAX_PROTECTED = 64
 """A familiar address with more than this many connections is treated like any other."""
 
 C = TypeVar("C")
 
 
-class Strangers(Generic[C]):
+class UnauthenticatedConnections(Generic[C]):
     """The table calls `disconnect` for each connection that it puts out."""
 
     def __init__(self, disconnect: Callable[[C], object]) -> None:
         self._disconnect = disconnect
         self._by_site: dict[str, list[C]] = {}
         self._sites: dict[C, str] = {}
-        self._familiar: dict[str, None] = {}
+        self._station_sites: dict[str, None] = {}
 
     def __iter__(self) -> Iterator[C]:
         return iter(self._sites)
 
     def add(self, connection: C, ip: str) -> None:
-        if len(self._sites) >= MAX_STRANGERS:
-            leaving = self._by_site[max(self._by_site, key=self._claim_to_leave)][0]
+        if len(self._sites) >= MAX_UNAUTHENTICATED:
+            leaving = self._by_site[max(self._by_site, key=self._eviction_rank)][0]
             self.remove(leaving)
             self._disconnect(leaving)
         site = self._sites[connection] = _site_of(ip)
@@ -45,13 +45,13 @@ class Strangers(Generic[C]):
         if not self._by_site[site]:
             del self._by_site[site]
         if is_station:
-            self._familiar[site] = self._familiar.pop(site, None)
-            if len(self._familiar) > MAX_FAMILIAR:
-                del self._familiar[next(iter(self._familiar))]
+            self._station_sites[site] = self._station_sites.pop(site, None)
+            if len(self._station_sites) > MAX_STATION_SITES:
+                del self._station_sites[next(iter(self._station_sites))]
 
-    def _claim_to_leave(self, site: str) -> tuple[bool, int]:
+    def _eviction_rank(self, site: str) -> tuple[bool, int]:
         count = len(self._by_site[site])
-        return site not in self._familiar or count > MAX_SPARED, count
+        return site not in self._station_sites or count > MAX_PROTECTED, count
 
 
 def _site_of(ip: str) -> str:

@@ -13,7 +13,7 @@ MAX_BYTES = 16 << 20
 Batch = Heard | Relayed
 
 
-class Unwritten:
+class WriteQueue:
     """Batches, oldest first. Its owner stops adding to it by its `fullness`."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ class Unwritten:
         self._note_receipts()
         return rows
 
-    def put_first(self, earlier: "Unwritten") -> None:
+    def put_first(self, earlier: "WriteQueue") -> None:
         self._batches[:0] = earlier._batches
         self.rows, self.size = self.rows + earlier.rows, self.size + earlier.size
         self._note_receipts()

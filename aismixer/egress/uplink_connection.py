@@ -26,7 +26,7 @@ _ERRORS = (OSError, ProtocolError, HubRefuses, HubSilent)
 _KEY_REFUSED = ("UNKNOWN_CA", "BAD_CERTIFICATE", "CERTIFICATE_UNKNOWN", "DECRYPT_ERROR")
 
 
-class LineFailed(Exception):
+class ConnectionFailed(Exception):
     """The connection could not be made, or has ended."""
 
     def __init__(self, reason: Reason) -> None:
@@ -34,7 +34,7 @@ class LineFailed(Exception):
         self.reason = reason
 
 
-class Line:
+class HubConnection:
     """`count_bytes` is told of all that the connection costs, with its packets' headers."""
 
     def __init__(
@@ -49,30 +49,32 @@ class Line:
         tcp.stop_probing(stream.sock)
         stream.sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
 
-    async def greet(self, new_session: Callable[[], StationSession], patience: float) -> None:
-        """Raises LineFailed."""
+    async def greet(self, new_session: Callable[[], StationSession], timeout: float) -> None:
+        """Raises ConnectionFailed."""
         try:
-            async with asyncio.timeout(patience):
-                await self.stream.shake_hands()
+            async with asyncio.timeout(timeout):
+                await self.stream.handshake()
                 if peer_key(self.stream.sock) != self.hub.key:
-                    raise LineFailed(uplink_reasons.wrong_key_at(self.hub.address))
+                    raise ConnectionFailed(uplink_reasons.wrong_key_at(self.hub.address))
                 self.session = new_session()
                 while self.session.welcome is None:
                     await self._exchange()
         except _ERRORS as error:
-            raise LineFailed(self._why_not_greeted(error)) from None
+            raise ConnectionFailed(self._why_not_greeted(error)) from None
         self._greeted_at = self.session.heard_at
 
     async def exchange(self) -> None:
-        """Send what is due, and wait until something comes or is due. Raises LineFailed."""
+        """Send what is due, and wait until something comes or is due. Raises ConnectionFailed."""
         try:
             await self._exchange()
         except HubRefuses as error:
-            raise LineFailed(uplink_reasons.hub_refuses(*error.refusal)) from None
+            raise ConnectionFailed(uplink_reasons.hub_refuses(*error.refusal)) from None
         except HubSilent:
-            raise LineFailed(uplink_reasons.hub_silent_at(self.hub.address)) from None
+            raise ConnectionFailed(uplink_reasons.hub_silent_at(self.hub.address)) from None
         except _ERRORS as error:
-            raise LineFailed(reasons.connection_lost(self.hub.address, _words(error))) from None
+            raise ConnectionFailed(
+                reasons.connection_lost(self.hub.address, _words(error))
+            ) from None
         self.has_worked = self.session.heard_at >= self._greeted_at + PROVING_TIME
 
     def tick(self) -> None:

@@ -53,7 +53,7 @@ class _Stream:
                 yield batch
 
 
-class Holding:
+class SendBuffer:
     """It outlasts connections, and is replaced only when the process or its forwarder is."""
 
     def __init__(self, live_stream: int, late_stream: int, counters: Counters) -> None:
@@ -91,7 +91,7 @@ class Holding:
             self._recent.append(entry)
         self._keep_within_bounds()
 
-    def inherit(self, other: "Holding") -> None:
+    def inherit(self, other: "SendBuffer") -> None:
         """Take over, under the same numbers, what a forwarder that has closed could not save."""
         earlier = [each for each in (*other._streams, *self._streams[:-2]) if each.unsaved]
         self._streams = [*earlier, self._late, self._live]
