@@ -1,3 +1,3 @@
 """An AIS relay that reassembles, deduplicates, tags, routes and forwards NMEA."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
