@@ -27,7 +27,10 @@ def from_json(kind: type[T], data: object) -> T:
 
 
 def from_untrusted_json(kind: type[T], data: object) -> T:
-    """The same, but each plain value must have its type, and text is made short and printable."""
+    """Like `from_json`, for data from another machine.
+
+    Each plain value must have its declared type, and text is made short and printable.
+    """
     return cast(T, _convert(kind, data, _checked))
 
 

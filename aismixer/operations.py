@@ -71,7 +71,11 @@ class AlertRole(Enum):
 
 @dataclass(frozen=True)
 class AlertStanding:
-    """Whether a mixer's alerts can get out, and the open ones that people have had."""
+    """What a mixer's alerts report to the cluster, so that it can choose a hub to send them.
+
+    `can_send` is whether its alerts can get out. `told` lists the open alerts that have already
+    been sent to people.
+    """
 
     can_send: bool
     told: list[str]
@@ -79,7 +83,11 @@ class AlertStanding:
 
 @dataclass(frozen=True)
 class AlertTurn:
-    """`told` is given whenever there is news from the hub that sends."""
+    """A mixer's present role in sending alerts.
+
+    `told` is set when the hub that sends them has published its list of open alerts, so that a hub
+    which takes over does not send those again.
+    """
 
     role: AlertRole
     told: list[str] | None = None
@@ -98,10 +106,10 @@ class Operations(Protocol):
         """
 
     def why_not_ready(self) -> str | None:
-        """None while it can take and relay traffic, whatever its stations do."""
+        """Why it cannot take and relay traffic, or None if it can. Stations do not count."""
 
     def alert_turn(self, standing: AlertStanding) -> AlertTurn:
-        """Alerts ask this every second."""
+        """Whether this mixer is the one to send alerts. The alerter asks this every second."""
 
     async def forget_hub(self, name: str) -> None:
         """Take a hub that is down off the cluster's list. Raises CannotForget."""
@@ -133,4 +141,4 @@ class Operations(Protocol):
         """The vessels and the coverage. Only a mixer with a status page follows them."""
 
     def query_archive(self, query: ArchiveQuery) -> AsyncGenerator[bytes, None]:
-        """The answer, in pieces. It raises QueryFailed, and must be closed."""
+        """Yield the answer in pieces. The generator may raise QueryFailed, and must be closed."""

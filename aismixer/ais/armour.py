@@ -31,12 +31,12 @@ def unarmour(payload: str, fill_bits: int) -> tuple[int, int]:
 
 
 def armour(bits: bytes, characters: int) -> bytes:
-    """The payload of so many characters that starts with these bits."""
+    """Encode the start of `bits` as a payload that is `characters` long."""
     return b2a_base64(bits)[:characters].translate(_BASE64_AS_ARMOUR)
 
 
 def six_bit_text(bits: int, characters: int) -> str:
-    """The text in a number that is so many characters wide, with its padding still in place."""
+    """Decode a number as six-bit text that is `characters` long. Padding is not removed."""
     padding = -characters % 4
     packed = (bits << 6 * padding).to_bytes((characters + padding) // 4 * 3)
     return b2a_base64(packed)[:characters].translate(_BASE64_AS_TEXT).decode()

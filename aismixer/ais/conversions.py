@@ -17,17 +17,17 @@ _AUXILIARY_CRAFT = range(980_000_000, 990_000_000)
 
 
 def unless(not_available: int) -> Conversion:
-    """The number as sent, except for one code."""
+    """Keep the number as sent, but give None for the code `not_available`."""
     return lambda code: None if code == not_available else code
 
 
 def below(limit: int) -> Conversion:
-    """The number as sent, if it is below the limit."""
+    """Keep the number as sent, but give None if it is `limit` or more."""
     return lambda code: code if code < limit else None
 
 
 def scaled(steps_per_unit: int, limit: int) -> Conversion:
-    """A float, if the number as sent is below the limit."""
+    """Divide the number by `steps_per_unit`, but give None if it is `limit` or more."""
     return lambda code: code / steps_per_unit if code < limit else None
 
 
@@ -89,7 +89,10 @@ def is_auxiliary_craft(mmsi: int) -> bool:
 
 
 def _moment(year: int, code: int, second: int) -> datetime | None:
-    """`code` ends with the month, day, hour and minute. No code for "not available" is a time."""
+    """Build a time from the month, day, hour and minute in the low bits of `code`.
+
+    Every code for "not available" is out of its field's range, and so gives None.
+    """
     try:
         return datetime(year, code >> 16 & 15, code >> 11 & 31, code >> 6 & 31, code & 63, second)
     except ValueError:

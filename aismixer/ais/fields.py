@@ -53,7 +53,7 @@ class Text(NamedTuple):
 
 
 class Data(NamedTuple):
-    """Binary data that runs to the end of the message, or to a trailer of so many bits.
+    """Binary data that runs to the end of the message, less the last `trailer` bits.
 
     Its value is the number of bits, a colon, and the bits in hexadecimal, padded to whole bytes.
     """
@@ -72,7 +72,10 @@ class Data(NamedTuple):
 
 
 class Trailer(NamedTuple):
-    """A number in the last bits of a message whose length varies, never before `earliest`."""
+    """A number in the last bits of a message of varying length.
+
+    The message has it only if it would start at bit `earliest` or later.
+    """
 
     name: str
     earliest: int

@@ -25,7 +25,7 @@ from aismixer.health.drops import Drop
 from aismixer.nmea.sentence import as_vdm
 
 MAX_WAITING = 20_000
-"""In claims, which is messages times their shared destinations."""
+"""The most claims that may wait. A message needs one for each of its shared destinations."""
 _REMEMBERED_SPLITS = 1024
 
 
@@ -38,7 +38,7 @@ class _Round(NamedTuple):
 
 
 class Claims:
-    """While it `is_open`, it holds what is bound for shared destinations."""
+    """Holds messages for shared destinations until they are claimed, as long as it `is_open`."""
 
     longest_delay = 2 * (CLAIM_TIME + GRACE)
 
@@ -69,7 +69,7 @@ class Claims:
         destinations: Sequence[Destination[Any]],
         send: Callable[[Sequence[Parcel]], None],
     ) -> None:
-        """What is waiting already keeps its destinations."""
+        """Apply a new config. Messages that are waiting keep the destinations that they have."""
 
         @lru_cache(_REMEMBERED_SPLITS)
         def split(targets: Targets) -> tuple[Targets, tuple[Destination[Any], ...]]:
@@ -80,7 +80,7 @@ class Claims:
         self._options, self.lifetime = config.options, config.dedup.ttl
 
     def hold_shared(self, deliveries: Sequence[Delivery]) -> list[Delivery]:
-        """Gives back what is for this hub's own destinations, to be sent at once."""
+        """Hold the deliveries for shared destinations, and return the rest to be sent at once."""
         rest, split, had_none = [], self._split, not self._waiting
         for message, targets in deliveries:
             own, shared = split(targets)
@@ -147,7 +147,10 @@ class Claims:
         self._send(parcels)
 
     def _digest(self, message: Message, is_sent_as_vdm: bool) -> bytes:
-        """A late message goes by when it was heard too, so it can never hold back a live one."""
+        """The hash that names a message in a claim.
+
+        A late message's hash includes when it was heard, so that it can never suppress a live one.
+        """
         sentences = tuple(map(as_vdm, message.sentences)) if is_sent_as_vdm else message.sentences
         key = message_key(sentences, self._options)
         text = key if isinstance(key, str) else "\n".join(key)

@@ -8,7 +8,7 @@ _MOST_NAMED = 3
 
 
 def differences(ours: Record, theirs: Record) -> list[str]:
-    """Each is said of the other hub."""
+    """Describe each difference in a phrase whose subject, "it", is the other hub."""
     found = [
         *_between(ours.destinations, theirs.destinations, "forwarder", "other settings for"),
         *_between(ours.station_keys, theirs.station_keys, "station", "another key for"),

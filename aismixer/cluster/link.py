@@ -16,7 +16,7 @@ from aismixer.net.sockets import describe
 from aismixer.text import printable
 
 GRACE = 0.1
-"""A time can run out because our own loop was busy. An answer that has come is then still read."""
+"""Extra time after a timeout, to read an answer that came while our own event loop was busy."""
 CONNECT_TIME = 3.0
 _LONGEST_ERROR = 120
 
@@ -32,7 +32,7 @@ class StoreFailed(Exception):
 
 
 class Access(NamedTuple):
-    """How to be let in."""
+    """The credentials, database and TLS context for a connection."""
 
     username: str | None = None
     password: str | None = None
@@ -41,7 +41,7 @@ class Access(NamedTuple):
 
 
 class Link:
-    """Connects at the first `ask`, and takes one at a time. It must be closed.
+    """A connection, which is made at the first `ask`. It runs one command at a time. Close it.
 
     redis-py runs in a task of its own. When it is cancelled it waits for its socket to close, and
     a frozen store can make that long, so no caller ever waits for that task.
@@ -58,7 +58,8 @@ class Link:
         """The answer, unchecked. Raises StoreFailed, at the latest after `within` and `GRACE`."""
         if self._failure:
             raise StoreFailed(self._failure)
-        # Unless this one is answered, a later answer could be taken for that of a later question.
+        # Mark the link as failed until the answer comes. After a timeout or a cancellation, a late
+        # answer could otherwise be taken for that of the next command.
         self._failure = cluster_reasons.store_slow(self.address)
         answer: asyncio.Future[object] = asyncio.Future()
         self._requests.put_nowait((command, answer))

@@ -18,11 +18,11 @@ from aismixer.operations import AlertRole, AlertStanding, AlertTurn, CannotForge
 
 INTERVAL = 2.0
 _STANDING_HOLDS_FOR = 5.0
-"""Alerts give their standing every second, so an older one means that they have been turned off."""
+"""The alerter gives its standing every second, so an older one means that alerts are turned off."""
 
 
 class Membership:
-    """It publishes nothing until it has been given `describe`."""
+    """This hub's membership of the cluster. It publishes nothing until `publish` is called."""
 
     def __init__(self, hub: str, run: str, clock: Clock) -> None:
         self.view = View(hub)
@@ -34,12 +34,12 @@ class Membership:
         self._standing: tuple[float, AlertStanding] | None = None
 
     def publish(self, describe: Callable[[], Record]) -> None:
-        """From now on, and at once."""
+        """Publish the record that `describe` gives, now and at every later exchange."""
         self._describe = describe
         self._is_due.set()
 
     async def exchange_forever(self, store: Store) -> None:
-        """Raises StoreFailed."""
+        """Write our record and read the others', every `INTERVAL`. Raises StoreFailed."""
         self._store = store
         try:
             while True:
@@ -64,7 +64,7 @@ class Membership:
         return AlertTurn(AlertRole.ALONE if now >= self._alone_from else role, told)
 
     async def forget(self, hub: str) -> None:
-        """Say in a dead hub's name that it has left. Raises CannotForget."""
+        """Replace a dead hub's record with one that says that it has left. Raises CannotForget."""
         peers = {each.name: each for each in self.view.peers}
         if hub not in peers:
             others = ", ".join(peers) or "none"
@@ -81,7 +81,7 @@ class Membership:
                 raise CannotForget(failure.reason.text) from None
 
     async def say_goodbye(self, phase: Phase) -> None:
-        """This gives up the lease, and nothing is published after it."""
+        """Publish a last record with this phase, and give up the lease on the alerts."""
         async with self._exchanging:
             describe, self._describe = self._describe, None
             if self._store and describe:

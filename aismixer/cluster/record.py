@@ -30,7 +30,7 @@ class Phase(StrEnum):
 
 @dataclass(frozen=True)
 class ReasonRecord:
-    """A `Reason`, in a form that does not change with the code."""
+    """A `Reason` as it is published. It is a type of its own, so that the format stays fixed."""
 
     code: str
     text: str
@@ -76,7 +76,7 @@ class SubjectRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """Settings and keys are given as fingerprints, which serve only to show a difference."""
+    """All that one hub publishes. Settings and keys are fingerprints, to show differences."""
 
     format: int = FORMAT
     phase: Phase = Phase.RUNNING
@@ -96,7 +96,7 @@ class Record:
     dedup: str = ""
     can_alert: bool = False
     told: list[str] | None = None
-    """The open alerts that people have had. Only the hub that sends the alerts gives this."""
+    """The open alerts that have been sent to people. Only the hub that sends alerts sets this."""
 
 
 def read_record(data: bytes) -> Record | None:

@@ -22,7 +22,7 @@ class Sentinels:
         self._link: Link | None = None
 
     async def master(self) -> tuple[str, int]:
-        """Its host and port. Raises StoreFailed."""
+        """Return the host and port of the present master. Raises StoreFailed."""
         cause: Reason | None = None
         is_name_unknown = False
         for _ in self._servers:
@@ -38,7 +38,10 @@ class Sentinels:
         )
 
     async def until_it_is_not(self, master: tuple[str, int]) -> None:
-        """A replaced master goes on taking claims for a while, which other hubs do not see."""
+        """Return once the Sentinels name another master.
+
+        The old one would go on taking claims for a while, which the other hubs would not see.
+        """
         while True:
             await asyncio.sleep(POLL_INTERVAL)
             try:
@@ -48,7 +51,7 @@ class Sentinels:
                 pass  # The store works, so it can do without them.
 
     def move_on(self) -> None:
-        """Ask another next time, as one that is cut off from the others has stale news."""
+        """Use the next Sentinel from now on, as one that is cut off has stale information."""
         self.close()
         self._servers = self._servers[1:] + self._servers[:1]
 
@@ -58,7 +61,11 @@ class Sentinels:
             self._link = None
 
     async def _ask(self, server: Server) -> tuple[str, int] | None:
-        """A Sentinel with no password refuses one, so it is given ours only once it has asked."""
+        """Ask one Sentinel for the master.
+
+        A Sentinel that has no password rejects one, so ours is sent only after it has asked for
+        one.
+        """
         has_password = server in self._wanting_password
         access = self._access._replace(database=0) if has_password else Access(tls=self._access.tls)
         link = self._link = self._link or Link(server.host, server.port, access)

@@ -39,7 +39,7 @@ class Cluster(Component[ClusterSettings]):
         self._store: Store | None = None
         """Set while claims are being made in it."""
         self._failure: Reason | None = None
-        """The latest one."""
+        """The latest failure, which may be over by now."""
         self._store_was_lost, self._rejoined_at = False, -math.inf
         self._in_use, self._has_changed = settings, asyncio.Event()
         self._last_phase = Phase.STOPPED
@@ -63,7 +63,7 @@ class Cluster(Component[ClusterSettings]):
             self._has_changed.set()
 
     def leave(self) -> None:
-        """A reload has taken this hub out of the cluster, so the others are not to miss it."""
+        """Note that a reload has taken this hub out, so the others do not report it as down."""
         self._last_phase = Phase.LEFT
         self.claims.release()
 

@@ -20,8 +20,8 @@ REMEMBERED_FOR = 7 * 86_400
 LEASE_TIME = 10
 """For how many seconds the alerts stay with a hub that has died."""
 
-# A hub wins a claim that it holds already. It has deduplicated before, so this is a new message,
-# whose twin it has only just forgotten.
+# A hub also wins a claim that it holds already. Its own deduplicator has let the message through,
+# so it is a new message with the same content, and the earlier claim is just about to expire.
 _CLAIM = """
 local run, lifetime, won = ARGV[1], ARGV[2], {}
 for i, key in ipairs(KEYS) do
@@ -87,7 +87,7 @@ class Listing(NamedTuple):
 
 
 def new_run() -> str:
-    """Names one run of one hub, whose claims the next run therefore respects."""
+    """A random id for one run of one hub. After a restart, its old claims count as another's."""
     return secrets.token_hex(6)
 
 
@@ -113,7 +113,7 @@ class Store:
         await self.claim([f"{self._prefix}trial:{self._run}".encode()], 1.0)
 
     async def claim(self, keys: Sequence[bytes], lifetime: float) -> list[bool]:
-        """Which of these are ours, for `lifetime` seconds from now."""
+        """Claim these keys for `lifetime` seconds, and return whether each one was won."""
         command: Command = "EVAL", _CLAIM, len(keys), *keys, self._run, round(1000 * lifetime)
         answer = await self._claims.ask(command, CLAIM_TIME)
         if not isinstance(answer, bytes) or len(answer) != len(keys) or answer.strip(b"01"):

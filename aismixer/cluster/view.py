@@ -21,7 +21,7 @@ from aismixer.ingress.elsewhere import Elsewhere
 
 SILENT_AFTER = 10.0
 _TOLD_HOLDS_FOR = 60.0
-"""An older list of open alerts may name some whose end has since been told."""
+"""An older list of open alerts is ignored, as some of them may have been closed since."""
 
 
 class Presence(Enum):
@@ -66,14 +66,14 @@ class Peer:
 
 
 def condition_of(record: Record, unlike_ours: list[str]) -> Condition:
-    """That of a hub which is alive. Its own faults are its own verdict's business."""
+    """The condition of a hub that is alive. Its own faults show in its own verdict, not in ours."""
     remark = cluster_reasons.hubs_differ(unlike_ours) if unlike_ours else None
     reason = cluster_reasons.hub_working(record.summary).with_remark(remark)
     return Condition(State.RECEIVING if record.per_minute else State.QUIET, reason)
 
 
 class View:
-    """`update` it after each exchange with the store."""
+    """The other hubs of the cluster. Call `update` after each exchange with the store."""
 
     def __init__(self, hub: str) -> None:
         self.hub, self.own = hub, Record()
@@ -135,12 +135,13 @@ class View:
     def merged_with(self, own: list[Subject], stations: Collection[str]) -> list[Subject]:
         """Every hub's subjects. Of two with one title, alerts take the worse, or else the first.
 
-        What was wrong on a hub with no news is not known to be over, so it stands before our own.
-        What was wrong on a hub that has gone must not hide the state of ours, so it stands after.
+        So the order matters. The subjects of a hub with no news come before our own, because its
+        faults are not known to be over. Those of a hub that has gone come last, so that they cannot
+        hide ours.
         """
 
         def kept(subjects: Iterable[Subject]) -> list[Subject]:
-            """Our own stations show how they are on any hub already."""
+            """Leave out stations that we know too, as our own subjects already cover every hub."""
             return [each for each in subjects if each.title not in stations]
 
         alive = (each for peer in self._having(Presence.ALIVE) for each in peer.subjects)
@@ -162,7 +163,7 @@ class View:
     def _note_peer(self, entry: Entry, now: float) -> None:
         peer = self._peers.get(entry.hub) or self._peers.setdefault(entry.hub, Peer(entry.hub, now))
         if entry.data != peer.data:
-            # While we were away, it may have changed long before now.
+            # If we were out of touch with the store, the record may have changed long before now.
             is_watched = peer.data is not None and self._in_touch_since < now
             peer.take(entry.data, now if is_watched else now - entry.age)
             self._note_told(peer.record, now - peer.heard_at)

@@ -28,7 +28,8 @@ class AnnouncedTimes:
                 sentence = sentence._replace(tag=sentence.tag._replace(timestamp=time))
             yield sentence
             time, position = None, sentence.span[1]
-        # A line that is neither AIS nor $PGHP may be what is left of the announced sentence.
+        # A waiting time is not kept past this frame, even if the frame had no AIS. It may have held
+        # the damaged remains of the announced sentence.
         if time := pghp_time(frame.payload, position):
             if len(self.waiting) >= MAX_PEERS:
                 del self.waiting[next(iter(self.waiting))]

@@ -3,8 +3,8 @@
 - Fragments may come in any order. A group lives while its last new fragment is under `ttl` old.
 - A repeated fragment changes nothing. A different one at the same ordinal ends the group, and is
   itself dropped.
-- Every group that leaves unfinished is reported once, so that others can drop what they keep
-  beside it.
+- Every group that is given up unfinished is reported once, so that callers can drop any state that
+  they keep for it.
 - Sequence ids are reused and may be blank, so a complete group is no proof of one transmission.
 """
 
@@ -149,7 +149,7 @@ class AIVDMAssembler:
         return self._place(peer, text, fragment, tag)
 
     def _place(self, peer: str, text: str, fragment: Fragment, tag: Tag) -> AssemblyOutcome:
-        """Put a fragment that is within the limits into its group. The contract ignores `tag`."""
+        """Put a fragment that is within the limits into its group. Only a subclass uses `tag`."""
         total, ordinal, sequence_id, channel = fragment
         now = self.clock()
         key = (peer, sequence_id, channel, total)

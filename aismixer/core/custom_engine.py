@@ -43,7 +43,7 @@ class CustomEngine(Engine):
 def _regroup(
     outputs: Sequence[ProcessorOutput], frame: IngressFrame, batch: Batch
 ) -> Iterator[Delivery]:
-    """A message runs on until its last fragment, or until the targets change."""
+    """Group lines into messages. Each ends at its last fragment, or where the targets change."""
     lines: list[bytes] = []
     sentences: list[str] = []
     first_tag = NO_TAG

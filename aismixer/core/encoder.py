@@ -28,7 +28,7 @@ def encode(message: Message, form: Form = DEFAULT_FORM) -> Lines:
 
 
 def opening_of_single(timestamp: int, label: str, form: Form) -> str:
-    """What stands before a sentence that has no group."""
+    """The TAG block for a single sentence with no group id, or "" if the form has no tags."""
     return single_block(_time_to_write(timestamp, form), label) if form.tagged else ""
 
 

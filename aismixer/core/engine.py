@@ -54,7 +54,7 @@ class Result:
     def __init__(self) -> None:
         self.deliveries: list[Delivery] = []
         self.lines: dict[EgressTargetId, bytes] = {}
-        """All that an outlet is to send. A target that is here is in no delivery."""
+        """The finished lines for each of the plan's `outlets`. Such a target is in no delivery."""
         self.counts: defaultdict[str, Counters] = defaultdict(Counters)
         """For each source in the batch: its `messages`, `first`, `duplicates`, `late` and drops."""
         self.receptions: list[Reception] = []
@@ -63,7 +63,7 @@ class Result:
         """The source of each unfinished group that was given up. It need not be in the batch."""
 
     def add(self, other: "Result") -> None:
-        """Take in the deliveries and the counts of another."""
+        """Add the deliveries, lost groups and counts of another result to this one."""
         self.deliveries += other.deliveries
         self.lost_groups += other.lost_groups
         for source, counts in other.counts.items():
@@ -81,6 +81,7 @@ def count_unusable(frame: IngressFrame, counters: Counters) -> None:
 
 
 def _route_late(message: Message, plan: Plan, result: Result) -> None:
+    """Count a late message and give it its targets, without deduplicating it."""
     counters, text = result.counts[message.source], message.sentences[0]
     targets = plan.routes.snapshot_for(message.source).target_ids
     if message.kind is not Kind.OTHER:
@@ -112,14 +113,18 @@ class Engine(Protocol):
     name: str
 
     def process(self, batch: Batch, plan: Plan, uses_outlets: bool = False) -> Result:
-        """With `uses_outlets`, it may give the plan's outlets lines in place of messages."""
+        """Turn a batch of frames into messages.
+
+        With `uses_outlets`, the engine may write lines for the plan's `outlets` into
+        `Result.lines`, and make no deliveries for those targets.
+        """
 
     def relay(self, messages: Sequence[Message], plan: Plan) -> Result:
         """Route and deduplicate whole messages, which an uplink has brought with their own times.
 
-        They have been recorded already, so this lists no receptions. By default a live one is
-        turned back into a frame. A late one is only routed: `process` would take it for news, and
-        could then hold back a live one as its repeat.
+        They have been recorded already, so this lists no receptions. By default, a live message is
+        turned back into a frame for `process`. A late one is only routed, because `process` would
+        record it as seen, and could then drop a live message as its duplicate.
         """
         result = Result()
         for message in messages:

@@ -19,7 +19,7 @@ from aismixer.nmea.sentence import as_vdo, checksum_is_right, payload_of
 from aismixer.nmea.tags import NO_TAG, Tag, parse_tag
 
 WholeMessage = tuple[Sentences, Tag, Targets | None]
-"""A message's sentences and TAG. Only one that is passed through has its targets already."""
+"""A message's sentences and TAG. The targets are None, except for non-AIS that passes through."""
 
 
 class FrameReader:

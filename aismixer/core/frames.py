@@ -25,7 +25,7 @@ class IngressFrame(NamedTuple):
 
 
 Peer = tuple[str, str, str, str | None]
-"""Where a frame comes from: all its fields after the payload."""
+"""The sender of a frame: the fields of `IngressFrame` other than the payload."""
 
 
 class Frames(Protocol):

@@ -52,7 +52,7 @@ class GroupTracker:
         self._groups: dict[AssemblyKey, _Group] = {}
 
     def follow(self, outcome: AssemblyOutcome, tag: Tag, source: str, result: Result) -> Tag | None:
-        """Take in one fragment's outcome. If it completes its group, gives the group's TAG."""
+        """Record a fragment's outcome. If it completes its group, return the group's merged TAG."""
         status, sentences, key, discarded = outcome
         self.discard(discarded, result)
         if reason := _DROPS.get(status):
@@ -68,7 +68,7 @@ class GroupTracker:
         return None
 
     def discard(self, keys: Iterable[AssemblyKey], result: Result) -> None:
-        """Forget unfinished groups. Each is put down to the source that began it."""
+        """Forget unfinished groups, and count each as lost by the source that began it."""
         for key in keys:
             if group := self._groups.pop(key, None):
                 result.lost_groups.append(group.source)

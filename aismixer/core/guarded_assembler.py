@@ -27,7 +27,7 @@ MAX_PEERS = 1024
 """How many peers' histories are kept. The peer that has been silent longest is forgotten first."""
 
 MAX_RIVALS = 16
-"""How many groups may wait under one header."""
+"""How many groups may wait with the same header. They are rivals for each fragment with it."""
 
 _MAX_SOURCE_LENGTH = 64
 _FILL_BITS = {str(bits): bits for bits in range(6)}
@@ -142,12 +142,16 @@ class GuardedAssembler(AIVDMAssembler):
         else:
             if len(self._histories) == MAX_PEERS:
                 self._histories.popitem(last=False)
-            # Counting on from the serial keeps a forgotten peer's waiting groups in its past.
+            # A peer whose history was evicted may still have groups waiting. Starting its count at
+            # `_serial` gives its new messages higher numbers than any of those.
             self._histories[peer] = PeerHistory(self._serial)
         return self._histories[peer]
 
     def _rivals_for(self, arrival: Arrival) -> list[_Candidate]:
-        """The groups that TAG blocks do not rule out: those with the same `g` first, by recency."""
+        """The groups that the fragment's TAG does not rule out, the best candidate first.
+
+        Those with the same `g` come first, and then the newest.
+        """
         newest_first = reversed(self._rivals.get(arrival.header, []))
         rivals = [rival for rival in newest_first if not rival.contradicts(arrival)]
         return sorted(rivals, key=lambda rival: rival.group_id != arrival.group_id)
@@ -228,7 +232,8 @@ def _choose(
     if not takers:
         return None, superseded
     if takers[0].group_id != arrival.group_id:
-        # Only the order speaks for the newest group, and it says that the older ones are over.
+        # No group id ties this fragment to the newest group, so it joins by order of arrival alone.
+        # By the same reasoning, the older groups will get no more fragments.
         superseded += takers[1:]
     return takers[0], superseded
 

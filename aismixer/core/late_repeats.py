@@ -32,7 +32,11 @@ class LateDeduplicator:
     def __init__(self, live: LiveTable) -> None:
         self._live = live
         self._heard: OrderedDict[int, float] = OrderedDict()
-        """By the hash of a message, its scope and its slot. A slot is `ttl` long."""
+        """When each message was heard.
+
+        The key is a hash of the message, its scope and its time slot. Slots are `ttl` long, so a
+        copy can only be in the same slot or a neighbouring one.
+        """
         self._time, self._slot, self._is_recent = 0.0, 0, False
 
     def set_time_heard(self, heard: float) -> None:

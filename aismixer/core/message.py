@@ -51,7 +51,7 @@ class Message:
     """The station that heard it, however many hubs away, or None if one of our own inputs did."""
     heard: Instant
     is_late: bool
-    """Whether it was held back on its way, and so is no longer news."""
+    """Whether it was delayed on its way here by more than `LATE_AFTER`, or by an unknown time."""
     timestamp: int
     """The Unix time that it goes out with: its own TAG `c`, or else when it was heard."""
     label: str
@@ -60,7 +60,7 @@ class Message:
     """The id of the TAG `g` that it goes out with. A single sentence usually has none."""
     recorded: RecordedTime | None = None
     path: bytes = b""
-    """The ids of the mixers whose uplinks it has come through, by which a loop is found."""
+    """The ids of the mixers that have passed it on by an uplink. They are used to detect loops."""
     encoded: dict[Hashable, Lines] = field(default_factory=dict, compare=False, repr=False)
     """The encoder's cache, by form."""
     decoded: "dict[str, Value] | None" = field(default=None, compare=False, repr=False)

@@ -1,4 +1,8 @@
-"""Gathers one batch's lines for the targets that need nothing else of a message."""
+"""Gathers one batch's lines for the outlets.
+
+An outlet is a target that needs only finished lines of NMEA, such as a UDP forwarder with no
+filter. Writing its lines directly saves making a `Message` for each sentence.
+"""
 
 from collections.abc import Mapping
 
@@ -8,7 +12,7 @@ from aismixer.core.message import Message
 from aismixer.core.plan import Targets
 
 Lane = dict[EgressTargetId, tuple[list[bytes], bytes]]
-"""For each target, its lines so far, and what to put before a single sentence from one peer."""
+"""The fast path for one peer: each target's lines so far, and the TAG block to write for it."""
 
 
 class Outlets:
@@ -19,7 +23,7 @@ class Outlets:
         self._lines: dict[EgressTargetId, list[bytes]] = {target: [] for target in forms}
 
     def write(self, message: Message, targets: Targets) -> Targets:
-        """Gives the targets that are not outlets."""
+        """Write the message for the targets that are outlets, and return the other targets."""
         if not self._forms:
             return targets
         others = []
@@ -31,7 +35,7 @@ class Outlets:
         return tuple(others)
 
     def lane(self, targets: Targets, timestamp: int, label: str) -> Lane | None:
-        """A way to write single VDM sentences with no `Message`, if all the targets are outlets."""
+        """The fast path for single VDM sentences, or None unless all the targets are outlets."""
         lane = {}
         for target in targets:
             if not (form := self._forms.get(target)):

@@ -52,7 +52,7 @@ class Delivery(NamedTuple):
 
 
 class _Sightings:
-    """The message numbers at which the latest few things were seen.
+    """Remembers the number of the message in which each of the latest few ids was seen.
 
     Only hashes are kept, because a sentence's fields may be of any length.
     """
@@ -62,7 +62,7 @@ class _Sightings:
         self._numbers: dict[int, int] = {}
 
     def record(self, thing: Hashable, number: int) -> int | None:
-        """Note a sighting, and give the number of the one before it."""
+        """Record a sighting, and return the message number of the previous one, if any."""
         previous = self._numbers.pop(hash(thing), None)
         self._numbers[hash(thing)] = number
         if len(self._numbers) > self._capacity:
@@ -71,7 +71,7 @@ class _Sightings:
 
 
 class PeerHistory:
-    """How one peer has been using its ids. Time is counted in the messages that it has begun."""
+    """One peer's recent ids. `number` counts the messages it has begun, and acts as a clock."""
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -119,7 +119,8 @@ class PeerHistory:
 
     def has_moved_on(self, number: int, group_id: str | None) -> bool:
         """Whether the ids of that message could by now belong to a newer one."""
-        # A run of heads with no tail among them is interleaving, and has overtaken nothing.
+        # Several heads in a row only mean that messages are interleaved. A newer message has
+        # overtaken this one only once its own tail has come.
         return self._newest_with_tail > number and self.number - number >= self._reach(group_id)
 
     def ids_prove_identity(self, sequence_id: str, group_id: str | None) -> bool:
@@ -133,13 +134,14 @@ class PeerHistory:
         return is_real and self.number >= self._doubt_group_ids_until
 
     def _reach(self, group_id: str | None) -> int:
-        """For how many more messages a message's ids are its own: half of their cycle."""
+        """For how many messages an id can be assumed not to be reused, which is half its cycle."""
         reach = _HALF_CYCLE
         # Some equipment counts only from 0 to 3.
         if len(self._sequence_ids) == _MEMORY and (cycle := len(set(self._sequence_ids))) > 1:
             reach = min(reach, (cycle + 1) // 2)
         if group_id and self._trusts(group_id):
-            # Group ids wrap too, some at 99. A counter that has reached n takes n to come round.
+            # Group ids wrap too, some at 99. A counter that has reached n has a cycle of at least
+            # n.
             reach = max(reach, int(group_id) // 2)
         return reach
 

@@ -62,9 +62,11 @@ class Plan:
     options: ProcessorOptions
     routes: Routes
     tables: TableSettings | None = None
-    """None leaves the tables as they are."""
+    """None leaves the engine's assembler and deduplicator as they are set up already."""
     scopes: Mapping[EgressTargetId, int] = field(default_factory=dict)
-    """Names each target's deduplication history, which so outlasts a change of the target's id.
+    """The scope under which each target's messages are deduplicated.
+
+    A reload may change a target's id, but it keeps its scope, and so its history.
 
     A target that is not listed uses its id.
     """
@@ -75,4 +77,4 @@ class Plan:
     own_mmsi: int | None = None
     keeps_receptions: bool = False
     outlets: Mapping[EgressTargetId, Form] = field(default_factory=dict)
-    """The targets that need nothing of a message but its lines of NMEA, and the form of those."""
+    """The targets that need only finished lines of NMEA, each with the form of its lines."""

@@ -27,7 +27,7 @@ from aismixer.nmea.tags import NO_TAG, Tag, leading_tag_source
 _LAST_LETTER_OF_VDM = ord("M")
 
 _Route = tuple[ProcessingSnapshot, Sender, Counters, Lane | None]
-"""What holds for all the frames of one peer in one batch."""
+"""What is looked up once for each peer in a batch, and used for all of that peer's frames."""
 
 
 class PythonEngine(StandardEngine):
@@ -188,7 +188,7 @@ class PythonEngine(StandardEngine):
         )
 
     def _label_of(self, frame: IngressFrame) -> str:
-        """The label of last resort. It is worked out once, however many sentences a frame has."""
+        """The label for a message that has no other. It is worked out only once for each frame."""
         if self._labelled_frame[0] is not frame:
             source = leading_tag_source(frame.payload)
             label = clean_label(source) if source else cached_label(frame.remote_ip)

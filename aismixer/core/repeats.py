@@ -1,7 +1,8 @@
 """Decides which targets have not had a message yet.
 
-A copy is held back only if the target has had one that is as good. So a damaged copy never hides a
-sound one, and a VDO that a target takes as VDM counts as that VDM.
+A message is a duplicate only if the target has had a copy that is at least as good. So a copy with
+a wrong checksum never hides a correct one. For a target that takes VDO as VDM, the two count as the
+same message.
 """
 
 from aismixer.core.contract import DeduplicationMode, ProcessingSnapshot
@@ -68,7 +69,7 @@ class RepeatFilter:
         return targets
 
     def _has_gone_out_as_vdm(self, key: MessageKey, vdm_key: MessageKey) -> bool:
-        """Whether the twin of a new message, of the other kind, has gone to the as_vdm targets."""
+        """Whether the `as_vdm` targets have had this VDM as a VDO, or this VDO as a VDM."""
         deduplicator = self._deduplicator
         if key is vdm_key:
             return deduplicator.has_seen(key, SENT_AS_VDM)

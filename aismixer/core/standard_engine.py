@@ -26,7 +26,7 @@ class StandardEngine(Engine):
         self._plan: Plan | None = None
 
     def configure(self, plan: Plan, result: Result) -> None:
-        """Take up a new plan. The groups that this loses go into `result`."""
+        """Apply a new plan. Any unfinished groups that this discards are counted in `result`."""
         raise NotImplementedError
 
     def new_targets(self, sentences: Sentences, source: str, plan: Plan) -> Targets | None:
@@ -34,7 +34,7 @@ class StandardEngine(Engine):
         raise NotImplementedError
 
     def new_result(self, plan: Plan) -> Result:
-        """Every call that is given a plan begins with this."""
+        """Apply the plan if it is new, and return a result to fill. Call this first."""
         result = Result()
         if plan is not self._plan:
             self._plan = plan

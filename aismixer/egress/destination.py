@@ -34,7 +34,7 @@ class Destination(Component[F]):
         self.antenna: Position | None = None
         """Where our antenna is, for a far end that can be told."""
         self.image: ImageStatus | None = None
-        """Likewise the Pi image that we run."""
+        """The status of the Pi image that we run, for a far end that can be told."""
         self.send_runs: RunSender = send_runs
         self.given_late_at = -math.inf
         """When it was last given a late message."""
@@ -75,17 +75,18 @@ class Destination(Component[F]):
         return self.queued() > 0 and self.assess(self.clock.monotonic()).state is not State.DOWN
 
     def is_waiting_for_spool(self) -> bool:
-        """Whether it has a spool that it cannot use yet, as when its forerunner has just had it."""
+        """Whether it cannot use its spool yet, as while its predecessor still has the lock."""
         return False
 
     def hand_over_to(self, successor: "Destination[Any]") -> None:
-        """Called once it has finished, with the destination that has its spool from now on."""
+        """Pass unsaved messages to the destination that takes over its spool after a reload."""
 
     def lost_at_close(self) -> int:
+        """How many messages would be lost if it were closed now."""
         return self.queued()
 
     def has_room_for_backlog(self) -> bool:
-        """Stations' backlogs wait while this catches up with them, but never for long."""
+        """False while it is busy sending late messages. That holds backlogs up for 5 s at most."""
         is_taking_backlog = self.clock.monotonic() - self.given_late_at < _BACKLOG_WAITS_FOR
         return not (is_taking_backlog and self.queued() > _BACKLOG_WAITS_AT and self.is_flushing())
 

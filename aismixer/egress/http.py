@@ -1,7 +1,8 @@
 """HTTP: messages are posted in batches, one request at a time, and so in order.
 
 - A message counts as sent when the server answers 2xx. Until then it is waiting.
-- A batch that is kept goes back to the outbox, so each try leaves out what has grown too old.
+- A batch that must be retried goes back to the outbox, so each try leaves out what has grown too
+  old.
 - Nothing is posted before the time that a Retry-After names, not even at a stop.
 """
 
@@ -80,7 +81,8 @@ class HttpDestination(Destination[HttpForwarder]):
         if problem := self._problem or self._client.unresolved:
             return Condition(State.DOWN, problem)
         if self.queued() and not self.meter.is_active(now):
-            return Condition(State.IDLE, reasons.WORKING)  # It does have something to send.
+            # Unlike `working`, this does not say "nothing to send".
+            return Condition(State.IDLE, reasons.WORKING)
         return self.working(now, reasons.WORKING)
 
     def _next_post_at(self) -> float:
@@ -120,7 +122,7 @@ class HttpDestination(Destination[HttpForwarder]):
         self._plan_next_try(outcome)
 
     def _shrink_batches(self, outcome: Outcome, messages: int, size: int) -> Outcome:
-        """Halve a batch that was too large. If one message alone is, smaller ones are no cure."""
+        """Halve the batch size after a 413. If one message alone is too large, it is dropped."""
         if messages > 1:
             self._batch_limit = size // 2
             return outcome

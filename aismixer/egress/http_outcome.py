@@ -32,7 +32,7 @@ class Fate(Enum):
 
 
 class Outcome(NamedTuple):
-    """The result of one POST. Any but a batch that was sent has a `problem`."""
+    """The result of one POST. `problem` is set unless the batch was sent."""
 
     fate: Fate
     problem: Reason | None = None

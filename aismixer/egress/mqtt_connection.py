@@ -48,7 +48,8 @@ def dial(settings: MqttForwarder, address: Address) -> paho.Client:
     options: dict[str, Any] = {"client_id": f"aismixer{secrets.token_hex(6)}"}
     if versions := getattr(paho, "CallbackAPIVersion", None):  # paho 1.6 has none.
         options["callback_api_version"] = versions.VERSION2
-    # Or paho would itself redial a broker that refuses the version, and block the event loop.
+    # Without `reconnect_on_failure=False`, paho itself would redial a broker that refuses the
+    # protocol version, and block the event loop.
     client = paho.Client(**options, reconnect_on_failure=False)
     client.max_inflight_messages_set(0)  # We keep that limit ourselves.
     if settings.username:
@@ -126,7 +127,7 @@ class MqttConnection:
         self.wake()
 
     def disconnect(self) -> None:
-        """Take leave of the broker in an orderly way."""
+        """Send DISCONNECT, if that can be done without waiting."""
         with suppress(OSError):
             self._client.disconnect()
             self._client.loop_write()
@@ -178,7 +179,10 @@ class MqttConnection:
         self._attempt(self._client.loop_write)
 
     def _attempt(self, step: Callable[[], object]) -> None:
-        """paho 1.6 lets out a timeout, a TLS error and whatever a malformed packet raises."""
+        """Run one step of paho, and end the connection if it raises.
+
+        paho 1.6 does not catch timeouts, TLS errors, or the errors that a malformed packet causes.
+        """
         if self._error:
             return
         try:

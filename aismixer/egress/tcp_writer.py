@@ -4,7 +4,8 @@
 - It counts as sent once the peer's TCP has acknowledged it. Until then it is waiting, here or in
   the kernel, and if the connection ends it is counted as lost.
 - A message that grows too old in the buffer is dropped there.
-- A server's client is free to leave, so what was on its way to one that kept up is no loss.
+- A client of our TCP server may leave at any time. Unless it had fallen behind, what was on its way
+  to it does not count as lost.
 - The buffer is dropped with the connection, so nothing stale follows a reconnection.
 """
 

@@ -29,7 +29,8 @@ class UdpDestination(Destination[UdpForwarder]):
         form = self.form
         lines = [line for message in messages for line in encode(message, form)]
         joined = b"".join(lines)
-        # A custom processor's lines may lack their ends, or have more, and so must stay apart.
+        # A custom processor's line may have no line end, or several. Such lines could not be split
+        # correctly after joining, so they are sent one by one.
         if joined.splitlines(keepends=True) == lines and joined.count(b"\n") == len(lines):
             self.send_lines(joined)
         else:

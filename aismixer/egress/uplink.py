@@ -99,7 +99,7 @@ class UplinkDestination(Destination[UplinkForwarder]):
         return len(self._buffer)
 
     def unsafe_since(self) -> float:
-        """With no usable disk, memory is as safe as we can make a message."""
+        """With no usable disk, messages in memory count as safe, or they would never be."""
         since = self._buffer.unsaved_since
         return math.inf if since is None or self._spooler.fault(self.clock.monotonic()) else since
 
@@ -120,7 +120,7 @@ class UplinkDestination(Destination[UplinkForwarder]):
         return self._connection is not None and self._connection.session.in_flight > 0
 
     def is_waiting_for_spool(self) -> bool:
-        """A spool that is in use shows as a fault only once the time for a hand-over is up."""
+        """A locked spool is not reported until `HAND_OVER_TIME` has passed, so we look ahead."""
         return self._spooler.fault(self.clock.monotonic() + HAND_OVER_TIME) is not None
 
     async def finish(self) -> None:
@@ -204,7 +204,10 @@ class UplinkDestination(Destination[UplinkForwarder]):
             session.status = Status(self._inputs, code, 0, 0, *used, self.antenna, self.image)
 
     async def _use(self, connection: HubConnection) -> HubConnection | None:
-        """Send by this line until it fails, or until there is a better one, which is returned."""
+        """Use a connection until it fails, or until a preferred hub answers.
+
+        In the second case, it returns the connection to that hub.
+        """
         session = connection.session
         assert session.welcome, "a connection is used only once the hub has welcomed us"
         self._connection = connection

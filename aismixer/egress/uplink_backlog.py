@@ -33,7 +33,7 @@ class BacklogSender:
         self._is_wanted.set()
 
     def drop_expired_recent(self) -> None:
-        """A new connection begins with the latest messages, and some may be too old by then."""
+        """Drop the recent messages that are past `max_age`, before a new connection sends them."""
         first, end = self._buffer.recent.first, self._buffer.recent.end
         while first < end:
             batch = self._buffer.recent_batch(first)

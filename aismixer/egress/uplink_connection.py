@@ -19,9 +19,9 @@ from aismixer.uplink.packing import ProtocolError
 from aismixer.uplink.station import HubRefuses, HubSilent, StationSession
 
 PROVING_TIME = 3.0
-"""A line works if the hub still answers so long after its welcome."""
+"""A connection counts as working once the hub still answers this long after its welcome."""
 _SEND_BUFFER = 64 << 10
-"""A larger one would only hide from us that live messages are not getting through."""
+"""The kernel's send buffer. A larger one would hide that live messages are not getting through."""
 _ERRORS = (OSError, ProtocolError, HubRefuses, HubSilent)
 _KEY_REFUSED = ("UNKNOWN_CA", "BAD_CERTIFICATE", "CERTIFICATE_UNKNOWN", "DECRYPT_ERROR")
 
@@ -35,7 +35,7 @@ class ConnectionFailed(Exception):
 
 
 class HubConnection:
-    """`count_bytes` is told of all that the connection costs, with its packets' headers."""
+    """A connection to a hub. `count_bytes` is given its traffic, with IP and TCP headers."""
 
     def __init__(
         self, hub: Hub, stream: TlsStream, clock: Clock, count_bytes: Callable[[int], None]
@@ -43,14 +43,14 @@ class HubConnection:
         self.hub, self.stream = hub, stream
         self._clock, self._count_bytes, self._counted = clock, count_bytes, 0
         self.session: StationSession
-        """It is there once the hub has been greeted."""
+        """This is set by `greet`."""
         self._greeted_at = math.inf
         self.has_worked = False
         tcp.stop_probing(stream.sock)
         stream.sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
 
     async def greet(self, new_session: Callable[[], StationSession], timeout: float) -> None:
-        """Raises ConnectionFailed."""
+        """Do the handshake, check the hub's key, and await its welcome. Raises ConnectionFailed."""
         try:
             async with asyncio.timeout(timeout):
                 await self.stream.handshake()

@@ -1,7 +1,8 @@
-"""Finds a station a hub: the first in its list that answers, and later a better one.
+"""Connects a station to the first hub in its list that answers, and later to a preferred one.
 
-A greeting does not show that a hub works. One that has welcomed us and then failed at once is
-tried after the others, and is returned to more slowly each time that it does so.
+A greeting does not prove that a hub works. A connection that fails right after its welcome is a
+false start. A hub that has had one is tried after the others, and each further one doubles the time
+before we return to it.
 """
 
 import asyncio
@@ -25,15 +26,15 @@ from aismixer.uplink.station import StationSession
 HEAD_START = 1.5
 """Each hub is tried this much earlier than the next in the list, and then goes on being tried."""
 RETURN_INTERVAL = 10.0
-"""How often a better hub is tried while another is in use."""
+"""How often a hub earlier in the list is tried while a later one is in use."""
 MOST_DOUBLINGS = 6
 GREETING_TIME, LONGEST_GREETING_TIME = 8.0, 60.0
 SHORTEST_CONNECTION = 1.0
 LONGEST_RETRY_WAIT = 120.0
-"""A handshake costs 3 kB. So the longer a hub has turned us away, the less often we ask."""
+"""A handshake costs 3 kB. So the longer a hub has refused us, the less often we try it."""
 _RETRY_WAIT_SHARE = 0.05
 DOUBTED_AFTER = 3
-"""After so many false starts in a row, a connection counts only once it has been seen to work."""
+"""After this many false starts in a row, we report a connection as up only once it has worked."""
 
 
 class _HubState:
@@ -53,7 +54,7 @@ class _HubState:
 
     @property
     def greeting_timeout(self) -> float:
-        """For a greeting. It grows, or a crowd at a slow hub would give up before its turn."""
+        """This grows with each failure, or stations queueing at a slow hub would all give up."""
         failing_for = max(0.0, self.tried_at - self.turned_away_since)
         return min(GREETING_TIME + failing_for, LONGEST_GREETING_TIME)
 
@@ -103,7 +104,7 @@ class HubDialler:
         return self._hub_states[hub].problem
 
     def doubts(self, connection: HubConnection) -> bool:
-        """Whether this line is likely to end at once, as those before it did."""
+        """Whether this connection is likely to be another false start, as those before it were."""
         return (
             self._hub_states[connection.hub].false_starts >= DOUBTED_AFTER
             and not connection.has_worked
@@ -114,7 +115,7 @@ class HubDialler:
         return await self._race(in_order, is_failback=False)
 
     async def better_than(self, hub: Hub) -> HubConnection:
-        """A line to a hub that comes before this one and is well. It may never return."""
+        """Connect to a hub that is earlier in the list and can store messages. It may never end."""
         better = list(self._hub_states.values())[: self.hubs.index(hub)]
         return await self._race(better, is_failback=True)
 
@@ -124,7 +125,7 @@ class HubDialler:
         )
 
     def close(self) -> None:
-        """Closes the line that was found last, which its caller may not have taken up yet."""
+        """Close the connection that was made last, in case its caller has not received it yet."""
         if self._latest:
             self._latest.close()
 

@@ -1,6 +1,6 @@
-"""Takes what a station holds to its spool, and brings the backlog back, in threads.
+"""Writes a station's send buffer to its spool, and reads the backlog back, in threads.
 
-The relay only adds to the holding, which is in memory. While the disk fails, messages stay there.
+The relay only adds to the buffer, which is in memory. While the disk fails, messages stay there.
 """
 
 import asyncio
@@ -33,12 +33,12 @@ from aismixer.uplink.wall_clock import WallClock
 WRITE_INTERVAL = 4.0
 """A power cut may cost 5 s of messages, which leaves a second for the write itself."""
 IDLE_WRITE_INTERVAL = 600.0
-"""With no messages, only the count of bytes changes."""
+"""How often the spool is written while there are no messages, to save the count of bytes used."""
 SLOW_AFTER = 5.0
 READ_TIME = 20.0
-"""The longest that the backlog in memory waits for that on the disk."""
+"""How long to wait for a read from the disk, before sending the backlog in memory instead."""
 UNREADABLE_FOR = 15.0
-"""How long a failed read shows. While there is a hub, it is tried again well within this."""
+"""How long a failed read is reported. While a hub is connected, it is retried well within this."""
 HAND_OVER_TIME = 8.0
 """At a reload, the forwarder that we replace may keep the spool's lock for this long."""
 _HAND_OVER_POLL = 0.25
@@ -47,7 +47,7 @@ T = TypeVar("T")
 
 
 class Spooler:
-    """One uplink's holding, with the spool behind it."""
+    """One uplink's send buffer, with the spool behind it."""
 
     def __init__(
         self, settings: Callable[[], UplinkForwarder], clock: Clock, counters: Counters

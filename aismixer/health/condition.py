@@ -27,7 +27,7 @@ class Reason(NamedTuple):
     fix: str = ""
 
     def with_remark(self, remark: "Reason | None") -> "Reason":
-        """A remark adds its words to a routine reason, and supplies the code and the fix."""
+        """Append a remark's text to this reason. The result has the remark's code and fix."""
         if remark is None:
             return self
         return remark._replace(text="; ".join(filter(None, [self.text, remark.text])))

@@ -1,4 +1,4 @@
-"""Counters. A total needs no declaration: every view shows whatever has been counted."""
+"""Counts of traffic and of drops. Totals are not declared: views show whatever was counted."""
 
 from collections import defaultdict
 

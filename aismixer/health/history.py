@@ -29,7 +29,7 @@ class HourlyCount:
     watched: float = 0.0
 
     def withdrawn(self) -> "HourlyCount":
-        """What to add to the history to take this out of it again."""
+        """A count that cancels this one when it is added to the history."""
         return replace(self, messages=-self.messages, lost=-self.lost, watched=-self.watched)
 
     @property
@@ -50,7 +50,7 @@ class StoredOutage:
     cause: str
 
     def withdrawn(self) -> "StoredOutage":
-        """What to put in its place to take it out of the history."""
+        """An empty outage that erases this one when it is stored, as it has the same key."""
         return replace(self, ended=self.began, code="", cause="")
 
     @property

@@ -1,4 +1,4 @@
-"""What a station that runs the Pi image says of it: its version, its slot and its last update."""
+"""The status of a station's Pi image: its version, its slot and its last update."""
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass

@@ -32,7 +32,7 @@ class RecentDrops:
         self._in_window: Counter[Drop] = Counter()
         self._lost_by_minute: dict[int, int] = {}
         self._began: float | None = None
-        """Minutes count from the first sample, so they are those of the meter beside it."""
+        """When it was first sampled. Minutes count from here, to match those of the `Meter`."""
 
     def sample(self, now: float) -> None:
         entries, drops = self._entries, self._counters.drops
@@ -55,17 +55,20 @@ class RecentDrops:
         )
 
     def lost_history(self, minutes: int, until: float) -> list[int]:
-        """What was lost or damaged in each of so many minutes, of which the last ended `until`."""
+        """The lost and damaged drops in each of the `minutes` minutes that ended at `until`."""
         ended = 0 if self._began is None else round((until - self._began) / WINDOW)
         return [self._lost_by_minute.get(minute, 0) for minute in range(ended - minutes, ended)]
 
     def lost(self) -> Reason | None:
-        """The good messages that have been lost, if any have."""
+        """A reason that describes the last minute's lost messages, or None if there were none."""
         lost = self._in_window and self.of_class(DropClass.LOST)
         return drop_reasons.losing(lost) if lost else None
 
     def damage(self, messages: int) -> Reason | None:
-        """The damaged input, if it is more than ordinary noise beside so many sound messages."""
+        """A reason that describes the last minute's damage, or None if it is only noise.
+
+        `messages` is how many good messages came in the same minute.
+        """
         damaged = self._in_window and self.of_class(DropClass.DAMAGED)
         count = damaged.total()
         if count < NOISE_COUNT or count < NOISE_SHARE * (count + messages):
@@ -73,7 +76,7 @@ class RecentDrops:
         return drop_reasons.damaged(damaged)
 
     def _add(self, drop: Drop, count: int, now: float, minute: int) -> None:
-        """A drop has at most one entry a second, however often it is sampled."""
+        """Record new drops. Those of one kind within a second share an entry, to bound memory."""
         self._in_window[drop] += count
         if drop.drop_class is not DropClass.INTENDED:
             lost = self._lost_by_minute

@@ -38,7 +38,7 @@ class Meter:
 
     @property
     def in_last_minute(self) -> int:
-        """A count, where `per_minute` would scale the first seconds up to a whole minute."""
+        """The count in the last minute. Unlike `per_minute`, it is not scaled up after a start."""
         return self._seen - self._samples[0][1]
 
     def sample(self, now: float) -> None:

@@ -83,7 +83,10 @@ class _Seen:
 
 
 class HistoryTracker:
-    """Have it `observe` about once a second and at each change of setup, and `take` its entries."""
+    """Produces the entries of the history.
+
+    Call `observe` about once a second and at each change of setup, and `take` to collect them.
+    """
 
     def __init__(self, now: Instant) -> None:
         self.has_news = False
@@ -99,7 +102,11 @@ class HistoryTracker:
     def observe(
         self, everything: Iterable[Tracked], now: Instant, is_clock_certain: bool = False
     ) -> None:
-        """Something new is counted from now on. Something that has gone is counted a last time."""
+        """Record what has happened since the last call.
+
+        A name that is new in `everything` is counted from now on. One that is no longer there is
+        counted one last time.
+        """
         self._follow_clock(now, is_clock_certain)
         hour = _hour_of(now.unix)
         watched = _exact(now.monotonic) - _exact(self._observed_at)
@@ -161,7 +168,10 @@ class HistoryTracker:
         self._is_clock_certain |= is_certain
 
     def _move(self, entries: Entries, jump: float) -> None:
-        """An hour's count cannot be divided, so it goes where the middle of its time goes."""
+        """Withdraw the provisional entries, and enter them again `jump` seconds later.
+
+        An hour's count cannot be divided, so it moves to the hour in which its midpoint lands.
+        """
         self._provisional = Entries()
         self._withdraw_clock_warning()
         first, last = self._unix(self._began), self._unix(self._observed_at)
@@ -176,7 +186,10 @@ class HistoryTracker:
             self._enter(replace(outage, began=began, ended=ended))
 
     def _note_jump(self, now: Instant, jump: float) -> None:
-        """Earlier entries keep their times, so an outage that is under way begins a new entry."""
+        """Record a jump of the clock.
+
+        Earlier entries keep their times, so an outage that is under way begins a new entry.
+        """
         words = f"the clock jumped {'forward' if jump > 0 else 'back'} by {age(abs(jump))}"
         when = round(now.unix, 1)
         self._enter(StoredOutage(*CLOCK, when, when, True, "jumped", words))
@@ -205,7 +218,7 @@ class HistoryTracker:
             self._provisional.add_outage(outage)
 
     def _unix(self, monotonic: float) -> float:
-        """An outage is known by when it began, so that must always come out exactly the same."""
+        """Convert to Unix time. An outage's start is its key, so the rounding must not vary."""
         return round(round(monotonic, 1) + self._offset, 1)
 
 
@@ -218,5 +231,5 @@ def _hour_of(unix: float) -> int:
 
 
 def _exact(seconds: float) -> float:
-    """Rounded to a binary fraction. Sums of those are exact, so withdrawing one leaves zero."""
+    """Round to 1/1024 s. Floats add those exactly, so a withdrawn count leaves zero."""
     return math.floor(seconds * 1024) / 1024

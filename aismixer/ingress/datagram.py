@@ -115,7 +115,7 @@ class DatagramInput(Input[S], Generic[S, Peer]):
             self._listen()
 
     def _next_interval(self, found: int) -> float:
-        """The time in which most of a batch will gather, at the rate that was just seen."""
+        """The next poll interval: long enough to fill most of a batch at the rate just seen."""
         if not (self._poll and self._has_large_buffer):
             return _SHORT_POLL_INTERVAL
         wanted = self._interval * 0.75 * BATCH_FRAMES / found
@@ -126,12 +126,19 @@ class DatagramInput(Input[S], Generic[S, Peer]):
         return self.take(self._waiting()) == BATCH_FRAMES
 
     def _waiting(self) -> Iterator[tuple[bytes, Sockaddr]]:
-        """Each is read once the last has been accepted, as `receive` may leave a note for that."""
+        """Yield the waiting datagrams lazily.
+
+        A subclass's `receive` may save details of a datagram for `accept`, so each must be accepted
+        before the next is read.
+        """
         with suppress(OSError):
             yield from map(self.receive, repeat(MAX_DATAGRAM, BATCH_FRAMES))
 
     def take(self, datagrams: Iterable[tuple[bytes, Sockaddr]]) -> int:
-        """Gives their number. Large ones make several batches, so that each is soon dealt with."""
+        """Queue the datagrams as frames, and return how many there were.
+
+        Large datagrams are split over several batches, so that no batch holds up the loop for long.
+        """
         peers, accept = self.peers, self.accept
         frames: list[IngressFrame] = []
         count, size, batch_end = 0, 0, BATCH_BYTES

@@ -6,7 +6,7 @@ from aismixer.health.condition import Condition
 
 
 class Elsewhere(NamedTuple):
-    """This is only ever shown. It has no part in deciding who may connect."""
+    """A station's state on another hub. It is only displayed, and never decides who may connect."""
 
     hub: str | None
     condition: Condition

@@ -19,7 +19,7 @@ from aismixer.net.callbacks import Callbacks
 QUEUE_BATCHES = 32
 BATCH_FRAMES = 128
 BATCH_BYTES = 16 << 10
-"""A batch ends with the frame that reaches this."""
+"""A batch ends with the frame that brings it to this many bytes."""
 
 Stage = Callable[[Batch, Counters], None]
 """Takes a batch, and the counters of the input that heard it."""

@@ -52,7 +52,7 @@ class Feeders(dict[str, KnownFeeder]):
     def expect(self, name: str, input_counters: Counters | None, now: float) -> None:
         """Expect a feeder of the config at this input, so that it is missed if it never starts.
 
-        None says that the config has no such feeder.
+        Pass None for `input_counters` if the config has no such feeder.
         """
         title = _title(name)
         if input_counters:

@@ -47,7 +47,7 @@ class InputContext:
         return self.stations.known.values() if self.stations else ()
 
     def share_of(self, limit: int) -> int:
-        """The bound of one input's table: `limit`, or less if there are more than four inputs."""
+        """The size limit for one input's table. All inputs together get four times `limit`."""
         return min(limit, 4 * limit // self.input_count)
 
 
@@ -68,7 +68,7 @@ class Input(Component[S]):
 
     @property
     def silence_limit(self) -> float:
-        """How long one of its sources may be silent before that means something."""
+        """How long one of its sources may be silent before it counts as stopped."""
         return self.settings.expect_within or WINDOW
 
     def alias_of(self, ip: str) -> str | None:
@@ -119,7 +119,7 @@ class Input(Component[S]):
         return self.recent_drops.damage(self.meter.in_last_minute) or self.source_trouble
 
     def why_unusable(self) -> Reason | None:
-        """Why a quiet input is not an empty sea, if something has been arriving."""
+        """If data is arriving but none of it gives a message, the reason why."""
         drops = self.recent_drops.of_class(*DropClass)
         if Drop.DENIED in drops:
             return reasons.sender_denied(self._last_denied)

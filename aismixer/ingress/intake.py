@@ -1,4 +1,4 @@
-"""The seam through which an uplink's messages enter the mixer. They are whole, and have a past."""
+"""The seam through which an uplink's messages enter the mixer, assembled and with their times."""
 
 from typing import Protocol
 
@@ -9,16 +9,20 @@ from aismixer.uplink.spans import Spans
 
 
 class Intake(Protocol):
-    """The archive and the spools of onward uplinks are the places where a message is safe."""
+    """Takes stations' batches, and says when they are safe and so may be acknowledged.
+
+    A message is safe once it has been written to the archive, and to the spool of any onward
+    uplink.
+    """
 
     def take(self, arrival: Arrival, hop: Hop, relayed: Spans, counters: Counters) -> bool:
         """Relay what is not yet in `relayed`, and record what the archive does not have yet.
 
-        Tells whether the batch will become safe. If it will not, it must be given again later.
+        Returns whether the batch will become safe. If not, the station must send it again later.
         """
 
     def is_keeping(self) -> bool:
-        """Whether a batch that is given now will become safe."""
+        """Whether the hub can store messages at present, so that a new batch will become safe."""
 
     def safe_before(self) -> float:
         """All that was taken before this time is safe."""

@@ -12,7 +12,7 @@ from aismixer.health import sdr_reasons
 from aismixer.health.condition import Reason
 
 LIST_DONGLES = ["-d", "list them and open none"]
-"""It lists the dongles as it looks for this serial number, and exits when none has it."""
+"""These arguments make it list the dongles and exit, because none has this serial number."""
 
 _STATISTICS_EVERY = 2
 _STATISTICS = re.compile(rb"[AB]: Received correctly: ")
@@ -28,11 +28,11 @@ _COMPLAINTS = {
 }
 _TROUBLE = re.compile(rb"error(?! set to)|fail|cancel|no (supported|matching)", re.IGNORECASE)
 _LOOPBACK = "::ffff:127.0.0.1"
-"""It cannot resolve 127.0.0.1 while the machine's only other address is an IPv6 one."""
+"""rtl_ais cannot resolve plain 127.0.0.1 while the machine's only other address is an IPv6 one."""
 
 
 def arguments(settings: SdrSettings, index: int, spare_port: int) -> list[str]:
-    """It cannot be kept from sending each sentence by UDP too, so those go to `spare_port`."""
+    """The arguments for `rtl_ais`. It always sends by UDP too, so that goes to `spare_port`."""
     words = ["-n", "-S", _STATISTICS_EVERY, "-d", index, "-h", _LOOPBACK, "-P", spare_port]
     if settings.gain is not None:
         words += ["-g", settings.gain]
@@ -42,7 +42,10 @@ def arguments(settings: SdrSettings, index: int, spare_port: int) -> list[str]:
 
 
 def index_of(serial: str, listing: bytes) -> int | None:
-    """`-d` also takes a serial number, but would read the usual 00000001 as the index 1."""
+    """Find a dongle's index in the output of `LIST_DONGLES`.
+
+    `-d` also takes a serial number, but it would read the usual 00000001 as the index 1.
+    """
     listed = _LISTED.findall(listing)
     return next((int(index) for index, its in listed if its.strip() == serial.encode()), None)
 

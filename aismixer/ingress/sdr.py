@@ -1,6 +1,7 @@
 """An RTL-SDR dongle, which `rtl_ais` decodes as a child process.
 
-The child's statistics come only while samples flow, which tells a dead dongle from an empty sea.
+The child prints statistics only while samples flow. That tells a dead dongle from one that hears no
+ships.
 """
 
 import asyncio
@@ -114,7 +115,7 @@ class SdrInput(Input[SdrSettings]):
         self._go_down(failure if is_attached else sdr_reasons.NO_DONGLE)
 
     async def _index_of(self, dongle: dongles.Dongle) -> int | None:
-        """None if rtl_ais cannot read the dongle's serial number, for which it must open it."""
+        """The dongle's index, or None if rtl_ais may not open it to read its serial number."""
         listing = b""
         async with self._running(rtl_ais.LIST_DONGLES) as (_, output):
             while data := await output.read(_READ_SIZE):
@@ -143,7 +144,7 @@ class SdrInput(Input[SdrSettings]):
     async def _running(
         self, arguments: list[str]
     ) -> AsyncIterator[tuple[Process, asyncio.StreamReader]]:
-        """The decoder and its output. It does not outlive the block."""
+        """Start the decoder, and yield it with its output. It is killed when the block ends."""
         self._has_no_child.clear()
         self._has_stalled, self._alive_at = False, self.clock.monotonic()
         try:
@@ -170,7 +171,7 @@ class SdrInput(Input[SdrSettings]):
             self.context.fan_in.flush()
 
     def _go_down(self, problem: Reason) -> None:
-        """It stays down through every retry, until samples flow again."""
+        """Report a problem. The input stays down through every retry, until samples flow again."""
         if self._is_finishing or problem == self._problem:
             return
         if self._problem:

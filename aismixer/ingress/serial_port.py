@@ -177,10 +177,10 @@ class SerialInput(Input[SerialSettings]):
 
 @contextmanager
 def _unless_claimed(path: str) -> Iterator[None]:
-    """Raises OSError if another program has the port exclusively, which would not keep root out.
+    """Raise OSError if another program has locked the port. The lock alone would not stop root.
 
-    The port stays open meanwhile, as closing it would pulse DTR once more. A pty is not asked,
-    because it stays exclusive after its reader has been killed.
+    The port stays open during the block, as closing it would pulse DTR once more. A pty is not
+    checked, because it stays locked after its reader has been killed.
     """
     descriptor = os.open(path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
     try:

@@ -30,14 +30,14 @@ SILENT_AFTER = 70.0
 RECONNECT_TIME = 10.0
 """A station whose uplink has closed is down unless it is back within this time."""
 MAX_CONNECTIONS = 4
-"""Uplinks under one name. A mixer and its feeders may share a name."""
+"""The most uplinks that one station may have at once. A mixer and its feeders may share a name."""
 
 
 class StationConnection(Protocol):
     """A station's uplink, to any of the hub's ports."""
 
     process: int
-    """Tells the processes that share a name from each other."""
+    """Identifies the station's process, since several may connect under one name."""
     report: "StatusFrame | None"
 
     def close(self) -> None: ...
@@ -60,7 +60,7 @@ class KnownStation:
     """What it last said of its Pi image. This is kept while it is down, as during an update."""
     uplink: "StationView | None" = None
     connections: list[StationConnection] = field(default_factory=list)
-    """Oldest first. One that falls silent is closed, so the station is up while it has any."""
+    """Its uplinks, oldest first. A silent one is closed, so the station is up while it has any."""
     elsewhere: Elsewhere | None = None
     """Set while it is on another hub of the cluster."""
     _heard_elsewhere_at: float = -math.inf
@@ -89,7 +89,11 @@ class KnownStation:
         return bool(self.connections) or (self.heard_at is not None and now < self._silent_at)
 
     def note_elsewhere(self, news: Elsewhere | None, now: float) -> None:
-        """What we hear ourselves comes first. One that leaves a hub gets time to find another."""
+        """Update `elsewhere` from what the other hubs say.
+
+        A station that is connected here is never elsewhere. One that has left another hub keeps its
+        last state for `RECONNECT_TIME`, while it looks for the next.
+        """
         if self.connections or (self.is_present(now) and not self.uplink):
             self.elsewhere = None
         elif news and (self.heard_at is None or news.known_at > self.heard_at):
@@ -105,7 +109,7 @@ class KnownStation:
             self.uplink = None
 
     def add_connection(self, connection: StationConnection, now: float) -> None:
-        """A process that connects again has given up its last connection, known to us or not."""
+        """Add an uplink. Any earlier one from the same process is dead, so it is closed."""
         others = [each for each in self.connections if each.process != connection.process]
         kept = others[1 - MAX_CONNECTIONS :]
         for each in self.connections:
@@ -122,7 +126,7 @@ class KnownStation:
             self.gather_reports(now)
 
     def gather_reports(self, now: float) -> None:
-        """Put together what its processes have said, so that one cannot hide another's fault."""
+        """Merge the statuses of its uplinks, so that one process cannot hide another's fault."""
         reports = [each.report for each in self.connections if each.report]
         if not (reports and self.uplink):
             return

@@ -164,7 +164,7 @@ class TcpDialInput(Input[TcpDialSettings]):
         return stream.has_sent_anything
 
     def _with_likely_fix(self, condition: Condition) -> Condition:
-        """A feed that refuses a login usually says so and hangs up, which is no network fault."""
+        """Suggest checking the greeting if the feed sent only text and then hung up."""
         stream, reason = self._stream, condition.reason
         was_refused = stream and stream.has_sent_anything and not stream.has_sent_nmea
         if was_refused and self._dialler.peer_hung_up:
@@ -183,8 +183,9 @@ class TcpDialInput(Input[TcpDialSettings]):
 class TcpListenInput(Input[TcpListenSettings]):
     """Accepts senders, and reads lines from each.
 
-    When the port is full, a connection that has been silent for a minute gives way to a newcomer,
-    and those that have never sent go first. Failing that, a newer one that has never sent does.
+    When the port is full, a new connection evicts one that has been silent for a minute, starting
+    with those that have never sent AIS. Failing that, it evicts a newer one that has never sent
+    AIS.
     """
 
     def __init__(

@@ -53,7 +53,11 @@ class UdpInput(DatagramInput[UdpInputSettings, _Peer]):
         return _Peer((f"udp:{alias or ip}", key, ip, alias), key, ip, is_loopback(ip))
 
     def read_batch(self) -> bool:
-        """A batch in which `accept` would find nothing to do stays packed for the engine."""
+        """Queue one batch, and tell whether more datagrams may be waiting.
+
+        If the compiled engine has read it, and it has only whole lines from known peers, it skips
+        `accept` and goes to the engine still packed.
+        """
         if self.context.receiver is None:
             return super().read_batch()
         read = self.context.receiver.receive(self.listener)
@@ -99,7 +103,10 @@ class UdpInput(DatagramInput[UdpInputSettings, _Peer]):
         return super().loss(now)
 
     def _look_for_port_hopping(self, data: bytes, peer: _Peer) -> None:
-        """A shell loop opens a socket for each line, so a new port starts in mid-message."""
+        """Detect a sender that uses a new source port for each line, as a shell loop does.
+
+        The sign is a new port whose first datagram is a later fragment of a message.
+        """
         now, previous = self.clock.monotonic(), self._last_new_peer
         peer.is_new, self._last_new_peer = False, (now, peer)
         if previous is None or now - previous[0] >= _SAME_BURST:

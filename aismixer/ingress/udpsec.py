@@ -1,4 +1,4 @@
-"""Stations' traffic: a socket around the hub's state machine."""
+"""A hub's UDPSEC port: a socket around the hub's state machine."""
 
 import logging
 import socket

@@ -34,8 +34,11 @@ from aismixer.uplink.packing import ProtocolError
 log = logging.getLogger(__name__)
 
 ACCEPTED_AT_ONCE = 32
-"""A busy hub's loop turns slowly. With one a turn, a crowd of stations would give up while still in
-the kernel's queue. With hundreds, all the handshakes would advance together, and end too late."""
+"""How many connections are accepted in one turn of the event loop.
+
+A busy hub's loop turns slowly. With only one, a crowd of stations would time out in the kernel's
+queue. With hundreds, all the handshakes would advance together, and all would finish too late.
+"""
 SETTLE_TIME = 2.0
 """The longest that a port which is closing waits for what it has taken to become safe."""
 _POLL = 0.02
@@ -52,7 +55,7 @@ class UplinkInputSettings(ListeningInput):
 
 
 class UplinkInput(Input[UplinkInputSettings]):
-    """Each connection has a task. All of them are answered at the tick, if not before."""
+    """Runs a task for each connection, and sends any answers that are due once a second."""
 
     has_finishing = True
 
@@ -63,7 +66,7 @@ class UplinkInput(Input[UplinkInputSettings]):
         self._socket, self._port = listener, TcpListener(self, listener, self._admit, self.deny)
         self._tasks = asyncio.TaskGroup()
         self._stations: Stations
-        """They are there once it runs."""
+        """This is set by `run`."""
         self._tls = HubTls()
         self._trusted: tuple[bytes, Mapping[str, bytes]] | None = None
         self._late = Meter(self.counters, "late", self.clock.monotonic())
@@ -112,7 +115,7 @@ class UplinkInput(Input[UplinkInputSettings]):
         return reasons.NO_STATION_SENDING
 
     def why_unusable(self) -> Reason | None:
-        """A refusal shows on its station's row, or in the log if the peer is a stranger."""
+        """Only `allow_from` is reported here. Other refusals show on the station, or in the log."""
         is_denying = Drop.DENIED in self.recent_drops.of_class(DropClass.INTENDED)
         return super().why_unusable() if is_denying else None
 
@@ -142,7 +145,10 @@ class UplinkInput(Input[UplinkInputSettings]):
         return self._trusted is not None and station in self._trusted[1]
 
     async def _follow_keys(self) -> None:
-        """A key that has been revoked is refused even before this has caught up."""
+        """Update the TLS context with the authorised keys.
+
+        A revoked key is refused even before this has run, because `greet` checks the key too.
+        """
         private_key, keys = wanted = self._stations.private_key, self._stations.keys
         if wanted != self._trusted:
             with suppress(OSError):  # The port itself reports that descriptors have run out.
@@ -202,7 +208,7 @@ class UplinkInput(Input[UplinkInputSettings]):
             self._unregister(connection)
 
     async def _greet(self, connection: Connection) -> bool:
-        """Tells whether it has come to send. One that has come to join is done with by then."""
+        """Return True for a station that will send. A request to join is answered here instead."""
         try:
             await connection.greet(self._stations)
         except HasNoKey:
@@ -228,7 +234,7 @@ class UplinkInput(Input[UplinkInputSettings]):
         connection.station.remove_connection(connection, overdue_at, now)
 
     def _note_refusal(self, error: Exception, connection: Connection) -> None:
-        """A peer that only connects and leaves, as a port scan or a load balancer does, is none."""
+        """Count a failed greeting. A peer that just leaves, as a port scan does, is no refusal."""
         if isinstance(error, ssl.SSLCertVerificationError):
             error = Refused(Drop.UNKNOWN_STATION, "its key is not authorised")
         if isinstance(error, Refused):

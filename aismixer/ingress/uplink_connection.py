@@ -28,7 +28,7 @@ class HasNoKey(Exception):
 
 
 class Connection:
-    """Await `greet`, and then `serve`. Both raise OSError or ProtocolError when it ends."""
+    """Await `greet`, and then `serve`. Both raise OSError or ProtocolError if the link ends."""
 
     def __init__(
         self, client: Accepted, stream: TlsStream, clock: Clock, intake: Intake, counters: Counters
@@ -50,7 +50,7 @@ class Connection:
         tcp.stop_probing(stream.sock)
 
     async def greet(self, stations: Stations) -> None:
-        """Raises Refused or HasNoKey too. The key alone decides who the peer is."""
+        """Do the handshake, and identify the station by its key. May raise Refused or HasNoKey."""
         async with asyncio.timeout(GREETING_TIME):
             await self.stream.handshake()
             if (key := peer_key(self.stream.sock)) is None:
@@ -93,7 +93,8 @@ class Connection:
 
     def answer(self) -> None:
         intake, now = self._intake, self._clock.monotonic()
-        if self.session.may_have_to_send(now):  # A thousand of these are asked every second.
+        # This is called for every connection each second, so the usual case must be cheap.
+        if self.session.may_have_to_send(now):
             self.stream.write(self.session.poll(now, intake.safe_before(), intake.is_keeping()))
 
     def refuse(self, reason: Drop, detail: str = "") -> None:

@@ -1,4 +1,4 @@
-"""Attends to a peer that has come to an uplink port with no certificate, and so wants to join."""
+"""Serves a peer that connects to an uplink port with no certificate, in order to join."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ TRUSTED_WITHIN = 6.0
 
 
 class JoinHandler:
-    """One request is judged at a time."""
+    """Checks join codes, one request at a time, and authorises each invited station's key."""
 
     def __init__(self, clock: Clock, counters: Counters, is_trusted: Callable[[str], bool]) -> None:
         self._clock, self._counters, self._is_trusted = clock, counters, is_trusted
@@ -32,7 +32,7 @@ class JoinHandler:
         self._warned_at = -math.inf
 
     async def serve(self, stream: TlsStream, ip: str, stations_file: Path) -> None:
-        """Raises OSError or ProtocolError."""
+        """Read one request and answer it. Raises OSError or ProtocolError."""
         request = await _read_request(stream)
         async with asyncio.timeout(ANSWER_TIME), self._one_at_a_time:
             outcome = await self._try_to_admit(request, ip, stations_file)
@@ -62,11 +62,11 @@ class JoinHandler:
         return outcome
 
     async def _until_trusted(self, name: str) -> None:
-        """The port takes a moment to notice the new key, and would refuse a quick station."""
+        """Wait until the port has the new key, or it would refuse the station's first try."""
         await wait_while(lambda: not self._is_trusted(name), TRUSTED_WITHIN, self._clock, 0.1)
 
     def _warn(self, words: str) -> None:
-        """Anyone can cause this, so it is logged once a minute at most."""
+        """Log a warning, but at most once a minute, since anyone can cause one."""
         if (now := self._clock.monotonic()) - self._warned_at >= 60:
             self._warned_at = now
             log.warning("%s", words)

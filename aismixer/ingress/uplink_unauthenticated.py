@@ -1,8 +1,8 @@
 """The connections to an uplink port that have not proved a key yet.
 
-They have a table of their own, so no number of them can displace a station that is connected. When
-it is full, the address that has the most of them loses its oldest, and the addresses from which
-stations have connected give way last.
+They have a table of their own, so no number of them can displace a connected station. They are
+grouped by site, which is an IPv4 address or an IPv6 /64. When the table is full, the site with the
+most connections loses its oldest. Sites from which a station has connected before are evicted last.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,13 +12,13 @@ from typing import Generic, TypeVar
 MAX_UNAUTHENTICATED = 512
 MAX_STATION_SITES = 4096
 MAX_PROTECTED = 64
-"""A familiar address with more than this many connections is treated like any other."""
+"""A station's site with more than this many connections is evicted like any other."""
 
 C = TypeVar("C")
 
 
 class UnauthenticatedConnections(Generic[C]):
-    """The table calls `disconnect` for each connection that it puts out."""
+    """A bounded table of connections. It calls `disconnect` for each one that it evicts."""
 
     def __init__(self, disconnect: Callable[[C], object]) -> None:
         self._disconnect = disconnect

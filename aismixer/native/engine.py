@@ -29,7 +29,11 @@ _parse = json.JSONDecoder().raw_decode
 
 
 class NativeEngine(StandardEngine):
-    """Its tables keep time by `clock`, which it reads once for each batch."""
+    """Calls the library. Its tables expire by `clock`, which is read once for each batch.
+
+    With `counts_group_ids`, new group ids are sequential and not random, so that its output can be
+    compared with that of the Python engine.
+    """
 
     name = "native"
 
@@ -75,9 +79,9 @@ class NativeEngine(StandardEngine):
         return result
 
     def process_past(self, batches: Iterable[Batch], plan: Plan) -> Result:
-        """Many batches in one call, for a plan whose targets are all outlets.
+        """Process many recorded batches in one call. All the plan's targets must be outlets.
 
-        The tables go by when each was heard, and not by the clock.
+        Entries expire by the time at which each batch was heard, and not by the clock.
         """
         result = self.new_result(plan)
         peers: dict[Peer, int] = {}

@@ -25,13 +25,13 @@ class PackedFrames:
 
 
 def pack(frames: Iterable[IngressFrame], peers: dict[Peer, int]) -> bytes:
-    """`peers` gives each one's index, and takes in the new ones."""
+    """Pack frames for the library. `peers` maps each peer to its index, and gains any new ones."""
     header, index_of = _HEADER.pack, peers.setdefault
     return b"".join([header(index_of(f[1:], len(peers)), len(f[0])) + f[0] for f in frames])
 
 
 def unpack(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Each payload, after the index of its peer."""
+    """Yield the index of each frame's peer, and its payload."""
     end = 0
     while end < len(data):
         peer, length = _HEADER.unpack_from(data, end)

@@ -33,7 +33,7 @@ class _Request(IntEnum):
 
 
 def configure(plan: Plan, tables: TableSettings, fragment_ttl: float, counts_ids: bool) -> bytes:
-    """Routes and outlets are later named by their places in the plan."""
+    """The request that sets the plan. Later ones refer to routes and outlets by their indexes."""
     options = plan.options
     return _pack(
         _Request.CONFIGURE,
@@ -58,7 +58,7 @@ def _target(target: EgressTargetId, plan: Plan) -> _Field:
 
 
 def sender(peer: Peer, route: int, plan: Plan) -> bytes:
-    """A packed frame names its peer by its place in a list of these."""
+    """Describe one peer. A packed frame refers to its peer by an index into a list of these."""
     source, key, remote_ip, alias = peer
     name = plan.options.station_id or alias
     label = bool(name), clean_label(name or "")

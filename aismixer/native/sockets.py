@@ -35,7 +35,7 @@ class Datagrams(NamedTuple):
 
 
 class Receiver:
-    """Room for one batch, which any number of sockets can share."""
+    """The library's buffers for one batch of datagrams. Any number of sockets can share them."""
 
     def __init__(self, capacity: int) -> None:
         library = load()

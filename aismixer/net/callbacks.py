@@ -6,7 +6,7 @@ from typing import Any
 
 
 class Callbacks:
-    """One task's callbacks, which save a task switch at each wake-up.
+    """The event-loop callbacks of one task. They are used where a task switch costs too much.
 
     If one of them raises, they all stop, and the error is raised in the task by `failure`.
     """

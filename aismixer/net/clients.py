@@ -13,9 +13,9 @@ C = TypeVar("C")
 class ClientTable(Generic[C]):
     """Clients in order of their last activity, the longest idle first.
 
-    The table calls `disconnect` for each client that it puts out. When it is full, the tests in
-    `can_evict` are tried in turn, and the first client that passes one is put out to make room.
-    If none does, the newcomer is refused.
+    The table calls `disconnect` for each client that it evicts. When it is full, the tests in
+    `can_evict` are tried in turn, and the first client that passes one is evicted to make room. If
+    none does, the new client is refused.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class ClientTable(Generic[C]):
         return iter(list(self._ips))
 
     def make_room(self) -> bool:
-        """Whether one more client may be added, once another has given way if need be."""
+        """Evict a client if the table is full, and return whether there is room for one more."""
         if len(self._ips) < self._limit:
             return True
         leaving = next((each for test in self._can_evict for each in self._ips if test(each)), None)
@@ -48,7 +48,7 @@ class ClientTable(Generic[C]):
         self._ips[client] = ip
 
     def touch(self, client: C) -> None:
-        """Note that a client has been active, so that it is the last to give way."""
+        """Note that a client has been active, so that it is the last to be evicted."""
         if client in self._ips:
             self._ips[client] = self._ips.pop(client)
 
@@ -57,7 +57,7 @@ class ClientTable(Generic[C]):
         self._ips.pop(client, None)
 
     def enforce(self, allow_from: AllowList) -> None:
-        """Put out every client that is no longer allowed."""
+        """Disconnect every client that is no longer allowed."""
         for client, ip in list(self._ips.items()):
             if ip and not is_allowed(ip, allow_from):
                 self._evict(client)

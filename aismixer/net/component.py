@@ -70,7 +70,7 @@ class Component(Generic[S]):
         """Called once a second, for upkeep that must happen with or without traffic."""
 
     def assess(self, now: float) -> Condition:
-        """How its own link is. The losses that its counters show are added by `condition`."""
+        """The state of its own socket or connection. `condition` adds any loss to this."""
         raise NotImplementedError
 
     def loss(self, now: float) -> Reason | None:
@@ -93,13 +93,14 @@ class Component(Generic[S]):
     # A hub asks these of its archive and its destinations, before it acknowledges or takes more.
 
     def unsafe_since(self) -> float:
-        """When it was given the oldest message that it has yet to put on a disk, if it does so."""
+        """When it was given the oldest message that it must still write to disk, or infinity."""
         return math.inf
 
     def make_safe(self) -> None:
-        """Put on the disk now what would otherwise wait for a few seconds."""
+        """Write to disk now what would otherwise wait for a few seconds."""
 
     def has_room_for_backlog(self) -> bool:
+        """Whether stations may send more of their backlogs. This must change nothing."""
         return True
 
     def refresh(self) -> None:

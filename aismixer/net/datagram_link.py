@@ -73,7 +73,7 @@ class DatagramLink:
         return self._open_problem or self._send_problem
 
     def send(self, data: bytes) -> Drop | None:
-        """None if the datagram left, and otherwise the reason to count it under."""
+        """Send one datagram. Return None if it was sent, or else the reason to count it under."""
         sock = self.sock
         if sock is None:
             return Drop.UNREACHABLE if self.resolver.current else Drop.UNRESOLVED
@@ -86,11 +86,12 @@ class DatagramLink:
         return None
 
     def send_batch(self, lines: bytes, send_runs: RunSender) -> tuple[int, int]:
-        """Send each line as a datagram, and give how many lines and bytes have left.
+        """Send each line as a datagram, and return how many lines and bytes were sent.
 
-        Give the rest to `send`, which counts each loss. While the link has a problem, that is all.
-        So it is while earlier datagrams still wait in the kernel, for a traffic shaper or for an
-        address to be resolved, since the kernel does not tell how much of a run it has dropped.
+        The caller must pass the remaining lines to `send`, which reports each loss. Nothing is sent
+        here while the link has a problem. Nor is it while earlier datagrams wait in the kernel, for
+        a traffic shaper or for ARP, since the kernel would not tell how much of a run it had
+        dropped.
         """
         if self.sock is None or self._send_problem or has_unsent(self.sock):
             return 0, 0
@@ -103,11 +104,12 @@ class DatagramLink:
         return count, size
 
     def note(self, error: OSError) -> None:
-        """Take in an error that the socket gave."""
+        """Record an error from the socket, and count the datagrams that were lost with it."""
         bounced = self._take_bounces()
         if error.errno in _TRANSIENT:
             return
-        # A refusal proves the path, so the socket stays, and with it the peer's state for our port.
+        # A refusal shows that the path works. So we keep the socket, and with it our source port,
+        # by which the peer knows us.
         refused = error.errno == errno.ECONNREFUSED
         self._counters.drop(Drop.REFUSED if refused else Drop.UNREACHABLE, bounced)
         self._send_problem = (

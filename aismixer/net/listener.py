@@ -29,7 +29,7 @@ class Accepted(NamedTuple):
 class TcpListener:
     """Accepts connections for its owner. `admit` takes over each allowed one.
 
-    `deny` is told the IP address of each other one. By default those are only counted.
+    `deny` is called with the IP address of each refused one. By default they are only counted.
     """
 
     def __init__(

@@ -19,7 +19,7 @@ RunSender = Callable[[socket.socket, bytes, int], tuple[int, int, int]]
 
 
 def longest_run_on(sock: socket.socket) -> int:
-    """A kernel before 4.18 would ignore the request, and send a run as one datagram."""
+    """The most datagrams that one call may send. A kernel before 4.18 would not cut a run apart."""
     try:
         sock.getsockopt(socket.SOL_UDP, _UDP_SEGMENT)
     except OSError:
@@ -32,7 +32,7 @@ def has_unsent(sock: socket.socket) -> bool:
 
 
 def send_runs(sock: socket.socket, lines: bytes, longest_run: int) -> tuple[int, int, int]:
-    """Gives how many lines and bytes have left, and the `errno` that stopped the rest, or 0."""
+    """Send the lines. Return the lines and bytes sent, and the `errno` that stopped it, or 0."""
     count = sent = 0
     try:
         for length, alike in groupby(map(len, lines.splitlines(keepends=True))):
@@ -53,7 +53,8 @@ def send_runs(sock: socket.socket, lines: bytes, longest_run: int) -> tuple[int,
 def lines_in_bounce(quoted: bytes, batches: Iterable[bytes]) -> int:
     """How many datagrams were lost with the packet whose start an ICMP error has quoted.
 
-    This machine's own kernel refuses a run as one packet, which is looked for in these batches.
+    If the destination is on this machine, one ICMP error covers a whole run. Its length is found by
+    looking for the quoted bytes in the recent `batches`.
     """
     if b"\n" in quoted[:-1]:
         for batch in batches:

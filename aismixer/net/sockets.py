@@ -55,7 +55,7 @@ def describe(error: OSError) -> str:
 
 
 def numeric(ip: str, port: int) -> Address:
-    """Raises gaierror for anything but an IP address."""
+    """The socket address for an IP address, with no look-up. Raises gaierror for a host name."""
     family, _, _, _, sockaddr = socket.getaddrinfo(ip, port, flags=socket.AI_NUMERICHOST)[0]
     return Address(family, sockaddr)
 
@@ -73,7 +73,10 @@ def open_socket(family: int, kind: int, source_ip: str | None = None) -> socket.
 
 
 def bind(listener: Listener, outgoing: Sequence[socket.socket] = ()) -> socket.socket:
-    """Open a port, or raise BindError. It may overlap the `outgoing` sockets, which will close."""
+    """Open a port, or raise BindError.
+
+    `outgoing` are sockets that a reload is about to close, and that may still have the same port.
+    """
     sock = unbound_socket(listener)
     if reason := try_to_bind(sock, listener, outgoing):
         sock.close()
@@ -117,7 +120,7 @@ def _hear_only_own_memberships(sock: socket.socket) -> None:
 def try_to_bind(
     sock: socket.socket, listener: Listener, outgoing: Sequence[socket.socket] = ()
 ) -> Reason | None:
-    """None once the socket has its port, and otherwise why not. It can then be tried again.
+    """Bind the socket. Return None if that worked, or else why not. It can be tried again.
 
     If the listener's interface is missing, the socket is left unbound. That is no failure here,
     since a multicast input reports it, and opens its own socket once the interface has come.
@@ -148,7 +151,7 @@ def interface_of(sock: socket.socket) -> int | None:
 
 
 def _tie_to_interface(sock: socket.socket, name: str) -> bool:
-    """False if the interface is missing, or has been replaced since an earlier try."""
+    """Bind a socket to an interface. Return False if that is missing, or has been replaced."""
     try:
         number = socket.if_nametoindex(name)
     except OSError:

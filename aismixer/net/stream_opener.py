@@ -25,7 +25,7 @@ class StreamOpener:
         self._context_made_at = -math.inf
 
     async def open(self, address: Address) -> tuple[socket.socket, TlsLayer | None]:
-        """The connection, and its TLS if it has any. Only a verified server is greeted."""
+        """Return a ready socket, and its TLS layer if any. Only a verified server is greeted."""
         context = await self._current_context() if self._settings.tls else None
         sock = await self._dialler.connect(address)
         try:

@@ -90,7 +90,7 @@ class TlsLayer:
         raise BlockingIOError
 
     def send(self, data: bytes) -> int:
-        """Take up to a record of data, and tell how much. Call `flush` after the last of it."""
+        """Encrypt at most one record of `data`, and return its size. Call `flush` at the end."""
         self.flush()
         try:
             taken = self._session.write(data[:_RECORD_DATA])
@@ -163,7 +163,7 @@ class TlsLayer:
         return b"".join(pieces)
 
     def _end(self, error: OSError | None) -> None:
-        """The data that came first is still to be given, so the end waits for the next `recv`."""
+        """Note that the stream has ended. `recv` reports that after any earlier data."""
         self._has_ended, self._error = True, error
         with suppress(OSError):  # This makes the socket readable, even if the peer keeps it open.
             self._sock.shutdown(socket.SHUT_RD)

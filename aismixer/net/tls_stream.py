@@ -48,7 +48,7 @@ class TlsStream:
         raise self._error or ConnectionError("the handshake has stalled")
 
     async def read(self, timeout: float | None = None) -> bytes:
-        """What has come. It is empty after `timeout`, after `wake`, and when congestion ends."""
+        """Wait for data. Return b"" after `timeout`, after `wake`, or when congestion ends."""
         if self._is_closed:
             raise self._error or ConnectionError("we closed it")
         await self._wait(timeout)
@@ -74,7 +74,7 @@ class TlsStream:
                 self._send()
 
     def close(self, error: OSError | None = None) -> None:
-        """Whoever is reading gets `error`. What the kernel has been given is still sent."""
+        """Close the socket, and raise `error` in the reader. The kernel still sends what it has."""
         if not self._is_closed:
             self._is_closed, self._error = True, error or self._error
             self._loop.remove_reader(self._fd)

@@ -40,7 +40,7 @@ class BaudDetector:
         self._ais_at = self._other_at = self._switched_at = -math.inf
 
     def feed(self, data: bytes, now: float) -> list[bytes]:
-        """The finished lines. Afterwards `baud` may name another rate to try."""
+        """Return the lines that `data` completes. This may change `baud` to another rate to try."""
         lines = self._lines.feed(data)
         if now - self._switched_at >= _SWITCH_TIME:
             self._noise += len(data) + _BINARY_WEIGHT * len(data.translate(None, _TEXT))

@@ -17,7 +17,7 @@ TAIL_TTL = 1.0
 
 
 class Grammar(NamedTuple):
-    """What a whole sentence looks like, and what the start of one or of its TAG block does."""
+    """The patterns for a whole sentence, and for the first byte of a sentence or TAG block."""
 
     sentence: re.Pattern[bytes]
     opening: re.Pattern[bytes]
@@ -40,7 +40,7 @@ class Joiner:
         self._counters, self._grammar = counters, grammar
 
     def feed(self, data: bytes, now: float) -> bytes:
-        """What is ready to be scanned, which may be nothing."""
+        """Return the bytes that are ready to be scanned, and keep any unfinished end for later."""
         self.expire(now)
         if self.tail:
             data = self._join(data)

@@ -17,7 +17,8 @@ ANY_SENTENCE = re.compile(
     rb"[!$][^!$*,\x00-\x1f\x7f-\xff]{3,10},[^!$*\x00-\x1f\x7f-\xff]*\*[0-9A-Fa-f]{2}"
 )
 
-# A sentence other than AIS, strictly enough to be passed on. Its first group is its address.
+# A sentence other than AIS that is well enough formed to be passed on. Group 1 is its address, such
+# as GPRMC.
 OTHER_SENTENCE = re.compile(rb"(?!!..VD[MO],)[$!]([A-Z0-9]{4,10})(?:,%b*)?\*[0-9A-Fa-f]{2}" % _BODY)
 
 # Most frames are exactly one well-formed single sentence, with no TAG block.

@@ -16,7 +16,7 @@ def clean_label(name: str) -> str:
 
 
 cached_label = lru_cache(maxsize=8192)(clean_label)
-"""For the few names that label every message: stations, aliases and peers' addresses."""
+"""`clean_label`, cached for the names that recur: stations, aliases and peers' addresses."""
 
 
 def random_group_id(digits: int) -> str:

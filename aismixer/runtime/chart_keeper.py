@@ -70,7 +70,7 @@ class ChartKeeper:
             await asyncio.sleep(SAVE_INTERVAL if has_folder else 1)
 
     def _folder(self) -> Path | None:
-        """An archive that works holds the folder's lock, so the folder is ours to write in."""
+        """The state folder, if the archive is working. It then holds the lock, so we may write."""
         recorder = self._pipeline.recorder
         return recorder.settings.state_dir if recorder and recorder.is_keeping() else None
 

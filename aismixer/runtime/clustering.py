@@ -27,7 +27,7 @@ if TYPE_CHECKING:  # It needs cryptography, which a hub with no stations does wi
     from aismixer.ingress.stations import KnownStation
 
 _UNPUBLISHED_TITLES = ("cluster", "alerts")
-"""The titles of the subjects that only the hub itself can judge."""
+"""The titles of the subjects that are not published, because they concern only the hub itself."""
 
 
 class Clustering:
@@ -92,7 +92,7 @@ class Clustering:
         ]
 
     def all_hubs_subjects(self) -> list[Subject]:
-        """Each reason names its hub, since any hub may be the one to tell of it."""
+        """The subjects of every hub. Each reason names its hub, as any hub may send the alert."""
         stations = {each.title for each in self._context.known_stations()}
         hubs = {each.title for each in self._view.peers}
         own = [
@@ -153,13 +153,13 @@ class Clustering:
 
 
 def _settings_fingerprint(settings: ForwarderSettings) -> str:
-    """What must be alike for a destination to get the same from any hub."""
+    """A fingerprint of the settings that decide what a shared destination is sent."""
     alike = settings.address, *settings.form, settings.own_ship, settings.filter
     return fingerprint(ascii(alike).encode())
 
 
 def _row(name: str, status: Status, record: Record | None, now: float, **more: Any) -> HubRow:
-    """Without a current record, there are no figures."""
+    """A hub's row in the report. It has figures only if there is a current record."""
     if record:
         more |= {
             "per_minute": record.per_minute,

@@ -183,7 +183,7 @@ class Components:
         self._close(destinations)
 
     async def _hand_over_spools(self, closed: Sequence[Destination[Any]]) -> None:
-        """The next change must not begin first, or its destination could take the spool instead."""
+        """Wait until the successors have the spools, before another reload can compete for them."""
         files = {each.settings.spool_file for each in closed}
         successors = [each for each in self.destinations if each.settings.spool_file in files]
         await wait_while(
@@ -195,7 +195,7 @@ class Components:
         self._close(services)
 
     async def _finish(self, components: Sequence[Component[Any]]) -> None:
-        """They all finish at once. If none of them has anything to do, this does not yield."""
+        """Let the components finish concurrently. If none has work to do, this does not yield."""
         if busy := [each.finish() for each in components if each.has_finishing]:
             with suppress(TimeoutError):
                 await asyncio.wait_for(asyncio.gather(*busy), FINISH_TIME)

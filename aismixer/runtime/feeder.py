@@ -71,7 +71,8 @@ class Feeder(Service):
         loss = loss or self.components.destinations[0].status.condition.loss
         report = InputStatus(self._name, state, reason.text, loss.text if loss else "")
         last, sent_at = self._last_report
-        # The next tick would come too late, so report at the last one within the interval.
+        # Half a tick is allowed for jitter, so that the report is not put off until the following
+        # tick.
         if report != last or now - sent_at > REPORT_INTERVAL - TICK / 2:
             self._to_mixer.send(encode_status(report))
             self._last_report = report, now

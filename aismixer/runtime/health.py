@@ -48,7 +48,7 @@ class HealthMonitor:
         return {source.name: trouble for source, trouble in found if trouble}
 
     def _watched_sources(self) -> list[Source]:
-        """The sources whose input is still configured, each given that input's patience."""
+        """The sources whose input is still configured. This sets each one's `silence_limit`."""
         silence_limit = {each.counters: each.silence_limit for each in self._components.inputs}
         watched = []
         for source in self._sources.values():
@@ -58,7 +58,7 @@ class HealthMonitor:
         return watched
 
     def subjects(self) -> list[Subject]:
-        """The nearer to the antenna something is, the likelier it is to be the root cause."""
+        """Everything that has a condition, in order from the antenna, as root causes come first."""
         components, context = self._components, self._context
         return [
             *(self.other_hubs.subjects() if self.other_hubs else ()),
@@ -92,7 +92,8 @@ class HealthMonitor:
         conditions += [
             (name, each.status.condition) for name, each in self._context.feeders.items()
         ]
-        # A loss goes by its code. Its words hold a count, and each change would cost a ping.
+        # A loss is sent as its code. Its text holds a count, and each change of that would cost a
+        # ping.
         return [
             InputStatus(name, state, reason.text, loss.code if loss else "")
             for name, (state, reason, loss, _) in conditions

@@ -17,11 +17,11 @@ SAVE_INTERVAL = 60.0
 NEWS_INTERVAL = 15.0
 """An outage is saved sooner than counts, but not so often that a flapping link wears the disk."""
 MAX_NAMES = 20_000
-"""In one answer. Feeders name themselves, so nothing else bounds the names in the history."""
+"""The most names in one answer. Feeders name themselves, so nothing else bounds their number."""
 
 
 class HistoryKeeper:
-    """It has a task and a lock of its own, so that a long query never delays a reception."""
+    """Saves the history from a task of its own, so that a long query never delays a reception."""
 
     def __init__(self, store: Store, clock: Clock) -> None:
         self.fault: Reason | None = None
@@ -56,7 +56,7 @@ class HistoryKeeper:
         await self._save()
 
     def hand_over_to(self, successor: "HistoryKeeper") -> None:
-        """Give it what could not be saved."""
+        """Pass the entries that could not be saved to the keeper that replaces this one."""
         if self.fault:
             successor._tracker.put_back(self._tracker.take())
 

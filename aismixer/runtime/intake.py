@@ -20,7 +20,10 @@ from aismixer.uplink.spans import Span, Spans
 
 
 class UplinkIntake(Intake):
-    """A batch that the archive cannot take is still relayed, and is recorded when it returns."""
+    """The mixer's `Intake`.
+
+    A batch that the archive cannot take is still relayed, and is recorded when it is sent again.
+    """
 
     def __init__(self, pipeline: Pipeline, clock: Clock) -> None:
         self._pipeline, self._clock = pipeline, clock
@@ -33,8 +36,9 @@ class UplinkIntake(Intake):
             return outcomes[span.first - whole.first : span.end - whole.first]
 
         unrecorded = recorder.not_yet_given(hop.station, whole) if recorder else [whole]
-        # A kill may have come after the archive's write and before that of an onward spool.
-        # So a hub that has one relays even what its archive has, as a repeat is better than a loss.
+        # Messages that the archive has are not normally relayed again. But this hub may have been
+        # killed after the archive's write and before that of an onward uplink's spool. So a hub
+        # with a spool does relay them, as a repeat is better than a loss.
         for span in unrecorded if unrecorded == [whole] or not self._has_spools() else [whole]:
             for part in relayed.missing(span):
                 relayed.add(part)

@@ -18,8 +18,8 @@ async def watch_file(
     """Call `changed` for each version of a file, once it has stayed the same for a whole interval.
 
     The wait keeps us from reading a file that is still being written. One that keeps changing, as
-    under a script that adds many stations, is read after a few looks all the same. `path` is asked
-    afresh each time, and gives None while there is nothing to watch.
+    under a script that adds many stations, is read after a few intervals all the same. `path` is
+    called afresh each time, and returns None while there is nothing to watch.
     """
     seen: _Version | None = None
     reported: _Version | None = None

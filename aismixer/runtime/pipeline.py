@@ -1,4 +1,4 @@
-"""The way of a batch: through the engine, past the filters, and to the destinations.
+"""Takes each batch through the engine, past the filters, and to the destinations.
 
 These are plain calls, so a batch has been sent on before the next one is touched. The exception is
 a cluster, which holds what is bound for shared destinations until it has been claimed.
@@ -109,6 +109,7 @@ class Pipeline:
             self._chart.hear_relayed(messages, self.plan.options.verify_checksums)
 
     def send_parcels(self, parcels: Sequence[Parcel]) -> None:
+        """Send the messages that a cluster has held back while it claimed them."""
         for destination, messages in _by_taker(parcels):
             destination.send_all(messages)
         if self.listeners or self._logs_traffic:
@@ -188,7 +189,8 @@ class Pipeline:
     def _without_expired(self, deliveries: Sequence[Delivery], now: float) -> list[Delivery]:
         """Take each message from the destinations for which it is too old.
 
-        That is a loss, unless the message is late, and so was never meant for them.
+        That counts as a loss, except for a late message, which `max_age` is meant to keep from
+        them.
         """
         kept = []
         for message, targets in deliveries:
@@ -206,7 +208,10 @@ class Pipeline:
         return kept
 
     def _outlets(self, config: Config) -> dict[int, Form]:
-        """In a cluster, a shared destination's messages must be claimed first."""
+        """The destinations that can take finished lines from the engine, with their forms.
+
+        A cluster's shared destinations cannot, because their messages must be claimed first.
+        """
         return {
             target: each.form
             for target, each in enumerate(self.destinations)
@@ -216,7 +221,7 @@ class Pipeline:
         }
 
     def _make_selector(self, config: Config) -> Selector | None:
-        """None if every destination takes everything."""
+        """The filters for live messages, or None if every destination takes everything."""
         self._filters = {
             each: make_filter(each.settings, config, self._filters.get(each))
             for each in self.destinations

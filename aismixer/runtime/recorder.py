@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 WRITE_INTERVAL = 4.0
 """A power cut may cost 5 s of receptions, which leaves a second for the write itself."""
 WRITE_ROWS = 8192
-"""So many waiting receptions are written at once, without waiting for the interval."""
+"""Once this many receptions are waiting, they are written without waiting for the interval."""
 WRITE_BYTES = 2 << 20
 SLOW_AFTER = 5.0
 ANSWER_TIME = 20.0
@@ -80,7 +80,11 @@ class Recorder(Component[ArchiveSettings]):
         self._add((heard.monotonic, receptions))
 
     def is_keeping(self) -> bool:
-        """Whether uplinks may add to it. They can send again, so they leave half of the room."""
+        """Whether it can take batches from uplinks.
+
+        Stations can send again, so they are refused once the queue is half full. That leaves room
+        for our own inputs, which cannot.
+        """
         is_healthy = self._store.receipts is not None and self._fault is None
         return is_healthy and self._waiting.fullness < 0.5
 

@@ -64,7 +64,7 @@ def make_rows(
 def _station_row(
     station: "KnownStation", source: Source, other_hubs: OtherHubs | None, instant: Instant
 ) -> StationRow:
-    """Of a station on another hub, the rate is that hub's, and the totals are our own."""
+    """For a station on another hub, the rate is that hub's, and the totals are our own."""
     now = instant.monotonic
     figures = _figures(station.counters, source.meter, source.drops, now)
     uplink, inputs = station.uplink, station.inputs
@@ -138,7 +138,11 @@ def _component_row(component: Component[Endpoint], now: float) -> Row:
 def _source_rows(
     sources: Iterable[Source], inputs: Mapping[Counters, str], now: float
 ) -> list[SourceRow]:
-    """A source `echoes` if its duplicates are about as many as all that the others bring first."""
+    """The row of each source.
+
+    A source `echoes` if it repeats nearly every message that the other sources bring first, which
+    suggests that our own output is being fed back to us.
+    """
     measured = [
         (each, round(each.meter.per_minute(now), 1), _first_share(each)) for each in sources
     ]

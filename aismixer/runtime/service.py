@@ -232,7 +232,7 @@ class Service(Operations):
             return Reloaded(notes, self.routing_status())
 
     async def change_to(self, setup: Setup) -> list[str]:
-        """Change over whole, or raise BindError and change nothing. Gives notes for the user."""
+        """Switch to a new setup, and return notes for the user. A BindError changes nothing."""
         notes = [str(warning) for warning in setup.warnings]
         if setup.config.control != self._first_config.control:
             notes.append(
@@ -295,7 +295,7 @@ class Service(Operations):
         return position.position if position else None
 
     def chart(self) -> "Chart":
-        """Once it has been made it is kept, though it hears nothing while there is no page."""
+        """The chart is made on first use and then kept. It is fed only while there is a page."""
         if self._chart_keeper is None:
             from aismixer.runtime.chart_keeper import ChartKeeper
 

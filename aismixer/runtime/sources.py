@@ -38,7 +38,7 @@ class Source:
         self.silence_limit = WINDOW
         """How long it may be silent. The health monitor sets this from its input."""
         self.excused_until: float | None = None
-        """The last activity before a silence that is not to be pointed out."""
+        """If this equals the time of its last activity, its present silence is not reported."""
         self.is_revoked = False
         """Whether it is a station that is no longer authorised, and so is meant to be silent."""
         self.weakness: Reason | None = None

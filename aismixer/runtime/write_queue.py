@@ -14,7 +14,7 @@ Batch = Heard | Relayed
 
 
 class WriteQueue:
-    """Batches, oldest first. Its owner stops adding to it by its `fullness`."""
+    """A queue of batches, oldest first. Its owner must bound it by checking `fullness`."""
 
     def __init__(self) -> None:
         self.rows = self.size = 0
@@ -26,7 +26,7 @@ class WriteQueue:
 
     @property
     def fullness(self) -> float:
-        """1 is full. An uplink's batch may have no receptions, and it still takes room."""
+        """How full it is, from 0 to 1. Batches count too, as an uplink's may have no receptions."""
         return max(self.rows / MAX_ROWS, len(self._batches) / MAX_ROWS, self.size / MAX_BYTES)
 
     @property
@@ -43,7 +43,7 @@ class WriteQueue:
             self.receipts.setdefault(station, Spans()).add(span)
 
     def oldest(self, rows: int) -> list[Batch]:
-        """The first batches, up to the one that reaches so many receptions."""
+        """The oldest batches, up to and including the one that brings them to `rows` receptions."""
         batches = []
         for batch in self._batches:
             if rows <= 0:
@@ -53,7 +53,11 @@ class WriteQueue:
         return batches
 
     def remove(self, oldest: Sequence[Batch], size: int) -> int:
-        """Gives how many receptions they had. `size` is their `size_of`, found in a thread."""
+        """Remove batches that have been written, and return how many receptions they had.
+
+        `size` is their `size_of`, which the caller works out in its thread, to spare the event
+        loop.
+        """
         rows = sum(len(batch[1]) for batch in oldest)
         del self._batches[: len(oldest)]
         self.rows, self.size = self.rows - rows, self.size - size

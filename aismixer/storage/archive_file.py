@@ -38,7 +38,7 @@ BLOCK_ROWS = 1024
 _SEGMENT_GAP = 600_000
 """Milliseconds. Receptions further apart, such as late and live ones, get separate segments."""
 MOST_CUTS = 255
-"""In one compaction. A backlog of rare messages would otherwise have a segment for each."""
+"""The most cuts in one compaction, or a sparse backlog would get a segment for each message."""
 _JOURNAL_LEVEL, _SEGMENT_LEVEL = 1, 4
 _NAME = re.compile(r"([0-9]{8,})\.sqlite")
 _CHANGING = "shift, is_certain, age, unix, seen_age, seen_unix"
@@ -53,10 +53,10 @@ class FileInfo:
     path: Path
     timebase: Timebase
     began: float
-    """The archive's age when the file was made."""
+    """The archive's age, as `timekeeping.Age` counts it, when the file was made."""
     last_write: Age
     last_seen: Age
-    """The newest file carries the archive's age over a restart, even while nothing is heard."""
+    """The age when this was last saved. It lets the count go on after a restart with no traffic."""
 
     @classmethod
     def read(cls, path: Path, connection: sqlite3.Connection) -> "FileInfo":
@@ -119,7 +119,7 @@ def read_info(path: Path) -> FileInfo:
 
 
 def save_info(info: FileInfo) -> None:
-    """For a file that is not open."""
+    """Save the info of a file that is not open for writing."""
     with database.transaction(info.path) as file:
         info.save(file)
 
@@ -141,7 +141,11 @@ class OpenFile:
     """The file that is being written. After any error, `abandon` it and open it again."""
 
     def __init__(self, info: FileInfo, unwanted: JournalEntry | None, ledger: Ledger) -> None:
-        """The `unwanted` entry is taken out if it is there. The `ledger` is the one without it."""
+        """Open the file, and read its journal.
+
+        `unwanted` is an entry whose commit seemed to fail. If it is there after all, it is deleted,
+        and the file's receipts are replaced by `ledger`, which does not include it.
+        """
         self.info = info
         self._has_all_receipts = False
         self._inode = info.path.stat().st_ino
@@ -181,9 +185,9 @@ class OpenFile:
         ledger: Ledger,
         added: Sequence[Receipt],
     ) -> None:
-        """Once this returns, the entry that was made of these rows is on the disk.
+        """Commit a journal entry, which was made from `rows`, to the disk.
 
-        So is the `ledger`, whose receipts for this entry are those `added`.
+        The `ledger` is committed with it. `added` are the receipts in it that are for this entry.
         """
         with self._connection:
             self._connection.execute("INSERT INTO journal VALUES (?, ?)", (entry.id, entry.block))

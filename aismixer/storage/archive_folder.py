@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 class ArchiveFolder:
-    """`files` are the oldest first. Only the newest can be open, and an open one is not deleted."""
+    """The archive's files, oldest first. Only the newest can be open, and is then not deleted."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -80,9 +80,10 @@ class ArchiveFolder:
             self._delete_oldest()
 
     def shrink_to(self, size: int, cut_files_above: int | None = None) -> None:
-        """A file above `cut_files_above` loses only its oldest part, if that is enough.
+        """Delete the oldest files until the archive is no larger than `size`.
 
-        Such a file was written before `max_size` was lowered, and may be all that there is.
+        A file larger than `cut_files_above` loses only its oldest segments, if that is enough. It
+        was written before `max_size` was lowered, and may be the whole archive.
         """
         while self._closed_sizes and (excess := self.size() - size) > 0:
             oldest = self.files[0]

@@ -22,10 +22,10 @@ from aismixer.storage.archive_file import FileInfo, by_time
 from aismixer.storage.blocks import DamagedBlock, Row, mmsi_of, unpack
 
 MAX_HELD = 200_000
-"""Receptions in memory. If more than these overlap in time, their segments are read again."""
+"""The most receptions to hold in memory. If more overlap in time, it takes several passes."""
 
 Found = tuple[int, int, Sender, str, bool]
-"""A row, and whether its time is certain."""
+"""The four fields of a `Row`, followed by whether its time is certain."""
 _time_of = itemgetter(0)
 _NEEDS_WRITING = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 

@@ -57,7 +57,7 @@ class Limits(NamedTuple):
 
 
 class Usage(NamedTuple):
-    """How the archive stands."""
+    """The archive's size and state. The last two fields count the files that it cannot use."""
 
     size: int
     is_short_of_room: bool
@@ -77,13 +77,13 @@ class ArchiveWriter:
         self._size_when_short: int | None = None
         self._last_stamp = (0, 0)
         self._in_doubt: JournalEntry | None = None
-        """A commit that failed. If only its fsync did, recovery may yet bring it back."""
+        """The entry of a commit that failed. If only the fsync failed, it may be in the file."""
         self._ledger = Ledger()
         self._has_read_ledger = self._has_appended = False
 
     @property
     def receipts(self) -> Receipts | None:
-        """None until they have been read. Another thread may ask for them."""
+        """The receipts, or None until they have been read. Any thread may ask for them."""
         return self._ledger.receipts if self._has_read_ledger else None
 
     def write(
@@ -181,7 +181,8 @@ class ArchiveWriter:
         return now
 
     def _append(self, batches: Sequence[Heard | Relayed], now: Age, clock: ClockReading) -> None:
-        # The recorder that ours replaced may have stored a batch without learning that it had.
+        # Before a reload, the previous recorder may have stored a batch without learning that it
+        # had.
         has = self._ledger.has
         batches = [b for b in batches if not (isinstance(b, Relayed) and has(b.receipt))]
         added = [batch.receipt for batch in batches if isinstance(batch, Relayed)]
@@ -198,7 +199,7 @@ class ArchiveWriter:
         self._in_doubt, self._ledger = None, ledger
 
     def _begin_file(self, now: Age, clock: ClockReading) -> OpenFile:
-        """Receipts go from file to file for as long as their receptions may be in the archive."""
+        """Start a new file. It inherits the receipts of whatever may still be in the archive."""
         info = self._folder.add_file(self._timebase(clock), now)
         self._ledger = self._ledger.since(min(each.began for each in self._folder.files))
         return self._open_file(info)
@@ -243,7 +244,7 @@ class ArchiveWriter:
             self._save_info(newest, now)
 
     def _largest_file(self, limits: Limits) -> int:
-        """A disk that is smaller than `max_size` must have several files too."""
+        """The size at which a file is closed. It is smaller if the disk cannot hold `max_size`."""
         disk = shutil.disk_usage(self._folder.path)
         room = self._folder.size() + max(0, disk.free - room_to_leave(disk.total))
         return min(limits.max_size // _FILES, max(room, _LEAST_SIZE) // _FILES, LARGEST_FILE)

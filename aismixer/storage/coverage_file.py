@@ -1,4 +1,4 @@
-"""What each source's coverage has taken days to learn. It is rewritten whole."""
+"""Stores each source's coverage, which takes days to learn. Each save rewrites the file."""
 
 import json
 import math
@@ -20,7 +20,7 @@ FILE_NAME = "coverage.sqlite"
 
 
 def load_coverage(state_dir: Path) -> dict[str, Learned]:
-    """This blocks, and raises StorageFault. What is damaged is learned again."""
+    """Read the coverage, leaving out what is damaged. This blocks, and raises StorageFault."""
     path, found = state_dir / FILE_NAME, {}
     with explaining_errors(state_dir):
         try:

@@ -20,7 +20,7 @@ _Key = tuple[Sender, str]
 
 
 def merged(archives: Sequence[Iterable[Found]]) -> Iterable[Found]:
-    """What one archive has several times is kept as often, since it was heard as often."""
+    """Yield each reception once. Repeats within one archive are kept, as each was really heard."""
     return archives[0] if len(archives) == 1 else _each_once(archives)
 
 

@@ -1,7 +1,7 @@
-"""Which messages of each station's uplink are in the archive.
+"""Receipts record which messages of each station's uplink are in the archive.
 
-Receipts are written in the same transaction as their receptions, so whenever the hub is killed, the
-two agree. The newest file that has any has them all.
+They are written in the same transaction as their receptions, so the two agree even if the hub is
+killed. The newest file that has a table of receipts holds the complete set.
 """
 
 import sqlite3
@@ -20,12 +20,12 @@ _TABLE = """
 """
 
 Receipts = dict[str, Spans]
-"""By station. The one that was heard last comes last."""
+"""The messages that have been recorded, by station. The most recently heard station comes last."""
 Receipt = tuple[str, Span]
 
 
 def with_receipts(before: Receipts, added: Sequence[Receipt]) -> Receipts:
-    """A new table. `before` is not changed, as the write may yet fail."""
+    """Return `before` with more receipts. It is not changed itself, as the write may yet fail."""
     changed: Receipts = {}
     for name, span in added:
         spans = changed.pop(name, None) or before.get(name, Spans()).copy()
@@ -45,7 +45,7 @@ class Ledger:
 
     @classmethod
     def read(cls, paths: Sequence[Path]) -> "Ledger":
-        """From the newest of these files that has any. Raises Damaged."""
+        """Read the receipts from the newest of these files that has any. Raises Damaged."""
         for path in reversed(paths):
             with database.reporting_damage(path), closing(database.snapshot(path)) as file:
                 if file.execute("SELECT 1 FROM sqlite_master WHERE name = 'receipts'").fetchone():
@@ -66,7 +66,7 @@ class Ledger:
         return Ledger(with_receipts(self.receipts, added), self._ages)
 
     def since(self, age: float) -> "Ledger":
-        """Without the streams that have had no receptions since the archive was so old."""
+        """A ledger of only the streams that have been written to since the archive had this age."""
         kept = [each for each in self._all() if self._age_of(each) >= age]
         ages = {(name, span.stream): self._age_of((name, span)) for name, span in kept}
         return Ledger(with_receipts({}, kept), ages)
@@ -75,14 +75,17 @@ class Ledger:
         self._ages.update(((name, span.stream), age) for name, span in added)
 
     def write_all(self, file: sqlite3.Connection) -> None:
-        """Within a transaction. An archive that has never had an uplink gets no table."""
+        """Replace the file's receipts. Call this within a transaction.
+
+        An archive that has never had an uplink gets no table.
+        """
         file.execute("DROP TABLE IF EXISTS receipts")
         if self.receipts:
             file.execute(_TABLE)
             self._insert(file, self._all())
 
     def write_changed(self, file: sqlite3.Connection, added: Sequence[Receipt]) -> None:
-        """Within a transaction, in a file that has all the receipts but those `added`."""
+        """Add `added` to a file that has all the other receipts. Call this in a transaction."""
         for name, stream in dict.fromkeys((name, span.stream) for name, span in added):
             file.execute("DELETE FROM receipts WHERE station = ? AND stream = ?", (name, stream))
             spans = self.receipts.get(name, Spans()).of_stream(stream)

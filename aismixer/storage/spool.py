@@ -25,9 +25,9 @@ from aismixer.uplink.wall_clock import WallClock
 
 _SHARED_MEMORY_SIZE = 32 << 10
 _DROPPED_AT_ONCE = 8 << 10
-"""Bytes. A full spool that dropped a little at every write would wear its card more."""
+"""How many bytes a full spool frees at a time. Freeing a few at each write wears the card more."""
 _RESCUED_AT_ONCE = 64
-"""Chunks."""
+"""How many chunks are copied out of a damaged spool in one transaction."""
 
 T = TypeVar("T")
 
@@ -38,13 +38,13 @@ class Written(NamedTuple):
     held: int
     data_use: DataUse
     had_room: bool
-    """If the disk had none, no batch was added, though the rest of the write was done."""
+    """False if the disk was full. No batch was added then, but the rest of the write was done."""
     dropped: int
     unreadable: int
 
 
 class Spool:
-    """The file is opened at the first write."""
+    """Stores a station's unacknowledged messages. Its file is opened at the first call."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -53,12 +53,15 @@ class Spool:
         self._file: SpoolFile | None = None
         self._lock, self._is_closed = threading.Lock(), False
         self._held: int | None = None
-        """None until the first write."""
+        """How many messages the file holds, or None until the first write."""
         self._unreadable, self._data_use = 0, DataUse()
         self._to_rescue: Path | None = None
 
     def write(self, changes: Changes, used: DataUse, clock: WallClock, max_size: int) -> Written:
-        """`used` is added to the stored count of bytes. If this raises, give it all again."""
+        """Apply the changes, and add `used` to the stored count of bytes.
+
+        If this raises, pass the same again.
+        """
 
         def write(file: SpoolFile) -> Written:
             has_room = self._has_room()
@@ -70,7 +73,8 @@ class Spool:
                 file.remove_empty_streams()
                 dropped = _shrink(file, max_size - database.LOG_SIZE - _SHARED_MEMORY_SIZE)
                 file.correct_times(clock)
-                # A file that is new, or is a backup, knows less than we do.
+                # After the first write we trust our own count, as the file may since have been
+                # replaced by a new one or by a backup.
                 stored = file.data_use() if self._held is None else self._data_use
                 total = stored.after(used, clock.is_certain)
                 file.save_data_use(total)
@@ -94,7 +98,7 @@ class Spool:
         return self._with_file(read)
 
     def close(self) -> None:
-        """A call that comes after this cannot take the lock back from our successor."""
+        """Close the spool for good, so that no later call takes the lock from our successor."""
         with self._lock:
             self._is_closed = True
             self._close_file()
@@ -136,7 +140,10 @@ class Spool:
         return self._file
 
     def _rescue(self, damaged: Path, file: SpoolFile) -> None:
-        """A file that tells nothing counts as one message, so that the loss still shows."""
+        """Copy what can be read of a damaged spool into `file`, and count the rest as lost.
+
+        If we cannot tell how many it held, we count one, so that the loss still shows.
+        """
         streams = spool_rescue.streams_in(damaged)
         had = 1 if self._held is None else self._held
         had = had if streams is None else sum(stream.held for stream in streams)
@@ -158,7 +165,7 @@ class Spool:
             self._held = max(0, self._held - count)
 
     def _has_room(self) -> bool:
-        """What is here is nowhere else, so a spool may use room that the archive must leave."""
+        """A spool holds the only copy of its messages, so it may fill more of the disk."""
         disk = shutil.disk_usage(self.path.parent)
         return disk.free >= room_to_leave(disk.total) // 4
 

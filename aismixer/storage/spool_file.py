@@ -37,7 +37,7 @@ FORMAT = database.Format(
     """,
 )
 STREAMS_AT_ONCE = MAX_STREAMS // 4
-"""Later streams wait until these have been forgotten, as the two ends remember only so many."""
+"""Only this many of the oldest streams are read, as each end remembers only `MAX_STREAMS`."""
 
 
 def count_held(path: Path) -> int:
@@ -93,7 +93,7 @@ class SpoolFile:
         self.connection.execute("UPDATE data_use SET (day, today, this_month) = (?, ?, ?)", used)
 
     def correct_times(self, clock: WallClock) -> None:
-        """One boot has one true offset, so what is learned now holds for all of its streams."""
+        """Store the best known clock offset for every stream of this boot, as they all share it."""
         for known in self._streams("WHERE boot_id = ? AND is_certain LIMIT 1", clock.boot_id):
             clock = known.clock.updated(clock)
         self.connection.execute(
@@ -103,7 +103,7 @@ class SpoolFile:
         )
 
     def add(self, batch: Batch, clock: WallClock) -> None:
-        """A write that seemed to fail may have worked, so what is already here is replaced."""
+        """Add a batch, replacing any copy of it. A write that seemed to fail may have worked."""
         self.forget(batch.span)
         self._insert(self._find(batch.stream) or self._begin(batch.stream, clock), batch)
 
@@ -122,7 +122,7 @@ class SpoolFile:
                 self._insert(stream, Batch(span.stream, chunk.first, records).part(part))
 
     def drop_oldest(self) -> int:
-        """Delete one chunk, and tell how many messages it had. Empty streams must have gone.
+        """Delete the oldest chunk, and return its size. Call `remove_empty_streams` first.
 
         A run has two streams, which fill side by side, so the oldest chunk begins one of the first
         two. Times of different boots cannot be compared, and the earlier boot's stream comes first.
@@ -209,7 +209,7 @@ class SpoolFile:
         return chunk
 
     def _records(self, stream: Stream, chunk: Span) -> list[Record]:
-        """Empty if the chunk is damaged."""
+        """The chunk's records, or an empty list if it is damaged."""
         found = self.connection.execute(
             "SELECT data FROM chunks WHERE key = ?", (stream.row * NUMBERS + chunk.first,)
         )

@@ -13,7 +13,7 @@ from aismixer.uplink.spans import Span
 
 
 def streams_in(path: Path) -> list[Stream] | None:
-    """None if not even these can be read."""
+    """The streams of a damaged spool, or None if not even that table can be read."""
     if path.is_file():
         with suppress(*ERRORS), _reading(path) as file:
             return read_streams(path, file, "ORDER BY id")
@@ -21,7 +21,10 @@ def streams_in(path: Path) -> list[Stream] | None:
 
 
 def batches_in(path: Path, stream: Stream) -> Generator[Batch, None, None]:
-    """It reads from each end as far as it can, so a bad place costs only what is stored there."""
+    """Yield a stream's readable batches.
+
+    It reads forwards and then backwards as far as it can, so one bad page loses only its own data.
+    """
     reached = 0
     for batch in _from_one_end(path, stream, 0, "ASC"):
         reached = batch.span.end

@@ -35,7 +35,7 @@ class Stream(NamedTuple):
         return WallClock(self.boot_id, self.offset, bool(self.is_certain))
 
     def clock_before(self, now: WallClock) -> WallClock:
-        """Whatever the clocks say, all of the stream was heard before a later boot began."""
+        """The stream's clock, limited so that all its messages fall before the boot of `now`."""
         return self.clock._replace(offset=min(self.offset, now.offset - self.latest))
 
 
@@ -59,7 +59,7 @@ def pack_chunk(batch: Batch) -> bytes:
 
 
 def unpack_chunk(chunk: Span, data: object) -> list[Record]:
-    """Empty if the data is damaged, or is that of another chunk."""
+    """The records, or an empty list if the data is damaged or belongs to another chunk."""
     if isinstance(data, bytes) and chunk.is_valid:
         with suppress(zlib.error, ProtocolError):
             cursor, label = Cursor(zlib.decompress(data)), _label_of(chunk)
@@ -70,5 +70,8 @@ def unpack_chunk(chunk: Span, data: object) -> list[Record]:
 
 
 def _label_of(chunk: Span) -> bytes:
-    """It puts a chunk's numbers under zlib's checksum, as a hub would skip one with wrong ones."""
+    """A prefix that puts a chunk's stream and first number under zlib's checksum.
+
+    If they were damaged unnoticed, the hub could skip the messages as ones that it already has.
+    """
     return unsigned(chunk.stream) + unsigned(chunk.first)

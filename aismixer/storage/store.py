@@ -28,7 +28,7 @@ class Store:
         self._folder = path / archive_file.FOLDER
         self._archive: ArchiveWriter | None = None
         self._writes_under = 0
-        """Which acquisition of the lock the archive was last written under."""
+        """The lock's `times_acquired` at the last write. A change means it was lost meanwhile."""
         self._archive_lock, self._history_lock = threading.Lock(), threading.Lock()
         self._is_closed = False
 

@@ -2,7 +2,8 @@
 
 - A reception's time is its monotonic time plus its file's `offset`. When the wall clock steps, a
   new file begins. So one number corrects a whole file, once the true time is known.
-- Files age by a count of our own, to which a jump of the wall clock can add only a little.
+- A file's age comes from our own count of running time, and not from the wall clock. So a jump of
+  the wall clock cannot cause the archive to be deleted.
 """
 
 from typing import NamedTuple
@@ -43,7 +44,7 @@ class Timebase(NamedTuple):
         )
 
     def corrected_by(self, clock: ClockReading) -> "Timebase":
-        """The same, or a better one if the clock now knows more than it did then."""
+        """This timebase, corrected if the clock has been set right since it was made."""
         if self.is_certain or self.boot_id != clock.boot_id:
             return self
         # A clock that was set by hand may be wrong too, so it overrules only an impossible one.
@@ -62,13 +63,16 @@ class Age(NamedTuple):
     """What the wall clock read then."""
 
     def is_older_than(self, keep: float, now: "Age") -> bool:
-        """Our own count must say so, and the wall clock must not say otherwise."""
+        """Whether this is more than `keep` seconds ago, by our count and by the wall clock too.
+
+        A wall clock that is plainly wrong is ignored.
+        """
         is_young_by_the_clock = self.unix >= EARLIEST_TIME and 0 <= now.unix - self.unix < keep
         return now.seconds - self.seconds >= keep and not is_young_by_the_clock
 
 
 class AgeCounter:
-    """Counts running time in full, and of any further advance of the wall clock only a little."""
+    """Counts the archive's age. Running time counts in full, and downtime only up to a limit."""
 
     def __init__(self, last: Age | None, clock: ClockReading) -> None:
         self._seconds, self._latest_unix = last or (0.0, clock.unix)
@@ -76,7 +80,8 @@ class AgeCounter:
 
     def advance(self, clock: ClockReading, keep: float) -> Age:
         elapsed, self._monotonic = clock.monotonic - self._monotonic, clock.monotonic
-        # Going by the latest time ever read, a clock that jumps back and forth is credited once.
+        # This is how far the wall clock has advanced beyond our running time. It is measured from
+        # the latest time ever read, so a clock that jumps back and forth counts only once.
         unexplained = max(0.0, clock.unix - self._latest_unix - elapsed)
         self._latest_unix += elapsed + unexplained
         # A leap past the whole of `keep` may be a long stop, but just as well a clock gone wild.

@@ -29,10 +29,11 @@ class Held(NamedTuple):
         return believed is not None and abs(self._time_heard(now, wall) - believed) > _SAME_TIME
 
     def stamped(self, now: float, wall: float) -> bytes:
+        """The payload, with a TAG `c` that says when it was heard."""
         return stamped(self.payload, int(self._time_heard(now, wall)), self.believed_time)
 
     def _time_heard(self, now: float, wall: float) -> float:
-        """The time of hearing is worked back from now, as the clock may have been wrong then."""
+        """The Unix time of hearing. It is derived from the age, in case the clock was set since."""
         return wall - (now - self.heard)
 
 

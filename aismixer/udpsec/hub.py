@@ -3,9 +3,10 @@
 Cheap checks come first, and nothing is remembered of a packet until all have passed. A refusal is
 silent on the wire, except for NOSESSION, the hint that tells a station to start afresh.
 
-A router can give a station a port at which an earlier session still stands. That station needs a
-hint at once, yet a forged packet must not draw one for a live session. `_has_changed_hands` tells
-the two apart, and its finding is the one thing that is remembered of a refused packet.
+A NAT router can give a station a source port for which the hub still has another session. That
+station needs a hint at once, but a forged packet must not cause a hint for a live session.
+`_has_changed_hands` tells the two cases apart. Its result is the only state that a refused packet
+can leave behind.
 """
 
 from collections.abc import Callable, Hashable, Mapping
@@ -24,7 +25,8 @@ from aismixer.udpsec.state import SecureState, Session
 from aismixer.udpsec.wire import Body, ClientHello, Refused
 
 HELLO_WINDOW = 30
-# Together these span a nonce's life, so a packet is too old by the time its nonce is forgotten.
+# How far a packet's timestamp may be from its session's clock, in seconds. The two add up to the
+# time for which nonces are kept, so a replay is too old by the time its nonce is forgotten.
 MAX_BEHIND = 240
 MAX_AHEAD = 60
 OVERDUE_AFTER = 40.0
@@ -66,12 +68,12 @@ class Hub:
         self._searches = RateLimit(each=2, together=10)
 
     def authorize(self, stations: Mapping[str, bytes]) -> None:
-        """A station that is gone, or has another key, loses its sessions."""
+        """Set the authorised stations. One that is removed or has a new key loses its sessions."""
         before, self._stations = self._stations, stations
         self.state.revoke(lambda name: stations.get(name) != before.get(name))
 
     def receive(self, packet: bytes, address: Hashable, now: float, wall: float) -> Accepted:
-        """Raises Refused, and nothing else."""
+        """Handle one packet. A bad packet raises Refused, and never any other error."""
         self.state.expire(now)
         if packet.startswith(wire.CLIENT_HELLO):
             return self._hello(ClientHello.decode(packet), address, now, wall)
@@ -128,7 +130,7 @@ class Hub:
     def _has_changed_hands(
         self, holder: Session, nonce: bytes, body: bytes, address: Hashable, now: float
     ) -> bool:
-        """Whether DATA that `holder` cannot open seems to come from a new user of its address."""
+        """Whether a packet that `holder` cannot decrypt is from another station at its address."""
         if holder.seems_vacated or now - holder.touched >= OVERDUE_AFTER:
             return True
         if not self._searches.allows(address, now):
@@ -136,7 +138,8 @@ class Hub:
         self._searches.spend(address)
         if (moved := self._find_sender(nonce, body, now)) is None:
             return False
-        # The mark on `moved` serves whoever gets its port, as when two stations swap theirs.
+        # `moved` has left its own port too. Marking it helps the station that gets that port next,
+        # as when two stations swap ports.
         holder.seems_vacated = moved.seems_vacated = True
         return True
 
@@ -197,6 +200,7 @@ class Hub:
         )
 
     def _hint(self, address: Hashable, now: float) -> bytes | None:
+        """A NOSESSION reply, unless too many have been sent lately."""
         if not self._hints.allows(address, now):
             return None
         self._hints.spend(address)

@@ -1,10 +1,10 @@
 """The station's end of UDPSEC. Each call gives the packets to send; `deadline` says when to `poll`.
 
-- Traffic uses the old session until the new one's confirmation leaves, and then waits in the
-  backlog for the pong, because promotion discards the old keys.
-- Nothing unauthenticated ends a session. A NOSESSION hint only draws a ping, and starts a handshake
-  beside the session. If the handshake completes and the ping has had no answer, the hint was true,
-  and the messages that the hub had refused are sent again in the new session.
+- During a rekey, traffic uses the old session until we send the ping that confirms the new one. It
+  then waits in the backlog for the pong, because that ping makes the hub discard the old keys.
+- Nothing unauthenticated ends a session. A NOSESSION hint only makes us send a ping, and start a
+  handshake while the session goes on. If the handshake completes and the ping has had no answer,
+  the hint was true, and the messages that the hub had refused are sent again in the new session.
 - Messages are stamped from the session's own clock, which a step of the wall clock does not touch.
 """
 
@@ -39,7 +39,7 @@ _LONGEST_PING = 1100
 """Bytes of JSON. With the rest of its packet, a ping this long is not fragmented on any path."""
 _PINGS_JUDGED = 20
 _HINT_INTERVAL = 0.1
-"""Anyone can forge a hint, so no more than one in this time draws a ping."""
+"""Anyone can forge a hint, so at most one in this time is answered with a ping."""
 _REPEAT_FOR = 15.0
 """A hello is not repeated for longer, as the hub would soon find it stale."""
 # The backlog leaves in bursts that a send buffer can take.
@@ -59,7 +59,8 @@ class _Session:
     last_pong: int = -1
     waiting_since: float | None = None
     image_since: int | None = None
-    """The first ping that has had the present image. Once one is answered, no more need to."""
+    """The first ping that carried the present image status. Pings carry it until one is answered.
+    """
 
 
 @dataclass
@@ -139,7 +140,8 @@ class Station:
                 payload = message.stamped(now, wall)
             return [self._nmea(session, message, payload, now)]
         self.backlog.hold(message)
-        return self._release(2, now, wall)  # Two leave for each that comes, so that it empties.
+        # Two are sent for each that is added, so that the backlog empties.
+        return self._release(2, now, wall)
 
     def receive(self, packet: bytes, now: float, wall: float) -> list[bytes]:
         try:
@@ -161,7 +163,8 @@ class Station:
             packets.append(self._hello(now, wall))
         elif (attempt := self._attempt) and now >= self._repeat_due():
             attempt.sent = now
-            is_fresh = abs(wall - attempt.hello.timestamp) < _REPEAT_FOR  # The clock may be set.
+            # The wall clock may have been set since the hello was made.
+            is_fresh = abs(wall - attempt.hello.timestamp) < _REPEAT_FOR
             packets.append(attempt.hello.encode() if is_fresh else self._hello(now, wall))
         if self._session and now >= self._ping_due(self._session):
             packets.append(self._ping(self._session, now))
@@ -224,10 +227,11 @@ class Station:
         return hello.encode()
 
     def _repeat_due(self) -> float:
-        """While there is traffic, the same hello goes again and finds a hub soon after its start.
+        """When to send the last hello again.
 
-        New hellos could not be sent so often, as each one invalidates the answer to the last,
-        which may still be on its way over a slow link.
+        While there is traffic it is repeated every second, to find a restarted hub quickly. New
+        hellos could not be sent so often, as each one invalidates the answer to the last, which may
+        still be on its way over a slow link.
         """
         attempt = self._attempt
         if (

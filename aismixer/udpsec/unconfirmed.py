@@ -3,11 +3,12 @@
 A router that forgets its mapping gives the station a new source port, and the hub answers the next
 packet with NOSESSION. That hint does not say which packet it answers, so the station goes by time:
 
-- The hub hints at the first packet that it refuses. That one left a round trip before the hint or,
-  if nothing left so recently, it was the last. A margin allows for a round trip that varies.
-- It also doubts a packet that ended a long silence shortly before the hint, and all that followed.
-  Mappings are forgotten during silences, and a mobile link takes seconds to wake from one. The
-  station pings behind such a packet, and the pong clears it of that doubt.
+- The hub sends its hint for the first packet that it refuses. We take that to be the packet that
+  was sent one round trip before the hint came or, if none was sent so recently, the last one. A
+  margin allows for a round trip that varies.
+- If a long silence ended shortly before the hint, every packet since then is in doubt too. Routers
+  forget mappings during silences, and a mobile link takes seconds to wake from one. So the station
+  sends a ping after the first packet, and a pong for it removes the doubt.
 """
 
 import math
@@ -29,7 +30,7 @@ class _Sent(NamedTuple):
 
 
 class Unconfirmed:
-    """The messages of the last few seconds or, after a hint, all that are in doubt."""
+    """Keeps the messages of the last few seconds. After a hint, it keeps all that are in doubt."""
 
     def __init__(self, counters: Counters) -> None:
         self.is_in_doubt = False
@@ -78,7 +79,7 @@ class Unconfirmed:
         self.silence_ended_at, self.is_in_doubt = -math.inf, False
 
     def take(self) -> list[Held]:
-        """The session is over. Gives the messages to send again, which are none without a hint."""
+        """End the session. Return the messages to send again, if a hint has put any in doubt."""
         doubted = [sent.message for sent in self._sent] if self.is_in_doubt else []
         self._forget_before(math.inf)
         self.is_in_doubt = False

@@ -27,7 +27,8 @@ def record_of(message: Message, *, with_tags: bool, own_ship_as_vdm: bool) -> Re
     sentences = message.sentences
     if own_ship_as_vdm and message.kind is Kind.OWN_SHIP:
         sentences = tuple(map(as_vdm, sentences))
-    # A time that our own clock gave is left out, since the hub knows better.
+    # A timestamp that came from our own clock is left out. The hub works it out from the message's
+    # age, which is right even if our clock is wrong.
     has_own_time = with_tags and message.timestamp != max(0, int(message.heard.unix))
     return Record(
         milliseconds(message.heard.monotonic),
@@ -83,7 +84,10 @@ class Hop(NamedTuple):
         )
 
     def _is_looping(self, path: bytes) -> bool:
-        """The path leaves out the sender, which may be a feeder that has our own key."""
+        """Whether the message has been through this hub already, or through too many hubs.
+
+        The sender is not in the path yet. It may be a feeder that shares our key, which is no loop.
+        """
         nodes = [path[at : at + NODE_ID_SIZE] for at in range(0, len(path), NODE_ID_SIZE)]
         return self.own_node in nodes or len(nodes) >= MAX_HOPS
 

@@ -15,7 +15,7 @@ class DataUse(NamedTuple):
     this_month: int = 0
 
     def on(self, day: int) -> "DataUse":
-        """As it stands on another day, with nothing more used."""
+        """The count as of another day, if nothing more has been used."""
         if day == self.day:
             return self
         return DataUse(day, 0, self.this_month if _month_of(day) == _month_of(self.day) else 0)
@@ -29,7 +29,10 @@ class DataUse(NamedTuple):
         return DataUse(self.day, max(0, self.today - today), max(0, self.this_month - this_month))
 
     def after(self, more: "DataUse", is_day_certain: bool) -> "DataUse":
-        """With more added. A clock that has not been set lags behind, so it turns no day back."""
+        """The sum of this count and a later one.
+
+        A clock that has not been set yet is behind, so an uncertain day never moves the count back.
+        """
         day, today, this_month = self.on(more.day if is_day_certain else max(self.day, more.day))
         return DataUse(day, today + more.today, this_month + more.this_month)
 

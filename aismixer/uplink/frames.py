@@ -31,7 +31,7 @@ _FLUSH_MARK = b"\0\0\xff\xff"
 
 
 class Hello(NamedTuple):
-    """A station's first frame. `stream` tells a new connection from one of another process."""
+    """A station's first frame. `stream` identifies the process, as several may share a name."""
 
     version: int
     station: str
@@ -41,7 +41,7 @@ class Hello(NamedTuple):
 
 
 class Welcome(NamedTuple):
-    """The hub's first frame, if it takes the station."""
+    """The hub's first frame, if it accepts the station. `is_keeping` is as in `Ack`."""
 
     version: int
     unix_time: int
@@ -71,7 +71,7 @@ class Backlog(NamedTuple):
 
 
 class Offer(NamedTuple):
-    """The station would like to send so many messages of its backlog."""
+    """The station asks to send `size` messages of its backlog."""
 
     size: int
 
@@ -92,14 +92,14 @@ class Again(NamedTuple):
 
 
 class Ping(NamedTuple):
-    """The station is alive, and will send again within so many seconds."""
+    """The station is alive, and will send its next frame within `next_within` seconds."""
 
     clock: int
     next_within: int
 
 
 class AskClock(NamedTuple):
-    """The hub cannot tell whether frames are being held up, or the station's clock has slipped."""
+    """The hub asks for a clock reading, to tell a slow link from a clock that has slipped."""
 
 
 class TellClock(NamedTuple):
@@ -180,7 +180,7 @@ class FrameWriter:
         self._packed.append(with_length(packed.removesuffix(_FLUSH_MARK)))
 
     def take(self) -> bytes:
-        """All that has been put since the last call."""
+        """Return the bytes of all the frames that have been put since the last call."""
         data, self._packed = b"".join(self._packed), []
         return data
 
@@ -197,7 +197,7 @@ class FrameReader:
         self._received += data
 
     def next_frame(self) -> Frame | None:
-        """None until a whole frame has come."""
+        """Return the next frame, or None if it has not all arrived yet. Raises ProtocolError."""
         head = Cursor(bytes(self._received[:_LENGTH_BYTES]))
         if len(head.data) < _LENGTH_BYTES and all(byte > 0x7F for byte in head.data):
             return None

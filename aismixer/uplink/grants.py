@@ -27,7 +27,7 @@ class Grants(Generic[K]):
         self._offers[connection] = size
 
     def forget(self, connection: K) -> None:
-        """Its batch has come, or it has closed."""
+        """Drop a connection's offer or grant, because its batch has come or it has closed."""
         self._offers.pop(connection, None)
         self._granted.pop(connection, None)
 

@@ -45,7 +45,7 @@ class HubSession:
 
     @property
     def overdue_at(self) -> float:
-        """When the station is to be given up, unless it is heard before then."""
+        """When to close the connection, unless the station is heard from before then."""
         return max(self._promised_by, self.heard_at) + timing.STATION_OVERDUE_AFTER
 
     @property
@@ -57,7 +57,7 @@ class HubSession:
         self._has_new_bytes |= bool(data)
 
     def next_event(self, now: float) -> Event | None:
-        """None once all that was fed has been dealt with. Raises ProtocolError."""
+        """Return the next event, or None if more bytes are needed. Raises ProtocolError."""
         if self._has_new_bytes:  # Part of a frame counts, as a slow link may take long over one.
             self._has_new_bytes, self.heard_at = False, now
             self._answer_by = min(self._answer_by, now + timing.ANSWER_WITHIN)
@@ -81,22 +81,23 @@ class HubSession:
         self._writer.put(frames.Ready())
 
     def taken(self, span: Span, now: float) -> None:
+        """Note that a batch is being stored. It is acknowledged once `poll` is told it is safe."""
         if len(self._waiting) < MAX_WAITING_SPANS:
             self._waiting.append((now, span))
         else:
             self.not_taken()
 
     def not_taken(self) -> None:
-        """A batch could not be stored. It is asked for again once the hub is keeping."""
+        """Note that a batch could not be stored. It is asked for again once storing works."""
         self._must_ask_again = True
 
     def may_have_to_send(self, now: float) -> bool:
-        """If not, `poll` would give nothing, whatever is safe."""
+        """Whether `poll` is worth calling. This is a cheap check, for a hub with many stations."""
         is_due = now >= self._answer_by or (bool(self._waiting) and self._may_acknowledge(now))
         return is_due or self._must_ask_again or self._writer.has_data
 
     def poll(self, now: float, safe_before: float, is_keeping: bool) -> bytes:
-        """What to send now. All that was `taken` before `safe_before` is safe."""
+        """Return the bytes to send. Batches that were `taken` before `safe_before` are stored."""
         if self._is_welcome:
             has_safe = bool(self._waiting) and self._waiting[0][0] < safe_before
             if (has_safe and self._may_acknowledge(now)) or now >= self._answer_by:

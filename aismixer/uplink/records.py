@@ -20,7 +20,7 @@ from aismixer.uplink.timing import MAX_CLOCK
 
 MAX_RECORDS = 1000
 MAX_BATCH_WEIGHT = 128 << 10
-"""A batch ends with the record that reaches this."""
+"""A batch ends with the record that brings its total `weight` to this."""
 MAX_WEIGHT = 8 << 10
 MAX_HOPS = 8
 NODE_ID_SIZE = 6
@@ -50,13 +50,13 @@ class Record(NamedTuple):
 
     @property
     def weight(self) -> int:
-        """At least as many bytes as it takes when it is packed."""
+        """An upper bound on its packed size, in bytes."""
         trail = 4 * len(self.origin) + len(self.path) if self.origin else 0
         return _FIXED_WEIGHT + trail + sum(map(len, self.sentences)) + 2 * len(self.sentences)
 
     @property
     def is_packable(self) -> bool:
-        """One record that could not be unpacked would take its whole batch with it."""
+        """Whether the hub could unpack it. One that it could not would spoil its whole batch."""
         return (
             0 < len(self.sentences) <= _MAX_SENTENCES
             and 0 <= (self.timestamp or 0) < _TIMESTAMP_LIMIT
@@ -93,7 +93,10 @@ class Batch(NamedTuple):
 
 
 def pack_records(records: Sequence[Record], base: int = 0) -> bytes:
-    """The times come first, each as a step from the one before, and the first from `base`."""
+    """Pack records into bytes.
+
+    The times come first, each as the difference from the one before, and the first from `base`.
+    """
     steps, bodies, timestamp = [unsigned(len(records))], [], 0
     for record in records:
         steps.append(signed(record.heard - base))

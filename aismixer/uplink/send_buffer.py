@@ -1,4 +1,4 @@
-"""What a station holds for its hub, as far as that is known in memory.
+"""The in-memory part of the messages that a station's hub has not acknowledged yet.
 
 - A message is held from when it is given until it is acknowledged, or is dropped for want of room.
 - It waits here until it has been saved in the spool. With no usable disk, it stays here.
@@ -23,7 +23,10 @@ SAVED_AT_ONCE = 8 * MAX_RECORDS
 
 
 class Changes(NamedTuple):
-    """What the spool must add and forget. `forgets` is how many of its messages that removes."""
+    """The next write to the spool: batches to add, and acknowledged messages to delete.
+
+    `forgets` is how many of the messages in the spool that will delete.
+    """
 
     batches: list[Batch]
     acknowledged: Spans
@@ -43,7 +46,7 @@ class _Stream:
         return Batch.filled(self.id, first, (self.unsaved[n][1] for n in numbers), limit)
 
     def batches(self, limit: int) -> Iterator[Batch]:
-        """The first `limit` of the unsaved records."""
+        """The first `limit` unsaved records, as batches of consecutive numbers."""
         for _, run in groupby(zip(islice(self.unsaved, limit), count()), lambda n: n[0] - n[1]):
             numbers = [number for number, _ in run]
             first, end = numbers[0], numbers[-1] + 1
@@ -54,7 +57,10 @@ class _Stream:
 
 
 class SendBuffer:
-    """It outlasts connections, and is replaced only when the process or its forwarder is."""
+    """Numbers a station's messages, and holds them until they are saved or acknowledged.
+
+    It outlasts connections, and is replaced only when the process or its forwarder is.
+    """
 
     def __init__(self, live_stream: int, late_stream: int, counters: Counters) -> None:
         self.live_stream = live_stream
@@ -78,7 +84,7 @@ class SendBuffer:
 
     @property
     def unsaved_since(self) -> float | None:
-        """When the message was given that has waited longest for the disk."""
+        """When the oldest of the unsaved messages was added, or None if all are saved."""
         waiting = (each.unsaved for each in self._streams if each.unsaved)
         return min((next(iter(each.values()))[0] for each in waiting), default=None)
 
@@ -118,7 +124,7 @@ class SendBuffer:
         return Span(self.live_stream, end - len(self._recent), end)
 
     def given_at(self, number: int) -> float:
-        """For a message that is `recent`."""
+        """When the message with this number was added. It must be one of the `recent` ones."""
         return self._recent[number - self._live.next_number][0]
 
     def recent_batch(self, first: int) -> Batch:
@@ -151,13 +157,15 @@ class SendBuffer:
         return Changes(batches, self._to_forget.copy(), self._forgets)
 
     def saved(self, changes: Changes, on_disk: int) -> None:
+        """Note that `changes` have been written, and that the spool now has `on_disk` messages."""
         self.on_disk = on_disk
         for span in changes.acknowledged:
             self._to_forget.remove(span)
         self._forgets -= changes.forgets
         for span in (batch.span for batch in changes.batches):
             self._remove_unsaved(span)
-            self._forgets += span.size - self._to_forget.count_missing(span)  # Released meanwhile.
+            # Messages that were acknowledged during the write must be deleted by the next one.
+            self._forgets += span.size - self._to_forget.count_missing(span)
 
     def _keep_within_bounds(self) -> None:
         while self.unsaved > MAX_UNSAVED or self._weight > MAX_UNSAVED_WEIGHT:

@@ -32,9 +32,10 @@ class Span(NamedTuple):
 
 
 class Spans:
-    """A bounded set of messages. When it is full, it forgets what was added to longest ago.
+    """A bounded set of message numbers. When it is full, it forgets its least recent span.
 
-    It never invents a member: that would be lost, where a forgotten one is at worst sent twice.
+    It never gains a number that was not added, since that message could be lost. A forgotten number
+    at worst causes a message to be sent twice.
     """
 
     def __init__(self, spans: Iterable[Span] = ()) -> None:
@@ -74,7 +75,7 @@ class Spans:
             del self._streams[next(iter(self._streams))]
 
     def remove(self, span: Span) -> list[Span]:
-        """Gives the parts of the span that were members."""
+        """Remove these messages, and return the parts of the span that were in the set."""
         kept, removed = [], []
         for member in self.of_stream(span.stream):
             first, end = max(member.first, span.first), min(member.end, span.end)

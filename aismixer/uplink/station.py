@@ -20,10 +20,10 @@ from aismixer.uplink.timing import milliseconds
 
 SMALLEST_BACKLOG_BATCH = 50
 FAST_ROUND_TRIP, SLOW_ROUND_TRIP = 0.7, 1.5
-"""The backlog's batches grow while one takes less than the first, and shrink past the second."""
+"""In seconds. The backlog's batch size doubles after a fast round trip, and halves after a slow."""
 BACKLOG_RETRY = 4.0
 MAX_SPANS_IN_FLIGHT = 32
-"""A backlog in many pieces must not outrun the `Spans` by which both ends avoid repeats."""
+"""Both ends avoid repeats with a bounded `Spans`, which a scattered backlog must not overflow."""
 NEWS_INTERVAL, STATUS_INTERVAL = 2.0, 60.0
 
 
@@ -48,7 +48,7 @@ class _BacklogState(Enum):
 
 
 class StationSession:
-    """Call `poll` by its `deadline` and after anything else, and then send what it gives.
+    """The station's state machine. Call `poll` by its `deadline`, and after every other call.
 
     It sends no messages until `start` is called, so a hub can be tried without being used.
     """
@@ -58,7 +58,7 @@ class StationSession:
     ) -> None:
         self.batch_time = 1.0
         self.status: Status | None = None
-        """What the hub is to be told. It is sent when that is worth the bytes."""
+        """The status to send to the hub. `_send_status_if_due` decides when."""
         self.welcome: frames.Welcome | None = None
         self.hub_is_keeping = True
         self.heard_at = now
@@ -103,7 +103,7 @@ class StationSession:
 
     @property
     def has_new_deadline(self) -> bool:
-        """Whether the live message that was added last has begun a batch, or has filled one."""
+        """Whether the last live message began or filled a batch, so that `poll` is due sooner."""
         return self._live_waiting in (1, MAX_RECORDS)
 
     def receive(self, data: bytes, now: float) -> None:
@@ -121,7 +121,8 @@ class StationSession:
         if now >= self._give_up_at:
             raise HubSilent
         if is_congested:
-            self._expect_answer(now)  # Our bytes are still on their way, and the hub answers those.
+            # Our earlier bytes are still on their way, so the hub must answer those in time.
+            self._expect_answer(now)
             return self._writer.take()
         if self._is_sending:
             self._send_live_if_due(now)
@@ -134,7 +135,7 @@ class StationSession:
         return data + self._writer.take()
 
     def deadline(self, is_congested: bool = False) -> float:
-        """Polling once a second is enough for all that this leaves out."""
+        """When `poll` is next due. It must also be called once a second, for the slower timers."""
         return self._give_up_at if is_congested else min(self._give_up_at, self._live_due_at)
 
     # The backlog is read from the disk by the caller.
@@ -145,6 +146,7 @@ class StationSession:
         return self._backlog_state is _BacklogState.GRANTED and self._is_sending
 
     def skip(self) -> Spans:
+        """The messages to leave out of the backlog: those acknowledged, in flight or still live."""
         skip = self._buffer.acknowledged.copy()
         for span in self._in_flight:
             skip.add(span)
@@ -152,7 +154,7 @@ class StationSession:
         return skip
 
     def send_backlog(self, batch: Batch | None, now: float) -> None:
-        """None says that none could be found for now."""
+        """Send a batch of the backlog. Pass None if none could be read, to try again later."""
         self._backlog_state = _BacklogState.IDLE
         if batch is None:
             self._offer_at = now + BACKLOG_RETRY
@@ -245,7 +247,10 @@ class StationSession:
         self._send(frames.Ping(milliseconds(now), interval), now)
 
     def _send_status_if_due(self, now: float, has_other_frames: bool) -> None:
-        """News goes soon. Figures that change all the time only ride along with other frames."""
+        """Send a status soon if it has news.
+
+        Figures that change all the time are sent only together with other frames, to save data.
+        """
         if self.status is None:
             return
         status = self.status._replace(spooled=len(self._buffer), backlog=self.backlog)

@@ -1,20 +1,24 @@
 """What a hub knows of a station's monotonic clock, from the readings that its frames carry.
 
-- A frame was sent before it came, so the quickest frame tells the offset best, and one that was
-  held up on its way shows its age.
-- Frames also seem held up if the station's clock has slipped, as it does in a suspend, or while
-  chrony slews it. So the hub then asks for a reading, which cannot be older than the question.
+- A frame cannot arrive before it was sent. So the smallest difference between the two clocks that
+  any frame has shown is the best estimate of their offset, and any more than that is delay.
+- Frames also seem delayed if the station's clock has fallen behind, as it does in a suspend, or
+  while chrony slews it. So the hub then asks for a reading. The answer was read after the question
+  was sent, which gives a lower bound on the offset.
 """
 
 import math
 
 MOST_DRIFT = 500e-6
-"""How fast two clocks may run apart with no need to ask."""
+"""The drift between the two clocks, in seconds a second, that is followed without asking."""
 DOUBTFUL_DELAY = 1.0
 
 
 class StationClock:
-    """A reading is in milliseconds. In seconds, and with `offset` added, it is on our own clock."""
+    """Estimates `offset`, the seconds to add to the station's clock to get ours.
+
+    The station's readings are in milliseconds.
+    """
 
     def __init__(self) -> None:
         self.offset = math.inf
@@ -39,7 +43,7 @@ class StationClock:
         self._asked_at = now
 
     def told(self, reading: int, now: float) -> None:
-        """The answer has come."""
+        """Correct the offset with the reading that answers our question."""
         assert self._asked_at is not None
         self.offset = max(self.offset, self._asked_at - reading / 1000)
         self._asked_at, self._heard_at, self._delay = None, now, 0.0

@@ -24,7 +24,7 @@ class WallClock(NamedTuple):
 
 
 def retimed(batch: Batch, then: WallClock, now: WallClock) -> Batch:
-    """A batch that was spooled `then`, with its times on the present boot's monotonic clock."""
+    """Convert the times of a batch that was spooled `then` to this boot's monotonic clock."""
     if then.boot_id == now.boot_id:
         return batch
     shift, is_uncertain = then.offset - now.offset, not (then.is_certain and now.is_certain)

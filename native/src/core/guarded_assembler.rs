@@ -59,7 +59,8 @@ impl Guard {
         plan: &Plan,
     ) -> Outcome {
         let peer = key.peer.clone();
-        // Counting on from the serial keeps a forgotten peer's waiting groups in its past.
+        // A peer whose history was evicted may still have groups waiting. Starting its count at
+        // `serial` gives its new messages higher numbers than any of those.
         let new_history = || Box::new(PeerHistory::starting_at(self.serial));
         let mut history = self.histories.remove(&peer).unwrap_or_else(new_history);
         let (digest, group_id) =
@@ -112,7 +113,8 @@ impl Placing<'_> {
         }
         those(Match::Supersedes).for_each(|key| groups.discard(key, Event::Conflict));
         if let Some((_, false, _)) = taker {
-            // Only the order speaks for the newest group, and it says that the older ones are over.
+            // No group id ties this fragment to the newest group, so it joins by order of arrival
+            // alone. By the same reasoning, the older groups will get no more fragments.
             those(Match::Joins).skip(1).for_each(|key| groups.discard(key, Event::Conflict));
         }
 
