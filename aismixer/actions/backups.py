@@ -39,7 +39,10 @@ def pack_backup(files: Files, config_name: str) -> bytes:
 
 
 def unpack_backup(backup: bytes, config_name: str) -> Files:
-    """Raises Rejected. Nothing is extracted to a disk, and a name is only ever compared."""
+    """Return the files in a backup. Raises Rejected.
+
+    They are read into memory, so a name in the zip file is never used as a path here.
+    """
     try:
         with zipfile.ZipFile(io.BytesIO(backup)) as archive:
             files = _read_all(archive)

@@ -20,14 +20,17 @@ from aismixer.udpsec import keys
 log = logging.getLogger(__name__)
 _FIRST_WAIT, _LONGEST_WAIT = 2.0, 60.0
 TRIES_BEFORE_REPORTING = 6
-"""About a minute's worth. The first tries of a boot fail only because the network is not up yet."""
+"""These take about a minute. A boot's first tries fail only because the network is not up yet."""
 _UPLINK_KEYS = ("type", "host", "port", "station_id", "remote_public_key")
 
 
 def join_from_card(
     actions: Actions, source: Path, store: Store, host: Host, sleep: Callable[[float], None]
 ) -> None:
-    """Returns once the code has worked, or never can. It can be cut short, and run again."""
+    """Keep trying the card's code, until it has worked or has been refused for good.
+
+    If this is interrupted, it can safely be run again.
+    """
 
     def record(state: CardJoin) -> None:
         state.save(store.current)
@@ -61,7 +64,7 @@ def join_from_card(
 
 
 def _uplink_to(code: JoinCode, config: str) -> dict[str, str] | None:
-    """The forwarder that the join has written."""
+    """Find the forwarder that joining has added to the config."""
     for entry in ConfigText(config).entries("forwarders"):
         uplink = {key: str(entry.get(key)) for key in _UPLINK_KEYS}
         try:

@@ -32,9 +32,10 @@ class Changes:
             return self._change(before, edited(after, dict.fromkeys(unused)), checked)
 
     def restore(self, backup: Files) -> Saved:
-        """What the backup lacks is removed if it would take effect, as old stations would.
+        """Replace the settings with those of a backup.
 
-        This machine's key stays if the backup has none.
+        A file that the backup lacks is removed if the mixer would read it, as it would an old list
+        of stations. This machine's key stays if the backup has none.
         """
         with owned_files.locked_folder_of(self._folder.config):
             before = self._folder.files()
@@ -83,7 +84,11 @@ class Changes:
         return Saved(checked.warnings, not_applied)
 
     def _write(self, old: Files, new: Files) -> None:
-        """An editor takes no lock, and a check or a reload takes seconds on a small machine."""
+        """Write the files that differ, unless someone else has changed one of them meanwhile.
+
+        That can happen, since a text editor takes no lock, and a check or a reload takes seconds on
+        a small machine.
+        """
         names, present = _differing(old, new), self._folder.files()
         for name in {self._folder.config.name, *names}:
             if present.get(name) != old.get(name):

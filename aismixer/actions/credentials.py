@@ -10,13 +10,13 @@ _HASH = re.compile(r"scrypt[$0-9a-f]{1,200}")
 
 
 class CredentialFiles:
-    """The methods may raise OSError."""
+    """The page's TLS key, password hash and one-time code. The methods may raise OSError."""
 
     def __init__(self, folder: Path) -> None:
         self._secrets = PageSecrets(folder)
 
     def read(self) -> Credentials:
-        """What is missing is made."""
+        """The TLS key and the one-time code are made if they are missing."""
         secrets = self._secrets
         return Credentials(secrets.tls_pem(), secrets.password_hash(), secrets.first_code())
 

@@ -1,4 +1,4 @@
-"""Tries settings out in a scratch folder, so that a fault leaves the real ones as they were."""
+"""Checks settings in a scratch folder, so that a fault leaves the real ones as they were."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -22,7 +22,7 @@ OWN_KEY = str(DEFAULT_PRIVATE_KEY)
 
 
 class DryRun(NamedTuple):
-    """What is known of settings that have no fault."""
+    """What a dry run has found out about settings that have no fault."""
 
     warnings: list[Problem]
     files_used: set[str]
@@ -32,7 +32,7 @@ class DryRun(NamedTuple):
 
 
 def dry_run(folder: SettingsFolder, files: Files) -> DryRun:
-    """`files` are all the settings, as they would be. Raises Rejected."""
+    """Load `files` as if they were all of the settings. Raises Rejected if they have faults."""
     key = files.get(OWN_KEY, keys.private_pem(keys.generate()))
     with TemporaryDirectory(prefix="aismixer-") as scratch:
         copy = Path(scratch).resolve()

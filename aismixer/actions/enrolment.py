@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def enrol_one(client: socket.socket, config: Path, clock: Clock) -> None:
-    """Read one request, judge it afresh, and answer it. Anything else gets no answer."""
+    """Read one request to join, check it again, and answer it. A malformed one gets no answer."""
     with suppress(OSError, ValueError):
         request = JoinRequest.parse(read_request(client, MAX_LINE, clock))
         try:

@@ -1,4 +1,4 @@
-"""Joins a hub: for the command, the set-up page and the card alike."""
+"""Joins a hub. The command, the set-up page and the image's card all do it through here."""
 
 from aismixer.actions.protocol import ActionFailed, Actions, Saved
 from aismixer.config.editing import CannotEdit, ConfigText
@@ -8,9 +8,10 @@ from aismixer.udpsec import keys
 
 
 def join(actions: Actions, code: JoinCode) -> tuple[str, Saved]:
-    """Gives this station's name at the hub. Raises JoinFailed or ActionFailed.
+    """Enrol this station and add its uplink. Raises JoinFailed or ActionFailed.
 
-    Wherever it is cut short, the same code finishes the job.
+    Returns the station's name at the hub, and the result of saving the config. If this is
+    interrupted at any point, running it again with the same code finishes the job.
     """
     enrolled = enrol(code, keys.parse_public(actions.own_key().encode()))
     settings = actions.settings()

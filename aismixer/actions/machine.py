@@ -18,7 +18,10 @@ Files = Mapping[str, str]
 
 
 class ImageMachine:
-    """It only records a trial, which a unit of its own carries out. Methods may raise OSError."""
+    """Records new network settings as a trial. The methods may raise OSError.
+
+    aismixer-network-trial.service then applies them, and undoes them unless they are confirmed.
+    """
 
     def __init__(self, store: Store, host: Host, clock: Clock) -> None:
         self._store, self._host, self._clock = store, host, clock
@@ -30,7 +33,7 @@ class ImageMachine:
         return MachineSettings(_values_in(self._files(trial)), time_left or None)
 
     def change(self, values: Mapping[str, str]) -> MachineSettings:
-        """A change during a trial starts the time again, and goes back to the same old settings."""
+        """A change during a trial restarts its timer, and keeps the same settings to go back to."""
         with self._trial_file.locked():
             trial = self._trial_file.read()
             present = self._files(trial)
@@ -69,7 +72,7 @@ def _values_in(files: Files) -> dict[str, str]:
 
 
 def _changed_files(present: Files, changes: Mapping[str, str]) -> Files:
-    """Raises Rejected."""
+    """Return the system files that these changes would alter. Raises Rejected."""
     before = _values_in(present)
     if others := changes.keys() - before.keys():
         raise Rejected([Problem(key, None, "this page cannot set that") for key in sorted(others)])

@@ -26,7 +26,7 @@ class ReloadRefused(Exception):
 
 
 class MixerLink:
-    """Its methods block."""
+    """Reloads the mixer of one config, and fetches its report and log. The methods block."""
 
     def __init__(self, config: Path) -> None:
         self._config = config
@@ -46,7 +46,10 @@ class MixerLink:
         return None
 
     def reload(self, socket: Path | None) -> str | None:
-        """Gives why the config is not in force, if it is not. Raises ReloadRefused."""
+        """Return None once the config is in force, or else why it is not.
+
+        Raises ReloadRefused if the mixer has answered, but keeps its old config.
+        """
         if self.is_installed:
             try:
                 return self._reload_unit(socket)

@@ -17,7 +17,10 @@ _LOWEST_PORT = 1024
 
 
 def check_own_page(config: Path, new: Config) -> Iterator[Fault]:
-    """Gives the warnings. Raises ConfigError if the installed page could not start again."""
+    """Yield a warning if the new config turns the page off or moves it.
+
+    Raises ConfigError if the installed page could not start again on the new settings.
+    """
     old = None
     with suppress(ConfigError):
         old = read_admin_alone(read_file(config), config)

@@ -53,7 +53,7 @@ class Settings:
     is_appliance: bool
     """Whether this is the Pi image, where the machine's own settings can be changed too."""
     has_slots: bool = False
-    """Whether that image takes updates and a tunnel, which one flashed with 1.0.0 does not."""
+    """Whether the image takes updates and a tunnel. A card that was flashed with 1.0.0 does not."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class MachineSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class UpdateState:
-    """`values` has `update_url` and `update_window`, as they are typed."""
+    """What the updates page shows. `values` has `update_url` and `update_window` as text."""
 
     image: ImageStatus | None
     values: Mapping[str, str]
@@ -116,14 +116,14 @@ class UpdateState:
 
 @dataclass(frozen=True)
 class TunnelState:
-    """`handshake_age` is None until the peer has answered."""
+    """What the tunnel's page shows. `handshake_age` is None until the peer has answered."""
 
     description: str
     handshake_age: float | None
 
 
 class Actions(Protocol):
-    """No argument is ever a path or a command."""
+    """The fixed list of actions. No argument is ever a path or a command."""
 
     def settings(self) -> Settings: ...
 
@@ -147,12 +147,12 @@ class Actions(Protocol):
         """None if the mixer is not running, or has no control socket."""
 
     def serial_ports(self) -> list[str]:
-        """The serial devices that are plugged in, by their most lasting names."""
+        """The serial devices that are plugged in, by their stable names where they have one."""
 
     def stations(self) -> StationList: ...
 
     def invite(self, name: str, host: str, port: int) -> str:
-        """A join code. Raises Rejected."""
+        """Invite a station, and return its join code. Raises Rejected."""
 
     def cancel_invitation(self, name: str) -> None: ...
 
@@ -167,7 +167,7 @@ class Actions(Protocol):
         """A zip file of the settings and the keys."""
 
     def restore(self, backup: bytes) -> Saved:
-        """All of it or none. Raises Rejected."""
+        """Restore the whole backup, or raise Rejected and change nothing."""
 
     def support_bundle(self) -> bytes:
         """A zip file that holds no secret."""
@@ -189,7 +189,7 @@ class Actions(Protocol):
     def updates(self) -> UpdateState: ...
 
     def change_updates(self, values: Mapping[str, str]) -> None:
-        """Raises Rejected."""
+        """Set `update_url` and `update_window`. Raises Rejected."""
 
     def upload_bundle(self, offset: int, data: bytes) -> None:
         """Store the next piece of a bundle. Offset 0 begins a new one."""

@@ -1,8 +1,8 @@
 """Asks for the actions over a Unix socket, and answers such requests.
 
-An installed set-up page has no rights of its own, and a small process that has root's answers it.
-A request is one line of JSON that names a method of `Actions`, and its arguments are checked
-against that method's types.
+An installed set-up page has no privileges, so a small process that runs as root acts for it. A
+request is one line of JSON that names a method of `Actions`, and its arguments are checked against
+that method's types.
 """
 
 import json

@@ -23,9 +23,10 @@ def secret_files(secrets: Mapping[str, str]) -> dict[str, bytes]:
 
 
 def left_unused(before: Files, after: Files) -> set[str]:
-    """The secrets that a change brings or stops naming, and that not even a comment names then.
+    """Return the secret files that a change leaves unused, and that can be removed.
 
-    One that was never named stays, since someone may have put it there to use next.
+    These are the ones that are new, or were named before, and that no file names afterwards, even
+    in a comment. An old one that was never named stays, since someone may be about to use it.
     """
     old_text, new_text = _text_of(before), _text_of(after)
     secrets = (name for name in after if name.startswith("keys/") and name.endswith(".secret"))

@@ -20,7 +20,7 @@ from aismixer.system.replacing import NewFile, replace_together
 Files = Mapping[str, bytes]
 """Each file's content, by its path within the folder."""
 Edits = Mapping[str, bytes | None]
-"""Likewise, but None stands for a file that is not to be there."""
+"""The new content of each file that changes, or None for a file that is to be removed."""
 
 MAX_FILES, MAX_BYTES = 4096, 16 << 20
 _NAME = r"\w[\w.@+ -]{0,59}"
@@ -28,7 +28,10 @@ _SETTINGS_FILE = re.compile(rf"{_NAME}\.(ya?ml|json|pem|crt)|keys/{_NAME}|feeder
 
 
 def is_settings_file(name: str) -> bool:
-    """A hub's invitations are not: an old copy would open a code that has since been used."""
+    """Whether this name is that of a file which is backed up and may be replaced.
+
+    A hub's invitations are not, since restoring an old copy would revive codes that have been used.
+    """
     return _SETTINGS_FILE.fullmatch(name) is not None and name != invitations.FILE_NAME
 
 
@@ -37,7 +40,7 @@ def edited(files: Files, edits: Edits) -> dict[str, bytes]:
 
 
 def read_plain_file(path: Path) -> bytes | None:
-    """None for what is missing, a link, no regular file, or too large for any config to use."""
+    """Read a regular file. Returns None if it is missing, a link, special, or too large."""
     try:
         if not stat.S_ISREG(path.lstat().st_mode):
             return None
@@ -81,7 +84,11 @@ class SettingsFolder:
         return True
 
     def write(self, edits: Edits) -> None:
-        """No power cut leaves the config naming a file that is missing. Raises Rejected."""
+        """Apply the edits. Raises Rejected.
+
+        The config is written after the files that it names, and removals come last. So a power cut
+        never leaves the config naming a file that is missing.
+        """
         for name in edits:
             if not self.is_ours(name):
                 fix = "it is a link, or no ordinary file; remove it with a shell"

@@ -1,8 +1,9 @@
-"""A zip file for whoever helps with a box. It holds no secret.
+"""Makes a zip file for whoever helps with a box. It holds no secret.
 
 The config goes in without its comments, where people keep passwords too, and with only the values
-of keys that are known to be harmless. Every other text loses the secrets that are known, and also
-whatever could be one that has since been changed: each URL, and what a fault quotes from a file.
+of keys that are known to be harmless. In every other text, the known secrets are masked. So are
+URLs and whatever a fault quotes from a file, since those could hold a secret that has since been
+changed.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Remembers how to take the last change back, for as long as its files stay as it left them."""
+"""Remembers how to undo the last change, for as long as none of its files is changed again."""
 
 import json
 from base64 import b64decode, b64encode
@@ -17,7 +17,7 @@ def digest_of(data: bytes) -> str:
 
 
 class UndoRecord:
-    """It may hold secrets, so it is kept with the page's own."""
+    """The record may hold secrets, so it is kept in the page's private folder."""
 
     def __init__(self, folder: SettingsFolder) -> None:
         self._path = folder.path / OWN_FOLDER / "undo.json"
@@ -36,7 +36,10 @@ class UndoRecord:
         )
 
     def edits_for(self, present: Files) -> Edits | None:
-        """None if there is nothing to undo, or if to undo it would lose a later edit."""
+        """Return the edits that undo the last change.
+
+        Returns None if there is nothing to undo, or if undoing it would lose a later edit.
+        """
         with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
             record = json.loads(self._path.read_bytes())
             files = record["files"].items()

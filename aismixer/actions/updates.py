@@ -24,7 +24,10 @@ _UPDATE_UNIT = "aismixer-update@{}.service"
 
 
 class ImageUpdates:
-    """It only stores what is asked for. Units of their own do the work, and outlive the page."""
+    """Stores bundles and settings, and starts the unit that installs an update.
+
+    That unit does the work, so an update goes on if the page stops.
+    """
 
     def __init__(self, store: Store, host: Host) -> None:
         self._store, self._host = store, host

@@ -1,4 +1,4 @@
-"""One client's connection. It carries one request, and a stranger's must be small and quick."""
+"""One client's connection, which carries one request. Limits are tight until it is signed in."""
 
 import asyncio
 import logging
@@ -11,10 +11,10 @@ ANONYMOUS_TIME, SIGNED_IN_TIME = 60.0, 600.0
 
 
 class Connection(web.RequestHandler):
-    """aiohttp 3.8 bounds neither a request's headers nor the requests that are queued behind it.
+    """Limits the bytes that aiohttp is given, until they show that the client is signed in.
 
-    So it is given only the first bytes, until they have shown that the client is signed in. Its
-    own log is off, since anyone could fill it. The guard logs the faults that are ours.
+    aiohttp 3.8 bounds neither a request's headers nor the requests that are queued behind it. Its
+    own log is off, since anyone could fill it. `guards.guard` logs the faults that are ours.
     """
 
     def __init__(self, server: web.Server, deadline: asyncio.Timeout) -> None:

@@ -19,7 +19,7 @@ WHOLE_FORM = ""
 
 
 def by_name(problems: Sequence[Problem], names: Collection[str]) -> dict[str, str]:
-    """For the actions whose problems name a field themselves."""
+    """Map each field to its message, for an action whose problems name their own fields."""
     return _gathered(
         (each.file, wording.beside_field(each.message))
         if each.file in names
@@ -35,7 +35,10 @@ def by_line(
     within: Path,
     fields: Sequence[Field],
 ) -> dict[str, str]:
-    """The message for each field's key, or for `WHOLE_FORM`. The form is `within` a path."""
+    """Map the key of each field, or `WHOLE_FORM`, to its message.
+
+    `within` is the path of the form's entry in the config, and `faults_in` checks a config's text.
+    """
     # Every line moves down, so a fault that stays where it was is in another file.
     text = "\n" * (config.text.count("\n") + 1)
     text += yaml.safe_dump(config.values, sort_keys=False, width=1 << 20)
@@ -64,7 +67,7 @@ def _placed(problem: Problem, path: Path, fields: Sequence[Field]) -> tuple[str,
 
 
 def _gist(problem: Problem) -> tuple[str, str]:
-    """What is the same about a fault, whichever lines it names."""
+    """Return what identifies a fault if its line numbers are ignored."""
     return problem.file, re.sub(r"(line |\.yaml:)[0-9]+", "", problem.message)
 
 

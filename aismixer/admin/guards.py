@@ -56,7 +56,10 @@ def guard(site: Site) -> "Middleware":
 
 
 def is_our_name(header: str, host_names: tuple[str, ...]) -> bool:
-    """Another site can point a name of its own at us, but cannot make a browser use an address."""
+    """Whether a Host header names this machine. This guards against DNS rebinding.
+
+    Any IP address is accepted, since that attack needs a name which the attacker controls.
+    """
     host = header[1:].partition("]")[0] if header.startswith("[") else header.partition(":")[0]
     try:
         ip_address(host)
@@ -71,7 +74,10 @@ def is_our_name(header: str, host_names: tuple[str, ...]) -> bool:
 def require_sign_in(
     site: Site, page: Page, *, is_activity: bool = True, is_streamed: bool = False
 ) -> Handler:
-    """A page for those who are signed in. One that a script fetches keeps no session alive."""
+    """Make the handler of a page that only a signed-in client may see.
+
+    A page that a script refreshes is not `is_activity`, so it does not keep the session alive.
+    """
 
     async def handle(request: web.Request) -> web.StreamResponse:
         session_id = _cookie(request, await site.cookie_name())

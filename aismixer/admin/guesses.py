@@ -8,11 +8,14 @@ LONGEST_WAIT = 60.0
 FORGOTTEN_AFTER = 3600.0
 MAX_ADDRESSES = 1024
 GUESSES_A_MINUTE = 20
-"""From all addresses together, but for those from which someone has signed in."""
+"""The limit for all addresses together. One from which someone has signed in is exempt."""
 
 
 class Guesses:
-    """Count each guess before it is checked, so that many at once are no quicker."""
+    """The recent guesses of each address.
+
+    Note each guess before it is checked, so that sending many in parallel gains nothing.
+    """
 
     def __init__(self) -> None:
         self._by_address: dict[str, tuple[int, float]] = {}
@@ -42,7 +45,11 @@ class Guesses:
             self._trusted.append(address)
 
     def _guesser(self, address: str) -> str:
-        """An IPv6 host can take any address of its /64, which the owner's devices may share."""
+        """Return the key under which an address is counted.
+
+        An IPv6 host can take any address of its /64, so that is counted as one. An address that has
+        signed in is counted alone, since the owner may share a /64 with the guesser.
+        """
         if ":" not in address or address in self._trusted:
             return address
         return str(ip_network((address.partition("%")[0], 64), strict=False))

@@ -1,4 +1,4 @@
-"""A browser that is given only an address and a port tries http:// first. It is sent on."""
+"""Redirects plain HTTP to HTTPS, since a browser that is given no scheme tries http:// first."""
 
 import asyncio
 import re

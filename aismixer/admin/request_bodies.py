@@ -1,4 +1,8 @@
-"""Reads a form whose file is too large to hold in memory. Its token must come before the file."""
+"""Reads the forms that are posted, within limits.
+
+A small form is read whole. One whose file is too large to hold in memory is streamed, and its token
+must come before the file.
+"""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
@@ -32,7 +36,7 @@ async def read_form(request: web.Request, limit: int) -> tuple[dict[str, str], b
 
 
 async def open_upload(request: web.Request) -> tuple[dict[str, str], AsyncIterator[bytes]]:
-    """The form's token, and the pieces of its file, of which none has been read yet."""
+    """Return the form's token, and an iterator that reads its file piece by piece."""
     _refuse_if_over(MAX_BUNDLE + _ROOM_FOR_FIELDS, request)
     with _refusing_bad_forms():
         parts = await request.multipart()

@@ -1,4 +1,4 @@
-"""Which page answers each URL. Only the sign-in page and the static files are open to strangers."""
+"""Which page answers each URL. All but the sign-in page and the static files need a session."""
 
 from functools import partial
 from importlib.resources import files

@@ -31,7 +31,10 @@ MAX_CLIENTS = 32
 
 
 async def serve(site: Site) -> None:
-    """Until SIGTERM or SIGINT. Raises BindError or ActionFailed if it cannot start."""
+    """Serve the page until SIGTERM or SIGINT.
+
+    Raises BindError or ActionFailed if it cannot start.
+    """
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -81,7 +84,11 @@ class _Client:
 
 
 class _Port:
-    """When it is full, the address with the most strangers loses its oldest connection."""
+    """Accepts clients.
+
+    When it is full, it closes the oldest anonymous connection of the address that has the most of
+    those.
+    """
 
     def __init__(self, site: Site, server: web.Server, context: ssl.SSLContext) -> None:
         self._settings, self._server, self._context = site.settings, server, context
@@ -121,7 +128,7 @@ class _Port:
                     await plain_http.redirect_to_https(sock, self._settings.host_names)
 
     async def _serve_tls(self, connection: Connection, sock: socket.socket) -> None:
-        """The transport closes the socket."""
+        """Hand the socket to a TLS transport, which closes it, and wait for the end."""
         sock.setblocking(False)
         transport, _ = await asyncio.get_running_loop().connect_accepted_socket(
             lambda: connection, sock, ssl=self._context

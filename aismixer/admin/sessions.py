@@ -19,7 +19,7 @@ class Notice(NamedTuple):
 
 @dataclass
 class Session:
-    """`form_token` goes in every form, so that another site cannot post one."""
+    """One sign-in. `form_token` goes in every form, so that another site cannot post one."""
 
     password_hash: str = field(repr=False)
     began: float

@@ -23,7 +23,7 @@ from aismixer.text import age, counted
 
 T = TypeVar("T")
 CREDENTIALS_KEPT_FOR = 2.0
-"""A stranger's requests reach the privileged side at most this often."""
+"""Credentials are cached this long, so anonymous requests cannot flood the privileged process."""
 MAX_ACTIONS = 4
 STEPS = ("receiver", "station", "send", "done")
 
@@ -67,7 +67,10 @@ class Site:
             return self._credentials
 
     async def cookie_name(self) -> str:
-        """A browser shares its cookies among a host's ports, which may be tunnels to two boxes."""
+        """Return a name that is unique to this box, since it comes from its certificate.
+
+        A browser shares its cookies among a host's ports, which may be tunnels to different boxes.
+        """
         return f"__Host-aismixer-{fingerprint_of((await self.credentials()).tls_pem)[:8]}"
 
     def page(self, template: str, status: int = 200, /, **values: object) -> web.Response:
@@ -105,7 +108,10 @@ class Visit:
         return self.site.page(template, status, session=self.session, step=self.step, **values)
 
     def tell_saved(self, saved: Saved, words: str, *, is_finished: bool = True) -> None:
-        """Until the job is finished, the config's warnings are about what the next page does."""
+        """Leave a notice that a change is saved, and one for each of the config's warnings.
+
+        Unless the task `is_finished`, the warnings are left out: its next step will deal with them.
+        """
         if saved.not_applied:
             self.session.tell("check", f"{words} It is not in force yet: {saved.not_applied}.")
         else:

@@ -40,7 +40,7 @@ class Target:
         return {field.key: field.shown(self._values()) for field in self.form.fields}
 
     def save(self, actions: Actions, settings: Settings, typed: Mapping[str, str]) -> Saved:
-        """This blocks. Raises FormFaults or ChangedMeanwhile."""
+        """Apply the form to the config, and save it. Raises FormFaults or ChangedMeanwhile."""
         if typed.get("digest") != settings.digest:
             raise ChangedMeanwhile("the config has changed since this form was opened")
         changes, secrets, faults = self._changes(typed)
@@ -57,7 +57,7 @@ class Target:
             words = " ".join(wording.sentence(problem.message) for problem in problems)
             raise FormFaults(faults or {self._port_field(): words})
         found = field_faults.by_line(problems, edited, faults_in, self._path, self.form.fields)
-        if faults:  # What the entry as a whole lacks follows from those.
+        if faults:  # A fault of the whole entry would only be a result of its fields' faults.
             found.pop(field_faults.WHOLE_FORM, None)
         raise FormFaults({**found, **faults})
 
@@ -81,7 +81,7 @@ class Target:
         return self.config.entries(self.form.list_key)[self.index]
 
     def _given(self) -> dict[str, Value]:
-        """A second entry from one preset gets a number after its id."""
+        """Return the preset's values for a new entry, with an id that is not in use yet."""
         unused = self.config.unused_id(self.form.list_key or "", str(self.form.given["id"]))
         return {**self.form.given, "id": unused}
 

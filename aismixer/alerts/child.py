@@ -18,7 +18,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 _LONGEST_LIFE = 120
-"""The mixer ends it well before this. The alarm is for a child whose mixer has been killed."""
+"""The child ends itself after this many seconds, in case its mixer has been killed meanwhile."""
 
 # The most telling kind of error comes first. The names are those of `outcomes.Result`.
 _RESULTS: list[tuple[type[BaseException], str]] = [
@@ -34,7 +34,11 @@ _RESULTS: list[tuple[type[BaseException], str]] = [
 
 
 class FailureRecorder(logging.Handler):
-    """Apprise says only whether it succeeded, but it logs from within its `except` blocks."""
+    """Finds out why Apprise has failed.
+
+    Apprise returns only True or False. But it logs from within its `except` blocks, where a log
+    handler can see the exception.
+    """
 
     def __init__(self) -> None:
         super().__init__()

@@ -12,7 +12,10 @@ SHORTEST_GATHERING, LONGEST_GATHERING = 2.0, 10.0
 
 
 class Digest:
-    """Events wait here for company, or for the allowance. The bound delays them, and drops none."""
+    """Holds events for a few seconds, so that related ones share a message.
+
+    The rate limit holds them for longer, but drops none.
+    """
 
     def __init__(self, now: float, waiting: Iterable[Event] = ()) -> None:
         self._waiting = {event.key: event for event in waiting}
@@ -22,7 +25,10 @@ class Digest:
         return list(self._waiting.values())
 
     def add(self, events: Iterable[Event], now: float) -> int:
-        """The latest news of an incident replaces the earlier. Gives how many found no room."""
+        """Queue events, and return how many were dropped for lack of room.
+
+        The latest event of an incident replaces any earlier one.
+        """
         if not self._waiting:
             self._first_came_at = now
         dropped = 0

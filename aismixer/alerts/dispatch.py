@@ -1,4 +1,4 @@
-"""Serves the outbox of each URL, with at most two children at a time."""
+"""Delivers the outbox of each URL, with at most two child processes at a time."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ Deliver = Callable[[AlertUrl, Notice | None], Awaitable[Outcome]]
 
 
 class Dispatcher:
-    """URLs that work share one lane, and URLs that fail another, where they delay no others."""
+    """One task serves the URLs that work, and another those that fail, so they delay no others."""
 
     def __init__(self, deliver: Deliver, counters: Counters, clock: Clock) -> None:
         self._deliver, self._counters, self._clock = deliver, counters, clock
@@ -107,9 +107,10 @@ class Dispatcher:
         outbox.note(notice, outcome, self._clock.monotonic())
 
     def _hand_over(self, unsent: Sequence[list[Notice]], new_outboxes: Sequence[Outbox]) -> None:
-        """A changed URL is most likely a corrected one, so it gets what the old one never sent.
+        """Give the unsent notices of the URLs that are gone to the URLs that are new.
 
-        Every outbox is given the same notices, so the longest one has all that the others have.
+        A changed URL is most likely a corrected one. Every outbox is given the same notices, so the
+        longest list has all that the others have.
         """
         longest = max([[], *unsent], key=len)
         for outbox in new_outboxes:

@@ -1,4 +1,4 @@
-"""What there is to tell. These values are saved, so a change to one needs a new state version."""
+"""The events and notices of alerts. They are saved, so changing one needs a new state version."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,9 +1,9 @@
-"""Decides which conditions are worth telling of, and when. This does no I/O.
+"""Decides which conditions deserve an alert, and when. This does no I/O.
 
-- A fault is told once it has lasted `after` seconds, or once it keeps coming back.
-- A loss is told in the same way, unless it is only what an outage has cost.
-- An incident is told once, and its end is told once the subject has stayed well for a while.
-- Nothing ends for lack of news. A subject that is starting, or is untried, stays as it was.
+- A fault raises an alert once it has lasted `after` seconds, or once it keeps coming back.
+- A loss of messages raises one in the same way, unless it is only the result of an outage.
+- An incident is reported once, and so is its end, once the subject has stayed well for a while.
+- A subject that is starting, or that has not been tried again yet, does not count as recovered.
 """
 
 import math
@@ -17,26 +17,29 @@ from aismixer.health.meter import WINDOW
 from aismixer.health.verdict import Subject
 
 FLAPS = 5
-"""So many spells of trouble are told of, however short each one is."""
+"""This many spells of trouble raise an alert, however short each one is."""
 STEADY_AFTER = 900.0
 """A subject that has been well for this long starts afresh."""
 SHORTEST_HOLD, LONGEST_HOLD = 5.0, 60.0
-"""A subject must stay well for `after` seconds, within these limits, before its end is told."""
+"""A subject must stay well for `after` seconds, within these limits, to count as recovered."""
 LOSS_LINGERS = WINDOW + 5
 """Health shows a loss for a minute after its last drop, so only a longer one is still going on."""
 RESTART_GRACE = 2 * WINDOW
 """After a restart, it takes this long for feeders to be listed and for losses to show again."""
 
-# These cannot tell that the far end is there until they have something to send.
+# These forwarders cannot know that their destination is back until they have something to send.
 _TRIED_ONLY_BY_TRAFFIC = ("forwarder udp:", "forwarder http:")
 
 
 @dataclass
 class _Run:
-    """One subject's spells of trouble, until it has been steady again. Times are monotonic."""
+    """The history of one subject's trouble, until it is steady again. Times are monotonic.
+
+    A spell is one unbroken stretch of trouble, and a gap is the healthy time between two spells.
+    """
 
     began: float
-    """When the first spell began that no recovery has closed."""
+    """When the first spell since the last reported recovery began."""
     spell_began: float
     well_since: float | None = None
     spells: int = 1
@@ -44,7 +47,7 @@ class _Run:
     gaps: int = 0
     longest_gap: float = 0.0
     told: Event | None = None
-    """The alert that people have had, until they have had its end."""
+    """The alert that has been raised. It is cleared once its end has been reported."""
 
     def relapse(self, since: float) -> None:
         if self.well_since is None:
@@ -57,29 +60,32 @@ class _Run:
         self.spells += 1
 
     def hold(self, after: float) -> float:
-        """A link that has come back and failed again twice must stay well for far longer."""
+        """Return how long the subject must stay well before its recovery is reported.
+
+        That is far longer for a link that has twice come back and failed again.
+        """
         usual = min(max(after, SHORTEST_HOLD), LONGEST_HOLD)
         return usual if self.gaps < 2 else min(max(usual, 4 * self.longest_gap), STEADY_AFTER)
 
 
 class Incidents:
-    """Have it `observe` about once a second.
+    """The open incidents. Call `observe` about once a second.
 
     It holds at most two runs for each subject, and those of a removed subject only for a moment.
     """
 
     def __init__(self, after: float, now: float, told: Iterable[Event] = ()) -> None:
-        """`told` is what `open` gave before a restart."""
+        """`told` is what `open` returned before a restart."""
         self.after = after
         self._started_at = now
         self._runs = {each.key: _inherited(each, now) for each in told}
 
     def open(self) -> list[Event]:
-        """The alerts whose end has yet to be told."""
+        """Return the alerts that have been raised, and whose end has not been reported yet."""
         return [run.told for run in self._runs.values() if run.told]
 
     def observe(self, subjects: Iterable[Subject], now: Instant) -> list[Event]:
-        """What there is to tell now, in the order of the subjects."""
+        """Return the events to report now, in the order of the subjects."""
         present: dict[str, Subject] = {}
         for subject in subjects:  # Two forwarders may share a title, and then the worse one counts.
             other = present.get(subject.title)
@@ -179,7 +185,7 @@ def _is_unproven(subject: Subject, run: _Run) -> bool:
 def _begin(
     run: _Run, trouble: Trouble, subject: Subject, reason: Reason, began: float, now: Instant
 ) -> Event | None:
-    """Nothing is told twice, but a link that was flapping and now stays down is news."""
+    """Raise an alert, unless the same one is open. Going from flapping to down raises a new one."""
     if run.told and run.told.trouble is trouble:
         return None
     if began != run.began:

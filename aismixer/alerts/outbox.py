@@ -45,7 +45,7 @@ class Outbox:
             self._counters.drop(Drop.BACKLOG_FULL)
 
     def try_afresh(self) -> None:
-        """End the back-off. A failure that has left nothing to send is forgotten after a check."""
+        """End the back-off. A URL that has failed is checked again, even with nothing to send."""
         self._is_checked &= self.failure is None
         self._due_at, self._waits = -math.inf, backoff(FIRST_WAIT, LONGEST_WAIT)
 

@@ -66,7 +66,7 @@ class Outcome:
         return is_refused or self.status in (200, 400, 403, 404, 413, 422)
 
     def reason(self, url: AlertUrl) -> Reason:
-        """Why an attempt was not good."""
+        """Explain a failed attempt, for health and the log."""
         if self.result is Result.INVALID:
             return alert_reasons.alert_url_invalid(url.label)
         if self.result is not Result.HTTP_ERROR:

@@ -121,7 +121,11 @@ class Alerter(Component[AlertSettings]):
         self._store.close()
 
     def _ours(self, news: list[Event], now: float) -> list[Event]:
-        """What is for this mixer to send, which in a cluster may be less than the news, or more."""
+        """Return the events that this mixer is to send.
+
+        In a cluster, that is none of the news while another hub sends, and more when this one takes
+        over.
+        """
         sharing, held = self._sharing, self._incidents.open()
         turn = self._mixer.alert_turn(AlertStanding(self._dispatcher.can_send(), sharing.told))
         events = sharing.choose(turn, news, held, self.settings.after + LOSS_LINGERS, now)

@@ -1,8 +1,8 @@
 """Makes each alert go out once for a whole cluster. This does no I/O.
 
-Every hub follows every incident, but only one sends, and it publishes what people have been told.
-A hub that takes over therefore sends only what they have not had. A hub that has lost the store
-sends for itself, and later sends the end of what it told then. A repeat is better than silence.
+Every hub follows every incident, but only one sends, and it publishes which alerts have been
+delivered. A hub that takes over therefore sends only the others. A hub that has lost the store
+sends its own alerts, and later sends their recoveries too. A repeat is better than silence.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from aismixer.operations import AlertRole, AlertTurn
 
 
 def incident_id(event: Event) -> str:
-    """Names an incident alike on every hub."""
+    """Return a short name for an incident, which is the same on every hub."""
     return hashlib.sha256(ascii(event.key).encode()).hexdigest()[:12]
 
 
@@ -26,7 +26,7 @@ class Sharing:
         self._told = set(map(incident_id, told))
         self._told_alone: set[str] = set()
         self._withheld_ends: dict[str, Event] = {}
-        # What the hub before us had told of, and we have not yet watched for long enough to tell.
+        # The alerts that the previous sender raised, and whose incidents are not yet open here.
         self._awaited: set[str] = set()
         self._awaited_until = -math.inf
 
@@ -66,7 +66,7 @@ class Sharing:
         return events
 
     def note_delivered(self, open_now: Iterable[Event]) -> None:
-        """All that was chosen has reached someone."""
+        """Note that every event chosen so far has reached at least one URL."""
         if not self.is_standing_by:
             self._told = set(map(incident_id, open_now)) | self._awaited
 

@@ -27,7 +27,7 @@ class Unsent:
 
 @dataclass(frozen=True)
 class AlertState:
-    """The alerts whose end is yet to be told, and what is on its way out."""
+    """The alerts that are open, and the events and notices that have yet to be sent."""
 
     open: list[Event] = field(default_factory=list)
     waiting: list[Event] = field(default_factory=list)

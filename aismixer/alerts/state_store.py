@@ -1,4 +1,4 @@
-"""Takes the alerts' state to the disk, off the event loop. Alerts carry on if the disk fails."""
+"""Loads and saves the state of alerts, off the event loop. Alerts carry on if the disk fails."""
 
 import asyncio
 import logging
@@ -19,7 +19,7 @@ _SLOW = "the disk is too slow, or hangs"
 
 
 class StateStore:
-    """It writes only what has changed, so a mixer with no news never touches the disk."""
+    """Writes the state only when it has changed, so a mixer with no alerts spares its disk."""
 
     def __init__(self, folder: Path, clock: Clock) -> None:
         self._file, self._clock = StateFile(folder), clock
@@ -34,7 +34,7 @@ class StateStore:
         return alert_reasons.alerts_unsaved(str(self._file.path), error) if error else None
 
     async def load(self) -> AlertState:
-        """What was saved or, if that cannot be had, nothing."""
+        """Return the saved state, or an empty one if it cannot be read."""
         try:
             return await asyncio.wait_for(in_thread(self._file.load), SLOW_AFTER)
         except Damaged:
@@ -47,7 +47,7 @@ class StateStore:
         return now >= self._retry_at
 
     async def save(self, state: AlertState, folder: Path) -> None:
-        """A reload may have changed the folder."""
+        """Save the state in `folder`, which a reload may have changed."""
         async with self._writing:
             if folder != self._file.path.parent:
                 self._file.close()

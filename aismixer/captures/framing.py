@@ -11,7 +11,10 @@ _SENTENCES_OR_LINE = re.compile(rb"((?:%b\n)+)|([^\n]*)\n" % SENTENCE.pattern)
 
 
 class Framer:
-    """Frames the lines of a capture as one peer's, so that its fragments meet no other's."""
+    """Makes frames from one capture.
+
+    Each capture is its own peer, so fragments of two never join.
+    """
 
     def __init__(self, number: int, file_name: str, source: str | None = None) -> None:
         self.source = source or f"file:{file_name}"
@@ -19,7 +22,10 @@ class Framer:
         self._label = file_name.removesuffix(".gz").rsplit(".", 1)[0] or file_name
 
     def frames(self, lines: list[bytes]) -> list[IngressFrame]:
-        """A single sentence has its label as its alias, which saves the engine looking for one."""
+        """Make one frame a line.
+
+        A bare sentence is given its alias here, which saves the engine work.
+        """
         source, peer, label = self.source, self._peer, self._label
         return [
             new_tuple(IngressFrame, (line, source, peer, label, label))
@@ -29,7 +35,7 @@ class Framer:
         ]
 
     def few_frames(self, lines: list[bytes]) -> list[IngressFrame]:
-        """Lines that are nothing but sentences share a frame, as the compiled engine prefers."""
+        """Put consecutive bare sentences in one frame, which is faster for the compiled engine."""
         frames, peer = [], (self.source, self._peer, self._label, None)
         for sentences, other in _SENTENCES_OR_LINE.findall(b"\n".join([*lines, b""])):
             if sentences:
@@ -41,9 +47,10 @@ class Framer:
         return frames
 
     def _unwrapped(self, line: bytes) -> IngressFrame:
-        """A single sentence goes in bare, which halves the engine's work and changes no result.
+        """Make a frame of a line, without the TAG block or logger text around a single sentence.
 
-        Its time is already that of its run, and its TAG `s` becomes the frame's alias.
+        That halves the engine's work and changes no result. The line's time is already that of its
+        run, and its TAG `s` becomes the frame's alias.
         """
         alias = None
         if match := _WRAPPED_SINGLE.fullmatch(line):

@@ -14,7 +14,10 @@ Entry = tuple[int, int, int, Run]
 
 
 def merged(timelines: Sequence[Timeline]) -> Iterator[Entry]:
-    """Captures that cannot be set beside the others come first, one after another."""
+    """Yield the runs in order of time.
+
+    Captures that have no times come first, one after another.
+    """
     anchored = []
     for number, timeline in enumerate(timelines):
         if timeline.is_anchored:

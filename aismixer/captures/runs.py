@@ -36,13 +36,13 @@ class Run:
     """The Unix time that the capture gives them, if it gives one."""
     origin: Origin | None = None
     stamped: int = 0
-    """How many of the first lines a stamp speaks for. The rest merely come after one."""
+    """How many of the first lines have a time of their own. The rest only inherit it."""
     place: int = 0
     """Their second on the capture's timeline. It orders them, and is never written out."""
 
 
 class RunCutter:
-    """Cuts one capture. With `ais_only`, other lines give their times and are then left out."""
+    """Cuts one capture. With `ais_only`, other lines supply their times but are left out."""
 
     def __init__(self, ais_only: bool) -> None:
         self._ais_only = ais_only
@@ -53,7 +53,7 @@ class RunCutter:
         self._overruled = 0
 
     def cut(self, lines: Iterator[bytes]) -> Iterator[Run]:
-        # The best clock may not be the first to speak, as when a log in local time has RMC in it.
+        # The most trusted clock may not come first, as when a log in local time has RMC in it.
         opening = list(islice(lines, _OPENING_LINES))
         origins = [origin for _, origin in filter(None, map(stamp_of, opening))]
         self._trusted = min([self._trusted, *origins])
@@ -62,7 +62,7 @@ class RunCutter:
         for line in chain(opening, lines):
             if is_bare_single(line):
                 self._run.lines.append(line)
-                if room := room - 1:  # Such a line can only fill its run, so this is enough to ask.
+                if room := room - 1:  # Such a line has no time, so only a full run needs more work.
                     continue
             else:
                 self._add(line, stamp_of(line))
@@ -86,7 +86,7 @@ class RunCutter:
         self._trusted, self._overruled = origin, 0
         if time != run.time or len(run.lines) >= MAX_LINES:
             run = self._begin(Run([], time, origin))
-        run.stamped = len(run.lines) + 1  # A $PGHP line speaks for the line after it.
+        run.stamped = len(run.lines) + 1  # A $PGHP line gives the time of the line after it.
 
     def _add(self, line: bytes, stamp: Stamp | None) -> None:
         if stamp:

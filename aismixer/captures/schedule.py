@@ -9,7 +9,7 @@ MAX_SILENCE = 3600
 
 
 class Schedule:
-    """The lines in the order of the file, each with its seconds since the first. None goes back."""
+    """Yields each line in file order, with its seconds since the first. These never decrease."""
 
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline

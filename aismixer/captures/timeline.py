@@ -45,7 +45,7 @@ class Timeline:
         self._ahead = deque(islice(self._runs, _RUNS_AHEAD))
         times = _times_of(self._ahead)
         self.is_anchored = bool(times)
-        """Whether it starts at a real time, and so can be set beside other captures."""
+        """Whether it starts at a real time, and so can be merged with other captures."""
         self._now = _first_sound_time(times) if times else 0
         self._last_time: int | None = None
         self._last_stray = 0
@@ -103,7 +103,7 @@ class Timeline:
         """Whether the clock, having jumped to this time, soon jumps back."""
         now, following = self._now, _times_of(self._ahead)
         if not following:
-            # Nothing can speak for or against the last time, except a stray one like it.
+            # No later time can confirm this one, so only an implausible one is stray.
             return not now < time < now + _YEAR or abs(time - self._last_stray) <= DISORDER
         return any(
             abs(later - earlier) > DISORDER
@@ -113,9 +113,10 @@ class Timeline:
         )
 
     def _place_stray(self, run: Run, time: int) -> Iterator[Run]:
-        """A message keeps a time that is its own, since one from a satellite may be hours late.
+        """Place a run whose time is stray among its neighbours.
 
-        The lines that merely come after it have the last time that was believed.
+        A message keeps a time that is its own, since one from a satellite may be hours late. The
+        lines that only inherited the stray time get the last time that was believed.
         """
         self.timing.stray_times += 1
         self._last_stray = time
@@ -132,7 +133,7 @@ class SteadyClock:
         self._place: int | None = None
 
     def move_to(self, place: int) -> int:
-        """Gives the seconds that have passed since the first run."""
+        """Move on to a run's place, and return the seconds that have passed since the first run."""
         if self._place is not None and place > self._place:
             self._elapsed += place - self._place
         self._place = place

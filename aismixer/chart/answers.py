@@ -1,4 +1,7 @@
-"""What the chart tells the page. These fields are released: docs/reference/http-api.md describes each."""
+"""What the chart tells the page.
+
+These fields are released: docs/reference/http-api.md describes each.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ TrackPoint = tuple[float, float, float]
 
 
 class MapRow(NamedTuple):
-    """One vessel on the map. It goes out as an array, since there may be thousands."""
+    """One vessel on the map. It is sent as a JSON array, to keep thousands of them small."""
 
     mmsi: int
     kind: VesselKind

@@ -1,6 +1,7 @@
-"""Takes each live reception, before it is routed or deduplicated, to its vessel and its source.
+"""Updates the vessels and the sources' coverage from each live reception.
 
-A message is read once, however many sources hear it. Late messages are passed over.
+It sees receptions before they are routed or deduplicated. A message is decoded once, however many
+sources hear it. Late messages are ignored.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -29,9 +30,9 @@ MAX_SOURCES = 4096
 MAX_RECENT = 50_000
 _MAX_KEY = 180
 _SETS_RANGE = (VesselKind.SHIP, VesselKind.OWN_SHIP, VesselKind.DISTRESS)
-"""A mast on a hill or an aircraft is heard far beyond any ship."""
+"""Only these count towards range, as a base station or an aircraft is heard far beyond any ship."""
 _FIRST_REPEATED = "@"
-"""From this character on, the second of a payload says that a repeater has sent the message."""
+"""If a payload's second character is this or higher, its repeat indicator is not zero."""
 
 AntennaLookup = Callable[[str], tuple[Position | None, bool]]
 """Gives a source's antenna position, and whether the config names that source in particular."""
@@ -47,34 +48,40 @@ class _Transmission:
         self.sole_count = 0
         self.vessel: Vessel | None = None
         self.position: Position | None = None
-        """Set if it shows how far its hearers can hear."""
+        """This is set only if the position counts towards the range of those that hear it."""
         self.impossible: Impossible | None = None
 
 
 class Chart:
-    """Call `tick` once a second. Its own times count from when it was made."""
+    """The vessels and the coverage. Call `tick` once a second.
+
+    Its times are in seconds since it was created.
+    """
 
     def __init__(self, clock: Clock, epoch: str, placing: AntennaLookup) -> None:
         self.sources: dict[str, Coverage] = {}
         self._clock, self._antenna_of, self._began = clock, placing, clock.monotonic()
         self._vessels = VesselTable(epoch)
         self._others = Coverage("others", clock.time())
-        """Stands for the sources that find the table full. Their vessels are still shown."""
+        """This stands in for sources that do not fit in the table, so their vessels still show."""
         self._by_sender: dict[Sender, Coverage] = {}
-        # Each is the transmissions of about ten seconds, by payload.
+        # Each of these holds about ten seconds of transmissions, by payload, to recognise copies.
         self._recent: dict[str, _Transmission] = {}
         self._earlier: dict[str, _Transmission] = {}
         self._rotated_at = self._minute_at = 0.0
         self._swept_at = -60.0
 
     def hear(self, receptions: Iterable[Reception], heard: Instant, are_checked: bool) -> None:
-        """Unless their checksums `are_checked` already, those with a wrong one are passed over."""
+        """Take in receptions.
+
+        Unless they `are_checked`, those with a wrong checksum are ignored.
+        """
         now = heard.monotonic - self._began
         for sentences, sender in receptions:
             payload = "".join(map(payload_of, sentences))[:_MAX_KEY]
             sent = self._recent.get(payload) or self._earlier.get(payload)
             is_own = sentences[0][5] == "O"
-            # A copy of a payload that was sound needs no check, unless it would move the antenna.
+            # A copy of a checked payload needs no check, unless it would move the antenna.
             if not (are_checked or (sent and not is_own) or _has_right_checksums(sentences)):
                 continue
             source = self._by_sender.get(sender) or self._source_of(sender)
@@ -90,7 +97,7 @@ class Chart:
                     source.left_out[sent.impossible] += 1
 
     def hear_relayed(self, messages: Iterable[Message], are_checked: bool) -> None:
-        """For what an uplink has brought. Each message has its own time, and may be late."""
+        """Take in messages from an uplink, each of which has its own time and may be late."""
         for each in messages:
             if not (each.is_late or each.kind is Kind.OTHER):
                 reception = each.sentences, Sender(each.source, each.origin)
@@ -113,7 +120,7 @@ class Chart:
             source.place(*self._antenna_of(name))
 
     def source_named(self, name: str) -> Coverage | None:
-        """It is added if need be. None if the table is full of sources that are all active."""
+        """Find or add a source. Returns None if the table is full of active sources."""
         if name not in self.sources and self._make_room():
             self.sources[name] = Coverage(name, self._clock.time())
             self.sources[name].place(*self._antenna_of(name))
@@ -173,14 +180,14 @@ class Chart:
         return self._clock.monotonic() - self._began
 
     def _source_of(self, sender: Sender) -> Coverage:
-        """What has come through a chain of hubs is put down to the station that heard it."""
+        """A message that has come through other hubs is credited to the station that heard it."""
         source = self.source_named(f"udpsec:{sender.origin}" if sender.origin else sender.source)
         if source and len(self._by_sender) < 2 * MAX_SOURCES:
             self._by_sender[sender] = source
         return source or self._others
 
     def _make_room(self) -> bool:
-        """Senders' addresses can change without end, so those silent for an hour give way."""
+        """Return whether there is room, after evicting sources that are silent for an hour."""
         now = self._now()
         if len(self.sources) >= MAX_SOURCES and now - self._swept_at >= 60:
             self._swept_at, self._by_sender = now, {}

@@ -13,9 +13,9 @@ from aismixer.health.condition import Reason
 
 SECTORS = 36
 MAX_RANGE = 300.0
-"""Nautical miles. Even with ducting, a vessel that seems farther is likelier to be jammed."""
+"""In nautical miles. A vessel that seems farther more likely has a jammed GPS than ducting."""
 NEEDS_CONFIRMING = 100.0
-"""A position so far away counts only if it agrees with the vessel's one before."""
+"""A position that is farther than this counts only if it agrees with the vessel's previous one."""
 MOVED = 1.0
 """An antenna that has moved farther than this starts its ranges afresh."""
 _LEAST_MINUTES = 3
@@ -46,7 +46,7 @@ class Learned:
 
 
 class Coverage:
-    """Call `end_minute` once a minute."""
+    """The ranges and the message counts of one source. Call `end_minute` once a minute."""
 
     def __init__(self, name: str, unix_time: float) -> None:
         self.name = name
@@ -72,7 +72,10 @@ class Coverage:
         return self._antenna if self._is_pinned else self.own_position or self._antenna
 
     def place(self, antenna: Position | None, is_pinned: bool) -> None:
-        """An antenna that `is_pinned` stays where it is, whatever its own ship says."""
+        """Set the antenna's position.
+
+        Unless it `is_pinned`, the own ship's position overrides it.
+        """
         self._antenna, self._is_pinned = antenna, is_pinned
         if antenna and self._ranges_from and distance_nm(antenna, self._ranges_from) > MOVED:
             self._ranges, self.best, self._usual = no_ranges(), None, UsualLevels()
@@ -81,12 +84,16 @@ class Coverage:
         self._ranges_from = antenna or self._ranges_from
 
     def note_own_ship(self, own_ship: Vessel) -> None:
-        """A base station sends its virtual aids as its own too, though they are somewhere else."""
+        """Move the antenna with its own ship.
+
+        Aids are ignored, since a base station sends its virtual aids as VDO, though they are
+        elsewhere.
+        """
         if own_ship.position and not own_ship.is_suspect and own_ship.kind is not VesselKind.AID:
             self.own_position = own_ship.position
 
     def note_position(self, vessel: Vessel, position: Position, unix_time: float) -> None:
-        """It has heard a ship's own report of a position that is believed."""
+        """Extend the ranges with a plausible position that a ship has reported."""
         if (centre := self.position) is None:
             return
         nm = distance_nm(centre, position)
@@ -113,12 +120,15 @@ class Coverage:
                 )
 
     def name_farthest(self, vessel: Vessel | None) -> None:
-        """A vessel's name usually comes some minutes after its position."""
+        """Fill in the name of the farthest vessel, which usually comes after its position."""
         if self.best and vessel and isinstance(vessel.name, str) and vessel.name != self.best.name:
             self.best = replace(self.best, name=vessel.name)
 
     def end_minute(self, unix_time: float) -> None:
-        """Only minutes in which it was heard count, so an outage does not look like weakness."""
+        """Add the minute to its hour, and start a new hour or day if one is due.
+
+        Only minutes with traffic count, so that an outage does not look like weak reception.
+        """
         if fresh := self.today.messages - self._counted:
             self._hour_messages += fresh
             self._hour_minutes += 1

@@ -53,7 +53,7 @@ class PastTracks:
         return self._vessels.get(mmsi)
 
     def _extend(self, track: list[TrackPoint], point: TrackPoint) -> None:
-        """A track always ends at its latest point, which so replaces one that came too soon."""
+        """Add a point. It replaces the last one if that came too soon after the one before."""
         if len(track) > 1 and track[-1][2] - track[-2][2] < self._interval:
             track[-1] = point
             return

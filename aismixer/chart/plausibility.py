@@ -47,10 +47,11 @@ class Course:
 
 
 class Plausibility:
-    """After a leap there are two courses, and the one with more reports is believed.
+    """Judges one vessel's positions.
 
-    So a ship that is jammed for a while stays suspect, and one whose first position was false
-    is believed after its next two.
+    After an impossible leap there are two courses, and the one with more reports is believed. So a
+    ship that is jammed for a while stays suspect, and one whose first position was false is
+    believed after its next two.
     """
 
     __slots__ = ("believed", "rival")

@@ -12,14 +12,14 @@ MAX_HEARERS = 8
 MAX_TRACK_POINTS = 96
 TRACK_INTERVAL = 10.0
 _TRACK_STEP = 0.0002
-"""Degrees. A moored ship's position wanders by less than this."""
+"""A smaller move, in degrees, adds no point. A moored ship's position wanders by less."""
 _MAX_PAYLOAD = 80
 """No message that is kept here has anything past this many characters."""
 _NOT_DETAILS = {"class", "type", "repeat", "mmsi", "scaled", "lat", "lon", "radio", "partno"}
 
 
 class Vessel:
-    """Times are on the chart's clock."""
+    """One vessel's position, track and details. Times are on the chart's clock."""
 
     __slots__ = (
         *("_motion", "_plausibility", "_row", "_statics", "_track"),
@@ -49,7 +49,7 @@ class Vessel:
         return not self.is_suspect and believed is not None and believed.reports > 1
 
     def move(self, position: Position, payload: str, now: float) -> bool:
-        """False if a later position is known. The map shows even one that is suspect."""
+        """Take in a position, even a suspect one. Returns False if a later one is known already."""
         if now < self.located and self.position:  # An uplink has held this report back.
             return False
         knots = AIRCRAFT_KNOTS if self.kind is VesselKind.AIRCRAFT else SHIP_KNOTS
@@ -103,7 +103,7 @@ class Vessel:
         return {name: value for name, value in fields if name not in _NOT_DETAILS}
 
     def track(self, now: float, max_age: float) -> list[TrackPoint]:
-        """It ends at the last position that is believed."""
+        """Return the track, which ends at the last plausible position."""
         track, last = self._track, self._plausibility.believed
         points = list(zip(track[::3], track[1::3], track[2::3], strict=True))
         if last and points and last.time - points[-1][2] >= 1:
@@ -126,5 +126,5 @@ class Vessel:
 
 
 def rounded(position: Position) -> Position:
-    """To about a metre."""
+    """Round a position to about a metre."""
     return round(position[0], 5), round(position[1], 5)

@@ -16,7 +16,7 @@ _CURSOR = re.compile(r"(?P<epoch>\w+)-(?P<since>[0-9]{1,20})(-(?P<until>[0-9]{1,
 
 
 class VesselTable:
-    """When it is full, the vessel that has been silent longest is forgotten."""
+    """The vessels by MMSI. When it is full, the one that has been silent longest is forgotten."""
 
     def __init__(self, epoch: str) -> None:
         """`epoch` tells this table's cursors from those of one before a restart."""
@@ -27,7 +27,7 @@ class VesselTable:
         return self._vessels.get(mmsi)
 
     def touch(self, mmsi: int, kind: VesselKind, now: float) -> Vessel:
-        """The vessel, which counts as changed from now. `kind` is for one that is new."""
+        """Mark a vessel as changed, and return it. If it is new, it is added as this `kind`."""
         vessels = self._vessels
         if vessel := vessels.get(mmsi):
             vessels.move_to_end(mmsi)
@@ -48,9 +48,10 @@ class VesselTable:
         return reversed(self._vessels.values())
 
     def changes_since(self, cursor: str, now: float) -> MapChanges:
-        """A series of answers ends at the change that was the latest when it began.
+        """Return the next page of the vessels that have changed since the cursor.
 
-        Otherwise a client that is slower than the vessels would never get to the end.
+        A series of pages ends at the change that was the latest when it began. Otherwise a client
+        that is slower than the vessels would never get to the end.
         """
         found = _CURSOR.fullmatch(cursor)
         ours = found if found and found["epoch"] == self._epoch else None

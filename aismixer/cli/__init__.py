@@ -1,1 +1,4 @@
-"""The commands. A verb has `run`, maybe `add_arguments`, and its docstring for help."""
+"""The commands. Each verb's module has `run`, and may have `add_arguments`.
+
+The docstring of such a module is the verb's help text.
+"""

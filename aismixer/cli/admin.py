@@ -23,7 +23,7 @@ from aismixer.system.notify import Notifier
 
 log = logging.getLogger(__name__)
 _TIME_TO_ANSWER = 3.0
-"""For the browser to get the answer to its save, and the page to which that answer leads."""
+"""The page runs this much longer, so the browser gets the answer to its save, and the next page."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -92,9 +92,10 @@ async def _serve(settings: AdminSettings, actions: Actions, args: argparse.Names
 async def _stop_once_changed(
     running: AdminSettings, actions: Actions, config: Path, reloaded: asyncio.Event
 ) -> None:
-    """systemd then starts the page again, on the new section.
+    """Stop the page when a reload has changed its section. systemd then starts it again.
 
-    Actions are answered in turn, so a save that has caused the reload is over before we can look.
+    Actions are answered one at a time, so if a save has caused the reload, that save has finished
+    before we get the new settings.
     """
     while await reloaded.wait():
         reloaded.clear()

@@ -143,7 +143,7 @@ def _note(text: str) -> None:
 
 
 def _time(word: str) -> int:
-    """Unix milliseconds."""
+    """Parse a time or an age, and return it in Unix milliseconds."""
     word = word.strip()
     try:
         if word.lower() == "now":

@@ -132,7 +132,10 @@ def _send(remote: UdpForwarder, lines: Iterator[bytes], counts: _Counts, clock: 
 
 
 def _try_send(sock: socket.socket, line: bytes) -> bool:
-    """A refusal concerns an earlier line. This line has not been sent, and must be tried again."""
+    """Send a line, and return False if it must be tried again.
+
+    The kernel reports the refusal of an earlier datagram by failing the next send.
+    """
     try:
         sock.send(line)
     except ConnectionRefusedError:

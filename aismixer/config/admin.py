@@ -25,9 +25,10 @@ class AdminSettings(Listening):
 
 
 def read_admin_alone(data: bytes, config: Path) -> AdminSettings | None:
-    """None if the page is off. Raises ConfigError, but not for a fault elsewhere in the config.
+    """Read only the `admin` section, and return None if the page is off.
 
-    The page is needed most when the rest of the config is wrong.
+    This raises ConfigError for a fault in that section, but not for one elsewhere: the page is
+    needed most when the rest of the config is wrong.
     """
     node = top_level_entries(data, config, ["admin"]).get("admin")
     return AdminSettings.read(node) if node and node.value not in (None, "") else None

@@ -29,7 +29,10 @@ def advise(config: Config, table: RoutingTable | None, stations: Collection[str]
 
 
 def recommend(config: Config) -> Iterator[Fault]:
-    """Better settings than the defaults, which cannot change. Only `aismixer check` shows these."""
+    """Suggest settings that are better than the defaults.
+
+    The defaults themselves are released, and cannot change. Only `aismixer check` shows these tips.
+    """
     if not config.gives("assembly"):
         risk = "after a lost fragment, parts of two ships' messages can be joined"
         yield Fault(config.place(), f"{risk}; add the line 'assembly: guarded' to prevent that")
@@ -103,7 +106,10 @@ def _about_sdr(config: Config) -> Iterator[Fault]:
 
 
 def _about_cluster(config: Config) -> Iterator[Fault]:
-    """A consumer on the hub's own machine is a different one on each hub."""
+    """Warn of a forwarder with no id, to which every hub would send a copy.
+
+    One that sends to the hub's own machine is left out, since each hub has its own consumer there.
+    """
     for each in config.forwarders if config.cluster else ():
         if each.remotes and not each.id and not _is_this_machine(each.remotes[0].host):
             doubled = f"forwarder {each.name} has no id, so every hub sends it a copy"
@@ -127,7 +133,7 @@ def _about_address(endpoint: Listening) -> Iterator[Fault]:
 
 
 def _is_one_source(settings: InputSettings) -> bool:
-    """Whether all that an input brings goes by the input's own name."""
+    """Whether all of an input's messages have the input's own name as their source."""
     return bool(settings.id) or settings.kind == "serial"
 
 

@@ -78,7 +78,7 @@ class AlertSettings(Endpoint):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Every key can change under the running component, which so remembers what it has told."""
+        """A reload never replaces the running component, so it remembers what it has sent."""
         return (type(self),)
 
     def check(self, faults: Faults) -> None:
@@ -109,7 +109,10 @@ def read_urls(path: Path, named_at: Place) -> tuple[AlertUrl, ...]:
 
 
 def _url(typed: str, place: Place) -> str:
-    """Whether a service accepts the URL is for Apprise to say, which is too heavy to load here."""
+    """Check that a line holds one URL, and return it without any quotes.
+
+    Whether a service accepts the URL is for Apprise to say, which is too heavy to load here.
+    """
     url = quoted[1].strip() if (quoted := _QUOTED.fullmatch(typed)) else typed
     if not url.replace("\t", " ").isprintable() or "\ufffd" in url:
         problem = "this line has an invisible or damaged character; retype it, and save as UTF-8"

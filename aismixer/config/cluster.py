@@ -154,12 +154,15 @@ class ClusterSettings(Endpoint):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """The way to the store can change under the running component, which keeps its view."""
+        """A change of address or password keeps the running component and its list of hubs."""
         return type(self), self.cluster_name, self.hub
 
 
 def _default_hub_name(config: Path) -> str:
-    """The host name. A machine can run further hubs, which their config's path tells apart."""
+    """Return the host name, with a hash of the config's path if that is not the usual one.
+
+    The hash tells apart several hubs on one machine.
+    """
     host = re.sub(r"[^A-Za-z0-9._-]", "-", socket.gethostname())[:59] or "hub"
     if config.resolve() == DEFAULT_PATH.resolve():
         return host

@@ -32,7 +32,7 @@ def check_spools(
     feeders_outputs: Sequence[ForwarderSettings],
     faults: Faults,
 ) -> None:
-    """Two forwarders with the same id are left to `check_ids`."""
+    """Refuse uplinks that would share a spool. `check_ids` reports those that share an id."""
     of_feeders = {each.spool_file: each for each in feeders_outputs if each.spool_file}
     first: dict[Path, ForwarderSettings] = {}
     for each in forwarders:
@@ -83,7 +83,10 @@ def check_serial_devices(
 
 
 def check_loops(senders: Sequence[Endpoint], listeners: Sequence[Listener], faults: Faults) -> None:
-    """Host names are not resolved, as DNS may be down. Deduplication ends a loop through a name."""
+    """Refuse a sender that points at one of our own ports.
+
+    Host names are not resolved, as DNS may be down. Deduplication ends a loop through a name.
+    """
     for sender in (remote for each in senders for remote in each.remotes):
         for listener in listeners:
             if _reaches(sender, listener):

@@ -1,7 +1,7 @@
 """Changes one value or one list entry in the text of a config, and leaves all the rest as it is.
 
-People edit the same file by hand, so only the characters of what changes are replaced, with a value
-that ruamel.yaml has spelt. Every edit is read back, and is refused unless it means exactly what was
+People edit the same file by hand, so only the characters that must change are replaced. ruamel.yaml
+formats each new value. Every edit is read back, and is refused unless it means exactly what was
 asked for and has every comment that was there before.
 """
 
@@ -28,7 +28,7 @@ Plain = str | list["Plain"] | dict[str, "Plain"] | None
 
 _WIDEST_ON_ONE_LINE = 96
 _NEEDS_NO_QUOTES = re.compile(r"[\w./][\w./+=-]*")
-"""ruamel.yaml leaves bare some text that our reader's YAML 1.1 does not take, such as ::1."""
+"""Any other text is quoted, as ruamel.yaml would leave bare some that PyYAML refuses, like ::1."""
 _UNREADABLE = (yaml.YAMLError, RecursionError, ValueError, OverflowError)
 _Path = tuple[str | int, ...]
 """The keys and indexes that lead from the top of the file to a value."""
@@ -44,7 +44,7 @@ class CannotEdit(Exception):
 
 
 class ConfigText:
-    """A config's text, which never changes. Each edit gives a new one. Raises CannotEdit."""
+    """The immutable text of a config. Each edit returns a new one, or raises CannotEdit."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -68,12 +68,12 @@ class ConfigText:
         return next(each for each in ids if each not in taken)
 
     def with_value(self, key: str, value: Value) -> "ConfigText":
-        """With a top-level key set, changed or removed."""
+        """Return the config with a top-level key set, changed or removed."""
         wanted = _changed(self.values, {key: value})
         return self._checked(lambda: _with_changes(self.text, (), {key: value}), wanted)
 
     def with_new_entry(self, key: str, entry: Mapping[str, Value]) -> "ConfigText":
-        """With an entry added at the end of a top-level list, which is made if need be."""
+        """Append an entry to a top-level list, which is created if it is missing."""
         entries = [*self._items(key), as_plain(entry)]
         return self._checked(
             lambda: _with_new_entry(self.text, key, entry), {**self.values, key: entries}
@@ -120,7 +120,10 @@ class ConfigText:
 
 
 def _plain(node: yaml.Node | None, budget: list[int]) -> Plain:
-    """Aliases can make a small text stand for a huge value, hence the budget of nodes."""
+    """Convert a node to plain values. `budget` holds the number of nodes that may still be read.
+
+    The budget is needed because aliases can make a small text stand for a huge value.
+    """
     budget[0] -= 1
     if budget[0] < 0:
         raise CannotEdit
@@ -157,7 +160,7 @@ def is_true(value: Plain) -> bool:
 
 
 def _pair(mapping: Any, key: str | int) -> tuple[yaml.Node, Any] | None:
-    """If a key is given twice, which no config may do, the last counts."""
+    """Return the key node and the value node of `key`. If it is given twice, the last counts."""
     pairs = mapping.value if isinstance(mapping, yaml.MappingNode) else []
     return next((pair for pair in reversed(pairs) if pair[0].value == key), None)
 
@@ -201,7 +204,7 @@ def _with_new_key(document: YamlText, mapping: Any, key: str, value: Value) -> s
     item = f"{_to_yaml(key)}: {_to_yaml(value)}"
     if mapping is not document.root or (isinstance(mapping, yaml.MappingNode) and mapping.value):
         return document.with_item(mapping, item)
-    if mapping is not None:  # A config that is only `{}` loses that.
+    if mapping is not None:  # The whole config is `{}`, which must make way for the key.
         document = YamlText(document.replaced(mapping.start_mark.index, mapping.end_mark.index, ""))
     if not document.text.strip():
         document = YamlText("")
@@ -234,7 +237,7 @@ def _entry_to_yaml(entry: Mapping[str, Value]) -> str:
 
 
 def _to_yaml(value: Value) -> str:
-    """As YAML on one line, which means the same inside brackets as outside them."""
+    """Format a value as one line of YAML that is valid in both flow and block style."""
     if isinstance(value, Mapping):
         pairs = (f"{_to_yaml(k)}: {_to_yaml(v)}" for k, v in value.items() if v is not None)
         return f"{{{', '.join(pairs)}}}"

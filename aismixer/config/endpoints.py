@@ -12,7 +12,7 @@ from aismixer.config.values import Host, Id, IpAddress, Network, Port, duration
 AllowList = tuple[IPv4Network | IPv6Network, ...] | None
 """None allows everyone, and an empty list no one."""
 
-# A reload can change these keys without costing the socket, the session or the history.
+# A reload applies these keys to the running component, which keeps its socket, session and history.
 _LIVE_KEYS = {
     "node",
     "id",
@@ -81,7 +81,7 @@ class Endpoint(Section):
     kind: ClassVar[str]
     role: ClassVar[str]
     uses_key: ClassVar[bool] = False
-    """Whether it proves this machine's key to its peers."""
+    """Whether it authenticates with this machine's private key."""
 
     id: Id | None = None
 

@@ -13,7 +13,7 @@ from aismixer.config.uplink import HubEntry, UplinkForwarder, UplinkOutput
 def uplink_of(
     section: FeederSection, output: UplinkOutput, name: str, to: tuple[str, int] | None
 ) -> UplinkForwarder:
-    """The forwarder of the feeder with this name. Raises ConfigError."""
+    """Return the uplink forwarder of the feeder called `name`. Raises ConfigError."""
     hubs = (HubEntry(host=to[0], port=to[1]),) if to else output.host
     each_has_a_key = all(hub.remote_public_key for hub in hubs)
     folder = section.node.folder if section.node else Path()

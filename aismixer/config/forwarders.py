@@ -41,7 +41,7 @@ class ForwarderSettings(Endpoint):
             faults.add(self.place("pass_through"), message)
 
     def warnings(self) -> Iterator[Fault]:
-        """What is valid, but probably not what was meant."""
+        """Yield a warning for each setting that is valid, but probably not what was meant."""
         yield from ()
 
     @property
@@ -51,7 +51,10 @@ class ForwarderSettings(Endpoint):
 
     @property
     def is_shared(self) -> bool:
-        """Whether the hubs of a cluster take turns at it. A port of our own has its own clients."""
+        """Whether the hubs of a cluster share this destination, and send each message once.
+
+        A destination that listens is never shared, since each hub has its own clients.
+        """
         return self.id is not None and self.listener is None
 
     def with_state_dir(self, state_dir: Path) -> Self:

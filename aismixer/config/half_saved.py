@@ -30,7 +30,10 @@ def _files(setup: Setup) -> dict[str, bool]:
 
 
 def _lost_lists(new: Config, old: Config) -> tuple[str, str] | None:
-    """What has gone without the file saying so, and the key with which it could say so."""
+    """Find a kind of endpoint that has vanished, though the file has no empty list for it.
+
+    Returns the words for that kind, and the key under which to write `[]` if it is meant.
+    """
     if (old.inputs or old.forwarders) and not (new.inputs or new.forwarders):
         entries = new.node.entries() if new.node else {}
         lists = [entries[key] for key in (*input_lists(), "forwarders") if key in entries]

@@ -65,7 +65,7 @@ def netlink_messages(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _addresses() -> Iterator[tuple[int, bytes]]:
-    """Each of this machine's addresses, after the index of its interface."""
+    """Yield the interface index and the packed form of each of this machine's addresses."""
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
         size = _HEADER.size + _ADDRESS_MESSAGE.size
         kernel.send(_HEADER.pack(size, _RTM_GETADDR, _DUMP_REQUEST, 0, 0).ljust(size, b"\0"))

@@ -148,7 +148,10 @@ def _stations(config: Config) -> dict[str, bytes]:
 
 
 def _feeders(config: Config, path: Path, faults: Faults) -> dict[str, Setup]:
-    """The mixer does not run these, but a fault in one should show at the same restart."""
+    """Load the feeders that the config describes.
+
+    The mixer does not run them, but loading them here reports their faults along with its own.
+    """
     names, feeders = feeder_config.names_with_own_files(path), {}
     if config.feeder and DEFAULT_NAME not in names:
         with faults.collecting():

@@ -21,7 +21,10 @@ def configured_path(config: Path, *keys: str) -> Path | None:
 
 
 def top_level_entries(data: bytes, config: Path, keys: Sequence[str]) -> dict[str, Node]:
-    """If the file as a whole cannot be parsed, the lines of `keys` are read alone."""
+    """Return the config's top-level entries.
+
+    If the file as a whole cannot be parsed, only the lines that belong to `keys` are.
+    """
     with suppress(ConfigError):
         return parse_document(data, config).entries()
     starts = tuple(f"{key}:".encode() for key in keys)

@@ -81,7 +81,7 @@ class Routing(Section):
         return self.zones is None and self.routes is None
 
     def without_targets(self, names: Collection[str]) -> "Routing":
-        """For forwarders that are paused, and that the routes may go on naming."""
+        """Leave out these paused forwarders, which the routes may still name."""
         return replace(self, paused_targets=frozenset(names))
 
     def compile(self, forwarders: Sequence[ForwarderSettings]) -> RoutingTable | None:

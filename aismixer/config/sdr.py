@@ -47,5 +47,5 @@ class SdrSettings(InputSettings):
 
     @property
     def output(self) -> UdpForwarder:
-        """The way to the mixer."""
+        """The forwarder by which the dongle's feeder sends to the mixer."""
         return UdpForwarder(host="127.0.0.1", port=self.port)

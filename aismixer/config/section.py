@@ -1,4 +1,4 @@
-"""Turns a tree into dataclasses. A key is declared once, as a field with a type and a default.
+"""Turns a tree of nodes into dataclasses. Each key is a field, with a type and a default.
 
 An empty value is None where the type allows that, and otherwise the default. That is how a section
 whose entries are all commented out reads as one that is not there.
@@ -71,7 +71,10 @@ class Section:
 
     @classmethod
     def _report_unknown(cls, given: Mapping[str, Node], faults: Faults) -> set[str]:
-        """Gives the keys that were probably meant, so that one typo makes only one fault."""
+        """Add a fault for each unknown key, and return the keys that were probably meant.
+
+        Those are then not reported as missing too, so that one typo makes only one fault.
+        """
         keys, meant = cls.keys(), set()
         for key in [key for key in given if key not in keys]:
             fix = suggest(key, keys)
@@ -119,7 +122,7 @@ def choice(node: Node, choices: tuple[str, ...]) -> str:
 
 
 def _as_entry(item: Node) -> Node:
-    """So that a fault reads "this entry of routes needs", and not "routes needs" alone."""
+    """Rename a list's item, so that a fault says "this entry of routes" and not just "routes"."""
     is_section = isinstance(item.value, dict)
     return replace(item, name=f"this entry of {item.name}") if is_section else item
 

@@ -11,9 +11,10 @@ Device = tuple[int, int] | str
 
 
 def device_at(path: Path) -> Device:
-    """What all the names of one port have in common. A missing port has only its real path.
+    """Return a value that is equal for all the names of one port.
 
-    Paths alone prove nothing: a container has its own names for our ports, and its own ptys.
+    For a missing port, that is its real path. Otherwise it is the device number, because a
+    container has its own names for our ports, and its own ptys.
     """
     with suppress(OSError):
         found = path.stat()

@@ -19,7 +19,10 @@ _CENTURY = 36_500 * 86_400
 
 
 def default_state_dir(config_folder: Path) -> Path:
-    """systemd names the folder to the service, but a command run by hand must find it too."""
+    """Return the folder that systemd gives the service, or else work out the same one.
+
+    A command that is run by hand has no $STATE_DIRECTORY, but must find the service's files too.
+    """
     if given := os.environ.get("STATE_DIRECTORY"):
         return Path(given.partition(":")[0])
     is_packaged = config_folder.resolve() == DEFAULT_PATH.parent.resolve()

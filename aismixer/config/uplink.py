@@ -20,9 +20,9 @@ from aismixer.config.values import Host, IpAddress, Port
 MAX_HUBS = 8
 SPOOL_FOLDER = "spool"
 _LONGEST_NAME = 200
-"""A file's name may have 255 bytes, and SQLite adds to ours."""
+"""A file name may have 255 bytes, and SQLite adds suffixes such as `-wal` to the spool's."""
 _LONGEST_LIVE_BATCH = 9
-"""With a longer one, some messages are late by the time they reach the hub."""
+"""With a `batch` of more seconds, some messages are late by the time they reach the hub."""
 
 BatchTime = Annotated[float, values.duration(0, 300)]
 
@@ -97,7 +97,7 @@ class UplinkForwarder(HubForwarder):
 
     @property
     def remotes(self) -> Sequence[Hub]:
-        """In order of preference."""
+        """The hubs, in order of preference."""
         return [
             Hub(
                 node=entry.node or self.node,
@@ -116,7 +116,7 @@ class UplinkForwarder(HubForwarder):
 
     @property
     def spool_file(self) -> Path:
-        """It goes by the id alone, so that a backlog follows a change of address or of key."""
+        """The name depends only on the id, so a backlog survives a change of address or key."""
         name = quote(self.id or self.kind, safe="", errors="surrogateescape").replace(".", "%2E")
         if len(name) > _LONGEST_NAME:
             name = f"{name[: _LONGEST_NAME - 17]}+{sha256(name.encode()).hexdigest()[:16]}"

@@ -15,7 +15,7 @@ Collection = yaml.MappingNode | yaml.SequenceNode
 
 
 class _Loader(yaml.SafeLoader):
-    """Gives an alias its own place in the text, and not its anchor's."""
+    """Gives an alias the position of its own text, where PyYAML would give that of its anchor."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event = self.peek_event()  # type: ignore[no-untyped-call]
@@ -27,7 +27,7 @@ class _Loader(yaml.SafeLoader):
 
 
 class YamlText:
-    """Each edit gives the new text. Raises yaml.YAMLError or ValueError."""
+    """A parsed YAML text. Each edit returns the new text, or raises YAMLError or ValueError."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -44,7 +44,7 @@ class YamlText:
         return {m.start(): m[0] for m in re.finditer(r"#[^\r\n]*", "".join(outside_values))}
 
     def with_value(self, key: yaml.Node, old: yaml.Node, new: str) -> str:
-        """With the value of a mapping's key replaced."""
+        """Replace the value of a mapping's key."""
         start, end = old.start_mark.index, self._end_of(old)
         if new and start < end and old.start_mark.line == key.end_mark.line:
             return self.replaced(start, end, new)
@@ -52,7 +52,7 @@ class YamlText:
         return self.replaced(after_colon, max(end, after_colon), f" {new}".rstrip())
 
     def with_item(self, collection: Collection, item: str) -> str:
-        """With an item after the last. That of a mapping is `key: value`."""
+        """Append an item to a collection. For a mapping, `item` is written as `key: value`."""
         spans = self._spans(collection)
         if collection.flow_style:
             at = spans[-1][1] if spans else collection.end_mark.index - 1
@@ -67,7 +67,7 @@ class YamlText:
         return self.with_lines(end - 1, item, len(before_first.lstrip("\ufeff")))
 
     def with_lines(self, index: int, lines: str, indent: int) -> str:
-        """With these lines below the one that contains `index`."""
+        """Insert lines below the one that contains `index`."""
         at = line_end(self.text, index)
         before, new = self.text[:at], [" " * indent + line for line in lines.split("\n")]
         if before.lstrip("\ufeff") and not before.endswith("\n"):
@@ -91,6 +91,7 @@ class YamlText:
         return self.replaced(mapping.start_mark.index, self._end_of(mapping), "{}")
 
     def replaced(self, start: int, end: int, new: str) -> str:
+        """Replace a range of the text, and move any comments in that range above it."""
         text = self.text
         above = line_start(text, start) or int(text.startswith("\ufeff"))
         comments = self.comments() if "#" in text[start:end] else {}
@@ -106,7 +107,7 @@ class YamlText:
         return line.removesuffix(line.lstrip(" "))
 
     def _end_of(self, node: yaml.Node) -> int:
-        """A block of text ends with its last word, and not with the blank lines after it."""
+        """Return the index just past a node, without the blank lines after a block scalar."""
         return len(self.text[: last_character(node) + 1].rstrip())
 
     def _spans(self, collection: Collection) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ VERSION = 1
 MAX_REQUEST_ID = 256
 Json = dict[str, Any]
 
-# Each method's parameters: the required, and the optional.
+# The required and the optional parameters of each method.
 _METHODS: dict[str, tuple[set[str], set[str]]] = {
     "routing.status": (set(), set()),
     "routing.replace": ({"routing"}, {"expected_generation"}),

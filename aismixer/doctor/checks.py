@@ -53,7 +53,7 @@ def examine_without_config(error: ConfigError) -> Iterator[Finding]:
 
 
 def _lacking_for_page(config: Config) -> Faults:
-    """The mixer runs without the set-up page's libraries, so its config does not ask for them."""
+    """Check for the set-up page's libraries. Loading a config does not, as the mixer needs none."""
     faults = Faults()
     if config.admin:
         require("admin", "the set-up page", config.place("admin"), faults)
@@ -61,6 +61,6 @@ def _lacking_for_page(config: Config) -> Faults:
 
 
 def _from_config(level: Level, fault: Fault) -> Finding:
-    """A config's messages end with their fix."""
+    """Split a config's message, which has the form "problem; fix", into a finding."""
     text, _, fix = str(fault).partition("; ")
     return Finding(level, text, fix)

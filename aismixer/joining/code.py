@@ -27,7 +27,7 @@ class BadCode(Exception):
 
 
 class JoinCode(NamedTuple):
-    """`pin` is the start of the hash of the hub's key."""
+    """A parsed code. `pin` is the start of the hash of the hub's public key."""
 
     host: str
     port: int

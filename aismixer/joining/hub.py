@@ -1,7 +1,7 @@
-"""A hub's side of joining: it judges a request, and has the station's key authorised.
+"""A hub's side of joining: it checks a request, and has the station's key authorised.
 
-The installed mixer may not write to its settings. It passes a request that it has found good to
-aismixer-enrol.socket, whose service judges it again and can do nothing else.
+The installed mixer may not write to its settings. It passes each valid request to
+aismixer-enrol.socket, whose service checks it again and can do nothing else.
 """
 
 import os
@@ -35,12 +35,15 @@ class WrongCodes:
         self._by_address[address] = self._by_address.get(address, 0) + 1
 
     def forgive(self, address: str) -> None:
-        """The code that was noted last was right."""
+        """Take back the last `note` of this address, since its code has proved right."""
         self._by_address[address] = max(0, self._by_address.get(address, 0) - 1)
 
 
 def admit(stations_file: Path, request: JoinRequest, now: float) -> str | Refusal:
-    """The station's name, once it is authorised. This blocks. Raises ConfigError or OSError."""
+    """Authorise a station and return its name, or else return why it is refused.
+
+    This blocks, and raises ConfigError or OSError.
+    """
     invitations = Invitations(stations_file)
     found = invitations.judge(request, now)
     if isinstance(found, Refusal):

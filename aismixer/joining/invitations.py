@@ -20,12 +20,12 @@ FILE_NAME = "invitations.json"
 VERSION = 1
 DEFAULT_LIFE = 7 * 86_400.0
 KEPT_FOR = 30 * 86_400.0
-"""After it expires, so that its holder is told why the code does not work."""
+"""An invitation is kept this long after it expires, so its holder can be told that it has."""
 MAX_INVITATIONS = 2000
 
 
 class CannotInvite(Exception):
-    """The message says why."""
+    """A station cannot be invited, for the reason that the message gives."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Invitations:
         return True
 
     def judge(self, request: JoinRequest, now: float) -> Invitation | Refusal:
-        """The invitation that the request may claim. This writes nothing."""
+        """Return the invitation that the request may claim, or a refusal. This writes nothing."""
         wanted, key = _hash_of(request.secret), keys.as_text(request.key)
         found = next((i for i in self._read() if hmac.compare_digest(i.secret_hash, wanted)), None)
         if found is None:
@@ -109,7 +109,10 @@ class Invitations:
         return found if authorised in (None, request.key) else Refusal.NAME_TAKEN
 
     def claim(self, request: JoinRequest, now: float) -> str | Refusal:
-        """Authorise the key, and give the station's name. If this is cut short, do it again."""
+        """Authorise the key, and return the station's name.
+
+        If interrupted, this can be repeated.
+        """
         with owned_files.locked_folder_of(self.path):
             found = self.judge(request, now)
             if isinstance(found, Refusal):

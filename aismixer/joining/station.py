@@ -25,7 +25,7 @@ _REFUSALS = {
 
 
 class JoinFailed(Exception):
-    """The message says why. `is_temporary` is true if the same code is worth trying again."""
+    """Joining has failed. If that `is_temporary`, the same code is worth trying again."""
 
     def __init__(self, words: str, *, is_temporary: bool = False) -> None:
         super().__init__(words)
@@ -42,7 +42,10 @@ class Enrolled(NamedTuple):
 
 
 def enrol(code: JoinCode, own_key: bytes) -> Enrolled:
-    """This blocks, and raises JoinFailed. It can be done again with the same code and key."""
+    """Have the hub authorise this key. It is safe to repeat with the same code and key.
+
+    This blocks, and raises JoinFailed.
+    """
     address = host_and_port(code.host, code.port)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
@@ -71,7 +74,7 @@ def enrol(code: JoinCode, own_key: bytes) -> Enrolled:
 
 
 def with_uplink(config: ConfigText, enrolled: Enrolled) -> ConfigText:
-    """A forwarder that already goes to this hub is brought up to date. Raises CannotEdit."""
+    """Add an uplink to this hub, or update a forwarder that goes there. Raises CannotEdit."""
     forwarders, hub_key = config.entries("forwarders"), keys.as_text(enrolled.hub_key)
     uplink: dict[str, str | int] = {
         "type": "uplink",

@@ -47,7 +47,7 @@ class Dongle(NamedTuple):
 
 
 def attached() -> list[Dongle]:
-    """This may block, while the kernel is setting a device up."""
+    """List the dongles. This may block while the kernel is setting a device up."""
     found = []
     for vendor in sorted(USB_DEVICES.glob("*/idVendor")):
         device = vendor.parent
@@ -62,7 +62,10 @@ def matching(dongles: list[Dongle], serial: str | None) -> list[Dongle]:
 
 
 def choose(dongles: list[Dongle], serial: str | None) -> Dongle | Reason:
-    """The dongle to use, or why there is none. A guess could take another program's dongle."""
+    """Return the dongle to use, or the reason why there is none.
+
+    If several match, none is chosen, since a guess could take another program's dongle.
+    """
     candidates = matching(dongles, serial)
     if not candidates:
         return sdr_reasons.no_such_dongle(serial) if serial and dongles else sdr_reasons.NO_DONGLE
@@ -77,7 +80,10 @@ def has_decoder() -> bool:
 
 
 def obstacle(dongle: Dongle) -> Reason | None:
-    """Why this process cannot use the dongle. The TV driver is none, as librtlsdr detaches it."""
+    """Return the reason why this process cannot use the dongle, if there is one.
+
+    The kernel's TV driver is no obstacle, since librtlsdr detaches it.
+    """
     if not has_decoder():
         return sdr_reasons.NO_DECODER
     if dongle.is_held_by_program:

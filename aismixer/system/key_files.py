@@ -19,17 +19,17 @@ def private_key_file(config: Path) -> Path:
 
 
 def write_new_key(path: Path) -> bytes:
-    """Gives its public key."""
+    """Generate a private key, write it to `path`, and return its public key."""
     key = keys.generate()
     write_atomically(path, keys.private_pem(key), 0o600, owner_for(path))
     return keys.public_point(key)
 
 
 def make_missing_key(config: Path) -> bytes | None:
-    """Gives the public key, if one has been made.
+    """Generate the key if its usual file is missing, and return its public key if so.
 
-    It is made only at the usual path. A key that is missing elsewhere is a mistake, which a new one
-    would hide. The service's user owns the folder, so a link that appears there is not followed.
+    A key that is missing at any other path is a mistake, which a new one would hide. The service's
+    user owns the folder, so a link that appears there is not followed.
     """
     path = config.parent / secrets.DEFAULT_PRIVATE_KEY
     if os.path.lexists(path):
@@ -43,7 +43,7 @@ def make_missing_key(config: Path) -> bytes | None:
 
 
 def public_key_in(path: Path) -> bytes:
-    """Raises ConfigError."""
+    """Return the public key of the private key in this file. Raises ConfigError."""
     return keys.public_point(keys.parse_private(secrets.read_private_key(path, Place())))
 
 

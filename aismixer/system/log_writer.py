@@ -7,7 +7,7 @@ import threading
 from collections import deque
 
 MAX_WAITING = 1 << 20
-"""Bytes. Debug lines may fill only half of this, so that they cannot crowd out a warning."""
+"""The queue's size in bytes. Debug lines may fill only half, so they cannot crowd out a warning."""
 FLUSH_TIME = 1.0
 
 
@@ -39,7 +39,7 @@ class BackgroundHandler(logging.Handler):
                     self.dropped += 1
 
     def flush(self) -> None:
-        """Give the lines that wait a moment to be written. `logging` calls this at exit."""
+        """Wait a moment for the queued lines to be written. `logging` calls this at exit."""
         with self._changed:
             self._changed.wait_for(lambda: not self._size, FLUSH_TIME)
 
@@ -64,7 +64,7 @@ class BackgroundHandler(logging.Handler):
                 self._changed.notify_all()
 
     def _write(self, data: bytes) -> bytes:
-        """This blocks. It gives whatever could not be written, as when the disk is full."""
+        """Block until the data is written. Returns what could not be, as on a full disk."""
         while data:
             try:
                 data = data[os.write(self._descriptor, data) :]

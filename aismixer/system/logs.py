@@ -10,7 +10,7 @@ from aismixer.system.log_writer import BackgroundHandler
 from aismixer.text import printable
 
 traffic = logging.getLogger("aismixer.traffic")
-"""Every sentence, under `debug: true`. It alone has no rate limit."""
+"""This logs every sentence under `debug: true`. It is the only logger with no rate limit."""
 
 PERIOD = 60.0
 LINES_A_SUBJECT = 10

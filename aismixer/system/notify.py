@@ -1,4 +1,4 @@
-"""Tells systemd how we are. Outside a unit of Type=notify, it does nothing."""
+"""Reports the service's state to systemd. Outside a unit of Type=notify, it does nothing."""
 
 import asyncio
 import os
@@ -23,7 +23,10 @@ class Notifier:
                 self._systemd.socket.setblocking(False)
 
     def send(self, assignment: str) -> None:
-        """Each has its own datagram, so a status that is refused cannot lose READY or WATCHDOG."""
+        """Send one assignment in a datagram of its own.
+
+        A STATUS that systemd refuses then cannot take a READY or a WATCHDOG with it.
+        """
         if self._systemd:
             # sdnotify encodes as Latin-1, and so passes these bytes on as the UTF-8 they are.
             self._systemd.notify(assignment.encode().decode("latin-1"))

@@ -22,7 +22,7 @@ _CODE_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 
 
 class PageSecrets:
-    """Only whoever owns the folder can read them. The methods may raise OSError."""
+    """The files of secrets, which only the folder's owner can read. Methods may raise OSError."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -39,7 +39,7 @@ class PageSecrets:
         return self._read("password")
 
     def first_code(self) -> str | None:
-        """None once there is a password. Until then, it is made if it is missing."""
+        """Return the one-time code, made if it is missing, or None once there is a password."""
         if self.password_hash():
             return None
         return self._read("first-code") or self._write("first-code", _new_code())
@@ -65,7 +65,7 @@ def fingerprint_of(pem: str) -> str:
 
 
 def is_right_code(typed: str, code: str) -> bool:
-    """For the one-time code, whose case, spaces and hyphens do not matter."""
+    """Compare what was typed with the one-time code, ignoring case, spaces and hyphens."""
     typed, code = (re.sub(r"[^A-Z0-9]", "", text.upper()) for text in (typed, code))
     return bool(code) and hmac.compare_digest(typed, code)
 
@@ -75,7 +75,10 @@ def _new_code() -> str:
 
 
 def _new_tls_pem() -> str:
-    """No browser trusts it in any case, so it never expires, whatever the clock says."""
+    """Make a self-signed certificate and its key.
+
+    No browser trusts it anyway, so it is valid at all times, whatever the clock says.
+    """
     key = keys.generate()
     host = socket.gethostname().encode("ascii", "ignore").decode()[:50] or "aismixer"
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, host)])

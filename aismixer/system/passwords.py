@@ -16,21 +16,21 @@ _STORED = re.compile(r"scrypt\$([0-9]{1,8})\$([0-9]{1,2})\$([0-9])\$([0-9a-f]{32
 
 
 def weakness_of(password: str) -> str | None:
-    """Why it cannot be the password, if it cannot."""
+    """Return why this is not acceptable as a password, or None if it is."""
     if not SHORTEST <= len(password) <= LONGEST:
         return f"a password must have {SHORTEST} to {LONGEST} characters"
     return None if password.isprintable() else "a password must have no invisible characters"
 
 
 def hash_password(password: str) -> str:
-    """This blocks."""
+    """Return the hash to store. This is slow, and blocks."""
     salt = secrets.token_bytes(16)
     digest = _scrypt(password, salt, _COST, _BLOCK_SIZE, _LANES)
     return f"scrypt${_COST}${_BLOCK_SIZE}${_LANES}${salt.hex()}${digest}"
 
 
 def is_right(password: str, stored: str) -> bool:
-    """This blocks. A stored hash that is damaged matches nothing."""
+    """Check a password against its stored hash. This blocks. A damaged hash matches nothing."""
     parts = _STORED.fullmatch(stored)
     if parts is None:
         return False

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 
 class NewFile(NamedTuple):
-    """`owner` is a user id and a group id."""
+    """The content and permissions of a file to write. `owner` is a user id and a group id."""
 
     data: bytes
     mode: int
@@ -21,7 +21,10 @@ class NewFile(NamedTuple):
 
 
 def replace_together(files: Mapping[Path, NewFile | None]) -> None:
-    """None removes a file. The files change in the order given, even across a power cut."""
+    """Write each file, or remove it if its value is None.
+
+    The files change in the order given, even across a power cut.
+    """
     with ExitStack() as leftovers:
         staged = {path: _stage(path, new, leftovers) for path, new in files.items() if new}
         for path in files:

@@ -17,7 +17,7 @@ JSON = "application/json"
 CACHED_SHARE = 0.02
 BUDGET_SHARE = 0.04
 _BURST = 0.5
-"""Seconds of CPU that rationed answers may take at once, as when a map is opened."""
+"""The seconds of CPU that a `CpuBudget` allows in one burst, as when a map is opened."""
 _WORTH_COMPRESSING = 2000
 
 
@@ -42,7 +42,7 @@ class Answer:
 
 
 class RequestError(Exception):
-    """A request that gets an error, with its reason in words."""
+    """A request cannot be answered. `answer` has the status, and the reason in words."""
 
     def __init__(self, status: int, words: str) -> None:
         super().__init__(words)
@@ -50,7 +50,10 @@ class RequestError(Exception):
 
 
 def cached(compute: Callable[[], Answer], clock: Clock) -> Handler:
-    """For an answer that is the same for all. The more CPU it took, the longer it is reused."""
+    """Make a handler for an answer that is the same for every client.
+
+    The more CPU the answer took, the longer it is reused, so it takes at most `CACHED_SHARE`.
+    """
     answer, good_until = Answer(b""), 0.0
 
     async def handle(request: web.Request) -> web.Response:
@@ -67,12 +70,15 @@ def cached(compute: Callable[[], Answer], clock: Clock) -> Handler:
 
 
 class CpuBudget:
-    """For answers that depend on the request. Once they have had their share, requests wait."""
+    """Limits the answers that depend on the request to `BUDGET_SHARE` of the CPU.
+
+    Once they have used that up, further requests wait.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self._turn = clock, asyncio.Lock()
         self._paid_at = 0.0
-        """When the share will have made up for all the CPU that has been taken."""
+        """The time by which the budget will have paid for all the CPU that has been used."""
 
     def handler(self, compute: Callable[[web.Request], object]) -> Handler:
         async def handle(request: web.Request) -> web.Response:

@@ -12,7 +12,10 @@ RETRY_AFTER = 10.0
 
 
 class RecentAvailability:
-    """Keep `run` going. It reads only while someone looks, and no request waits for the disk."""
+    """A cache that `run` refreshes in the background, so no request waits for the disk.
+
+    The history is read only while someone is asking for it.
+    """
 
     def __init__(self, mixer: Operations) -> None:
         self._mixer, self._is_wanted = mixer, asyncio.Event()

@@ -21,7 +21,7 @@ MOST_WITH_HISTORY = 100
 
 @dataclass(frozen=True)
 class Shares:
-    """For how much of each span something was not down."""
+    """The share of the last day, week and month in which something was not down."""
 
     day: float | None
     week: float | None
@@ -60,7 +60,7 @@ class FleetRow:
 
 @dataclass(frozen=True)
 class Fleet:
-    """The broken ones come first."""
+    """The rows of the fleet, with the broken ones first."""
 
     rows: list[FleetRow]
 
@@ -113,14 +113,15 @@ def _rows(
 
 
 def _senders(report: Report) -> list[SourceRow]:
-    """A station that has been revoked is left out."""
+    """Return the sources that are not stations. This leaves out revoked stations too."""
     return [each for each in report.sources if each.input and not each.name.startswith("udpsec:")]
 
 
 def _beyond_a_hub(report: Report, coverage: Mapping[str, CoverageSummary]) -> dict[str, float]:
-    """How long each has been silent. Such a station is known only while its messages come.
+    """Return the seconds of silence of each station that reaches us through another hub.
 
-    One whose last message came straight to us is not among them: it is ours, or has been revoked.
+    Such a station is known only from its messages. One whose last message came straight to us is
+    left out, since it is one of our own, or has been revoked.
     """
     direct = {
         each.name: each.last_active for each in report.sources if each.last_active is not None

@@ -36,7 +36,7 @@ class Tiles:
 
 @dataclass(frozen=True, kw_only=True)
 class Overview:
-    """Its size does not grow with the fleet, unless the fleet is in trouble."""
+    """The answer's fields. Only stations that are in trouble add to its size."""
 
     version: str
     station_id: str | None
@@ -97,7 +97,7 @@ def _attention(report: Report) -> Iterator[Attention]:
         )
     named = {row.name for row in (*report.inputs, *report.stations)}
     senders = [each for each in report.sources if each.code and each.name not in named]
-    # An input repeats the trouble of one of its senders, whose own entry says more.
+    # An input that only repeats one of its senders' trouble is left out, as the sender's says more.
     repeats = {(each.input, each.code) for each in senders}
     yield from _troubled("hub", report.hubs)
     yield from _troubled("input", [r for r in report.inputs if (r.name, r.code) not in repeats])

@@ -53,7 +53,7 @@ async def download(mixer: Operations, request: web.Request) -> web.StreamRespons
     except (QueryFailed, OSError) as error:
         if isinstance(error, QueryFailed) and not response.prepared:
             raise _refusal(error) from None
-        if request.transport:  # An orderly end would pass for a whole file.
+        if request.transport:  # A clean close would make the cut-off file look complete.
             request.transport.abort()
     return response
 

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class Routes:
-    """`settings` are asked for at each request, since a reload may change the tiles."""
+    """The page's handlers. `settings` is called for each request, as a reload may change tiles."""
 
     def __init__(
         self, mixer: Operations, settings: Callable[[], HttpSettings], clock: Clock
@@ -78,7 +78,7 @@ class Routes:
         response.headers["Content-Security-Policy"] = policy
         response.headers["Cache-Control"] = "no-store"
         response.headers["X-Content-Type-Options"] = "nosniff"
-        # A connection may send only so much, so it is not used again.
+        # The bytes that one connection may send are limited, so it is not kept alive.
         response.headers["Connection"] = "close"
         response.force_close()
 
@@ -88,7 +88,7 @@ class Routes:
         return Answer(f"{printable(assessment.summary)}\n".encode(), "text/plain", status)
 
     async def _readiness(self, request: web.Request) -> web.StreamResponse:
-        """This costs nothing, so it is never an answer from a moment ago."""
+        """This is cheap to work out, so unlike the other answers it is never cached."""
         why_not = self._mixer.why_not_ready()
         text = f"not ready: {printable(why_not)}" if why_not else "ready"
         return Answer(f"{text}\n".encode(), "text/plain", 503 if why_not else 200).to(request)

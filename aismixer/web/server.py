@@ -65,7 +65,10 @@ class StatusPage(Component[HttpSettings]):
         self._tasks.create_task(self._hand_over(client.sock, client.ip))
 
     async def _hand_over(self, sock: socket.socket, ip: str) -> None:
-        """One client too many closes the oldest, so that idle ones cannot lock anyone out."""
+        """Give a client to aiohttp.
+
+        If the table is full, the oldest client is closed, so that idle ones cannot lock anyone out.
+        """
         assert self._runner.server, "the port is served only after the set-up"
         protocol = partial(Connection, self._runner.server)
         try:
@@ -86,5 +89,5 @@ def _disconnect(client: asyncio.Transport) -> None:
 
 
 def _is_open(client: asyncio.Transport) -> bool:
-    """One that is closing stays open until its peer has read the whole answer."""
+    """A transport that is closing counts as open until its whole answer has been sent."""
     return not client.is_closing() or client.get_write_buffer_size() > 0

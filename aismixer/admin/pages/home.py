@@ -10,7 +10,10 @@ from aismixer.config.editing import CannotEdit, ConfigText
 
 
 async def home(visit: Visit) -> web.Response:
-    """A box that sends nowhere, and is no hub, begins with the first run, once for each session."""
+    """Show the front page.
+
+    A box that sends nowhere and is not a hub is redirected to the first-run steps, once a session.
+    """
     state, session = await _state(visit), visit.session
     settings = await visit.act(lambda actions: actions.settings())
     machine = await visit.act(lambda actions: actions.machine()) if settings.is_appliance else None

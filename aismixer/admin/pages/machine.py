@@ -35,7 +35,7 @@ async def machine(visit: Visit) -> web.Response:
         return visit.page("rebooting.html")
     if visit.is_post:
         try:
-            # This answer may be the last that gets through, so it is the page and no redirection.
+            # The network is about to change, so a redirect might not get through.
             changed = await visit.act(lambda actions: actions.change_machine(typed))
             return visit.page(
                 "machine.html", machine=changed, fields=FIELDS, shown=changed.values, faults={}

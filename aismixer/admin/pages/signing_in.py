@@ -67,7 +67,7 @@ async def change_password(visit: Visit) -> web.Response:
 async def _guess(
     site: Site, request: web.Request, what: str, is_right: Callable[[Credentials], bool]
 ) -> Credentials:
-    """Gives the credentials that the guess has matched, which are read afresh. Raises _Refused."""
+    """Check a guess against freshly read credentials, and return those. Raises _Refused."""
     address, now = request.remote or "", site.clock.monotonic()
     if wait := site.guesses.wait_for(address, now):
         raise _Refused(f"There have been too many wrong tries. Try again in {age(ceil(wait))}.")

@@ -28,7 +28,7 @@ def prepare(args: argparse.Namespace) -> None:
             page = [admin.listener]
     try:
         _make_missing_key(args.config)
-    finally:  # Even if the config proves bad, since the set-up page is where it can be put right.
+    finally:  # The page must start even if the config is bad, since it is corrected there.
         try:
             loaded = kernel.last_loaded()
             if args.default_deny and not (loaded and {*rules.guards(page)} <= {*loaded.guards}):
@@ -47,7 +47,7 @@ def follow(args: argparse.Namespace) -> None:
     try:
         _load_rules(args, setup.listeners)
     finally:
-        # Those that are no longer wanted then stop.
+        # A feeder that is no longer wanted stops when it reloads.
         _systemctl("try-reload-or-restart", "aismixer-feeder*.service", "aismixer-sdr*.service")
         for_page = "reload-or-restart" if setup.config.admin else "try-reload-or-restart"
         _systemctl(for_page, _PAGE_UNIT)
@@ -91,6 +91,9 @@ def _load_rules(args: argparse.Namespace, listeners: list[Listener]) -> None:
 
 
 def _systemctl(verb: str, *units: str) -> None:
-    """The feeders wait for the job that we are part of, so we cannot wait for them."""
+    """Queue a job without waiting for it.
+
+    Those units wait for the job that we are part of, so waiting for them would deadlock.
+    """
     if subprocess.run(["systemctl", "--no-block", verb, *units]).returncode:
         raise CommandError(f"systemctl could not {verb} {' '.join(units)}")

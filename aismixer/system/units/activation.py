@@ -6,12 +6,12 @@ import socket
 from collections.abc import Callable
 
 MOST_TIME = 170.0
-"""For one client. A file that never answers, or a lock that is never freed, could take for ever."""
+"""The longest that one answer may take, in case it hangs on a file or a lock."""
 _FIRST_DESCRIPTOR = 3
 
 
 def handed_socket() -> socket.socket | None:
-    """None unless a socket unit has started this process."""
+    """Return the socket that systemd has passed in, or None if it has passed none."""
     if os.environ.get("LISTEN_PID") != str(os.getpid()):
         return None
     os.set_inheritable(_FIRST_DESCRIPTOR, False)
@@ -24,9 +24,10 @@ def serve_until_idle(
     idle_time: float,
     most_time: float = MOST_TIME,
 ) -> None:
-    """An answer that takes too long ends the process, and the log shows where it was stuck.
+    """Answer one client after another, until none has come for `idle_time` seconds.
 
-    systemd keeps the socket and its waiting clients, and starts another process for them.
+    An answer that takes too long ends the process, and the log shows where it was stuck. systemd
+    keeps the socket and its waiting clients, and starts another process for them.
     """
     listener.settimeout(idle_time)
     while True:

@@ -20,9 +20,11 @@ def plugged_in(devices: Path = DEVICES) -> dict[str, Path]:
 
 
 def wanted(config: Path, plugged: dict[str, Path]) -> list[str]:
-    """The feeders that should run. The one that udev offers yields to any that the config names.
+    """Return the names of the feeders that should run, with at most one for each port.
 
-    It yields to `serial_inputs` too. A configured one does not, as the mixer refuses that config.
+    A receiver that udev has found gets a feeder only if the config does not give its port to
+    another feeder or to `serial_inputs`. A configured feeder is not checked against
+    `serial_inputs`, since the mixer refuses such a config.
     """
     names = DEFAULT_NAME, *feeder_config.names_with_own_files(config)
     configured = [name for name in names if name not in plugged]

@@ -47,7 +47,10 @@ class UnitReloads:
                 yield
 
     def stale_rules(self, setup: Setup) -> str | None:
-        """A note for a reload that leaves the firewall behind. Only the unit loads new rules."""
+        """Return a note if a reload has left the firewall's rules out of date.
+
+        Only `systemctl reload` loads new rules, and a signal or the control socket does not.
+        """
         record = kernel.last_loaded()
         if self._unit_is_asking or record is None or record.matches(setup.listeners):
             return None
@@ -55,7 +58,7 @@ class UnitReloads:
 
 
 def ask(path: Path = SOCKET) -> bool:
-    """Whether the mixer has taken the config. Raises OSError."""
+    """Ask the mixer to reload, and return whether it has accepted the config. Raises OSError."""
     with socket.socket(socket.AF_UNIX) as sock:
         sock.settimeout(TIMEOUT)
         sock.connect(str(path))

@@ -1,4 +1,4 @@
-"""What the sandbox of the mixer's unit keeps from it."""
+"""Detects the devices that the sandbox of the mixer's unit hides."""
 
 import os
 from pathlib import Path
