@@ -59,8 +59,7 @@ class _Session:
     last_pong: int = -1
     waiting_since: float | None = None
     image_since: int | None = None
-    """The first ping that carried the present image status. Pings carry it until one is answered.
-    """
+    """The first ping with the present image status. Pings carry it until one is answered."""
 
 
 @dataclass

@@ -20,7 +20,7 @@ from aismixer.uplink.timing import milliseconds
 
 SMALLEST_BACKLOG_BATCH = 50
 FAST_ROUND_TRIP, SLOW_ROUND_TRIP = 0.7, 1.5
-"""In seconds. The backlog's batch size doubles after a fast round trip, and halves after a slow."""
+"""The backlog's batch size doubles after a fast round trip, and halves after a slow one."""
 BACKLOG_RETRY = 4.0
 MAX_SPANS_IN_FLIGHT = 32
 """Both ends avoid repeats with a bounded `Spans`, which a scattered backlog must not overflow."""
