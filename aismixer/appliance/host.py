@@ -124,7 +124,7 @@ class Host:
         states = "--state=activating,active,deactivating"
         return bool(self.run("systemctl", "list-units", "--no-legend", states, units).strip())
 
-    def last_words(self, identifier: str) -> str:
+    def last_error(self, identifier: str) -> str:
         """The last error that a program has logged in this boot, or else its last line."""
         query = ("journalctl", "--boot", "--quiet", "--lines=1", "--output=cat", "-t", identifier)
         said = self.run(*query, "--priority=err") or self.run(*query)

@@ -17,4 +17,6 @@ def require_slots(host: Host, place: Place) -> None:
     """Raises ConfigError on a card with one root."""
     if not has_slots(host):
         message = "a card that was flashed with 1.0.0 cannot use this; remove it, or move to the "
-        raise ConfigError(Fault(place, message + "new image, as docs/howto/replace-a-card.md describes"))
+        raise ConfigError(
+            Fault(place, message + "new image, as docs/howto/replace-a-card.md describes")
+        )

@@ -12,6 +12,7 @@ from aismixer.appliance import text
 from aismixer.config.endpoints import host_and_port
 from aismixer.config.faults import ConfigError, Fault, Place
 from aismixer.joining.code import PREFIX, BadCode, JoinCode
+from aismixer.jsonform import from_json
 from aismixer.system.files import write_atomically
 
 FACT = "Join code"
@@ -40,7 +41,7 @@ class CardJoin:
     @classmethod
     def load(cls, settings_dir: Path) -> Self | None:
         path = settings_dir / _FILE
-        return cls(**json.loads(path.read_bytes())) if path.exists() else None
+        return from_json(cls, json.loads(path.read_bytes())) if path.exists() else None
 
     def save(self, settings_dir: Path) -> None:
         write_atomically(settings_dir / _FILE, json.dumps(asdict(self)).encode(), 0o600)

@@ -20,6 +20,7 @@ from aismixer.system.files import write_atomically
 
 MAX_BYTES, MAX_FILES = 20 << 20, 2000
 _MAKE_AGAIN = "make it again with: sudo tar -czC /data layout identity current/."
+_SERVICE_IDS = range(100, 1000)
 _TAKEN = ("aismixer", "system", "join.json")
 
 
@@ -61,7 +62,12 @@ class OldCard:
                 # The mixer's account had other numbers on the old card. All else is root's.
                 if name.parts[1] == "aismixer":
                     user, group = service_account
-                    os.lchown(path, user if entry.info.uid else -1, group if entry.info.gid else -1)
+                    uid, gid = entry.info.uid, entry.info.gid
+                    os.lchown(
+                        path,
+                        user if uid in _SERVICE_IDS else -1,
+                        group if gid in _SERVICE_IDS else -1,
+                    )
 
     def restore_host_key(self, identity: Path) -> None:
         """With the old SSH host key, nobody is warned that the station has changed."""

@@ -11,6 +11,7 @@ from aismixer.appliance import system_files
 from aismixer.appliance.host import Host
 from aismixer.appliance.settings import STORED, Settings
 from aismixer.config.faults import ConfigError, Fault
+from aismixer.jsonform import from_json
 from aismixer.system.files import write_atomically
 from aismixer.system.page_secrets import OWN_FOLDER, PageSecrets
 from aismixer.system.passwords import hash_password
@@ -31,7 +32,7 @@ class Passwords:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        return cls(**json.loads(text or "{}"))
+        return from_json(cls, json.loads(text or "{}"))
 
     def as_text(self) -> str:
         return json.dumps(asdict(self))

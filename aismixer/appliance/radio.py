@@ -1,6 +1,7 @@
 """Finds out whether the board's Wi-Fi radio lacks its firmware, as one Zero 2 W's does."""
 
 import re
+from contextlib import suppress
 
 from aismixer.appliance.host import Host
 
@@ -12,8 +13,9 @@ def missing_firmware(host: Host) -> str | None:
 
     The driver's own complaints say nothing, since it also tries names that are never there.
     """
-    for name in _ASKED_FOR.findall(host.kernel_log()):
-        file = host.root / "usr/lib/firmware" / f"{name}.bin"
-        if not file.exists():
-            return file.name
+    with suppress(OSError):  # A log that cannot be read must not hold up an update.
+        for name in _ASKED_FOR.findall(host.kernel_log()):
+            file = host.root / "usr/lib/firmware" / f"{name}.bin"
+            if not file.exists():
+                return file.name
     return None

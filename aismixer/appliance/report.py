@@ -11,7 +11,7 @@ from aismixer import __version__
 from aismixer.appliance import folder
 from aismixer.appliance.host import Host
 from aismixer.config.faults import MAX_FAULTS
-from aismixer.system.key_files import locked_folder_of
+from aismixer.system.owned_files import locked_folder_of
 from aismixer.text import printable
 
 IMAGE, LAST_UPDATE, WIFI_FAULT = "Image", "Last update", "Wi-Fi fault"

@@ -14,8 +14,9 @@ from aismixer.appliance import system_files
 from aismixer.appliance.host import Host
 from aismixer.appliance.store import Store, sync
 from aismixer.clock import Clock
+from aismixer.jsonform import from_json
 from aismixer.system.files import write_atomically
-from aismixer.system.key_files import locked_folder_of
+from aismixer.system.owned_files import locked_folder_of
 
 log = logging.getLogger(__name__)
 TIME_TO_CONFIRM = 120.0
@@ -49,7 +50,7 @@ class TrialFile:
 
     def read(self) -> Trial | None:
         try:
-            return Trial(**json.loads(self._path.read_bytes()))
+            return from_json(Trial, json.loads(self._path.read_bytes()))
         except FileNotFoundError:
             return None
 
@@ -68,7 +69,7 @@ class TrialFile:
         return trial is not None
 
 
-def oversee(store: Store, host: Host, clock: Clock, sleep: Callable[[float], None]) -> None:
+def supervise(store: Store, host: Host, clock: Clock, sleep: Callable[[float], None]) -> None:
     """Put the trial in force, and return once it is confirmed or undone.
 
     This runs in a unit of its own, so it outlives the page. If it is killed, it can be run again.

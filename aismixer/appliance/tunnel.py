@@ -55,7 +55,7 @@ def keep_up(tunnel: Tunnel, host: Host, clock: Clock, sleep: Callable[[float], N
             handshake, silent_from = latest, clock.monotonic() + SILENT_AFTER
         if clock.monotonic() < silent_from:
             level, now = logging.INFO, "is up"
-        elif fault := _aim(tunnel, host, next(tries)):
+        elif fault := _set_endpoint(tunnel, host, next(tries)):
             level, now = logging.WARNING, f"is down: {fault}"
         else:
             level, now = logging.WARNING if handshake else logging.INFO, "waits for a handshake"
@@ -64,7 +64,7 @@ def keep_up(tunnel: Tunnel, host: Host, clock: Clock, sleep: Callable[[float], N
         sleep(_LOOK_EVERY)
 
 
-def _aim(tunnel: Tunnel, host: Host, attempt: int) -> str | None:
+def _set_endpoint(tunnel: Tunnel, host: Host, attempt: int) -> str | None:
     """Point the tunnel at the next of its endpoint's addresses, or say why it has none."""
     name, port = tunnel.endpoint
     try:

@@ -63,6 +63,11 @@ NOT_TRIED = Reason(
 )
 
 
-def mixer_failed(last_words: str) -> Reason:
-    text = "its mixer did not start and stay up" + (f": {last_words}" if last_words else "")
+def exchanged(offered: str) -> Reason:
+    text = f"it was installed in place of version {offered}, which had been offered"
+    return Reason("bundle_damaged", text, "check the server, and start the update again")
+
+
+def mixer_failed(last_error: str) -> Reason:
+    text = "its mixer did not start and stay up" + (f": {last_error}" if last_error else "")
     return Reason("slot_mixer_failed", text, _SEE_WARNINGS)

@@ -36,14 +36,14 @@ class Installer:
             self._refuse_during_trial()
             if not (version := slots.record().spare):
                 raise NotNow("the other slot holds no version that has worked here")
+            # These two must be right if the trial begins, and do no harm if the power fails first.
+            slots.change_record(previous=slots.version, unwanted=slots.version)
             slots.sectors.write(slots.sectors.read().with_trial())
-            slots.note(
-                written=slots.update(Outcome.INSTALLED, version),
+            slots.change_record(
+                written=slots.update_with(Outcome.INSTALLED, version),
                 slot=slots.running.other,
-                previous=slots.version,
                 turned_away=None,
                 spare="",
-                unwanted=slots.version,
             )
         return version
 
@@ -57,9 +57,9 @@ class Installer:
             if bundle.compatible != ours:
                 raise NotInstalled(Outcome.REFUSED, reasons.wrong_board(bundle.compatible, ours))
         except NotInstalled as error:
-            slots.note(turned_away=slots.update(error.outcome, version, error.reason))
+            slots.change_record(turned_away=slots.update_with(error.outcome, version, error.reason))
             raise
-        slots.note(turned_away=None)
+        slots.change_record(turned_away=None)
         return bundle
 
     def _write(self, source: Source, version: str) -> None:
@@ -67,14 +67,16 @@ class Installer:
         self._refuse_during_trial()
         # The end of the last trial is cleared first, or a power cut would pin it on this update.
         slots.sectors.write(slots.sectors.read().without_trial())
-        installing = slots.update(Outcome.INSTALLING, version)
-        slots.note(written=installing, slot=slots.running.other, previous=slots.version, spare="")
+        installing = slots.update_with(Outcome.INSTALLING, version)
+        slots.change_record(
+            written=installing, slot=slots.running.other, previous=slots.version, spare=""
+        )
         try:
             self._rauc.install(source)
         except NotInstalled as error:
-            slots.note(written=slots.update(error.outcome, version, error.reason))
+            slots.change_record(written=slots.update_with(error.outcome, version, error.reason))
             raise
-        slots.note(written=slots.update(Outcome.INSTALLED, version))
+        slots.change_record(written=slots.update_with(Outcome.INSTALLED, version))
 
     def _refuse_during_trial(self) -> None:
         if self.slots.sectors.read().proven is not self.slots.running:

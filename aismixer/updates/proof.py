@@ -32,11 +32,12 @@ def prove(slots: Slots, sleep: Callable[[float], None]) -> None:
         log.error("version %s cannot use the data partition", version)
         slots.host.reboot_now()
         return
-    slots.note(written=slots.update(Outcome.ON_TRIAL, version), slot=running, turned_away=None)
-    if fault := _fault(slots, sleep):
+    if fault := _exchange(slots) or _trial(slots, sleep):
         log.error("version %s is rolled back: %s", version, fault.text)
         # The cause is stored first. If the power fails in between, the slot is only tried again.
-        slots.note(written=slots.update(Outcome.ROLLED_BACK, version, fault), unwanted=version)
+        slots.change_record(
+            written=slots.update_with(Outcome.ROLLED_BACK, version, fault), unwanted=version
+        )
         slots.sectors.write(state.without_trial())
         slots.host.reboot_now()
     else:
@@ -47,11 +48,22 @@ def prove(slots: Slots, sleep: Callable[[float], None]) -> None:
 
 
 def note_kept(slots: Slots) -> None:
-    kept = slots.update(Outcome.KEPT, slots.version)
-    slots.note(written=kept, spare=slots.record().previous)
+    kept = slots.update_with(Outcome.KEPT, slots.version)
+    slots.change_record(written=kept, spare=slots.record().previous)
 
 
-def _fault(slots: Slots, sleep: Callable[[float], None]) -> Reason | None:
+def _exchange(slots: Slots) -> Reason | None:
+    """A server is asked twice, and could send an old signed bundle the second time."""
+    written = slots.record().written
+    is_awaited = written and written.outcome in (Outcome.INSTALLING, Outcome.INSTALLED)
+    if written and is_awaited and written.version != slots.version:
+        return reasons.exchanged(written.version)
+    return None
+
+
+def _trial(slots: Slots, sleep: Callable[[float], None]) -> Reason | None:
+    on_trial = slots.update_with(Outcome.ON_TRIAL, slots.version)
+    slots.change_record(written=on_trial, slot=slots.running, turned_away=None)
     host, clock = slots.host, slots.clock
     deadline, ready_since, last_seen = clock.monotonic() + DEADLINE, clock.monotonic(), None
     while (now := clock.monotonic()) < deadline:
@@ -64,4 +76,4 @@ def _fault(slots: Slots, sleep: Callable[[float], None]) -> Reason | None:
             return None
         last_seen = mixer
         sleep(_LOOK_EVERY)
-    return reasons.mixer_failed(host.last_words("aismixer"))
+    return reasons.mixer_failed(host.last_error("aismixer"))

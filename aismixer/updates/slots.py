@@ -16,7 +16,7 @@ from aismixer.health.image import ImageStatus, Outcome, Update
 from aismixer.jsonform import to_json
 from aismixer.system.files import write_atomically
 from aismixer.system.image import STATUS_FILE
-from aismixer.system.key_files import locked_folder_of
+from aismixer.system.owned_files import locked_folder_of
 from aismixer.updates import record
 from aismixer.updates.boot_sectors import BootSectors, of_this_card
 from aismixer.updates.boot_state import Slot
@@ -51,13 +51,13 @@ class Slots:
     def record(self) -> Record:
         return record.load(self.store.updates)
 
-    def update(self, outcome: Outcome, version: str, why: Reason | None = None) -> Update:
+    def update_with(self, outcome: Outcome, version: str, why: Reason | None = None) -> Update:
         """An update that comes to this outcome now."""
         code, text, fix = why or Reason("")
         now = self.clock.time()
         return Update(outcome=outcome, version=version, time=now, code=code, reason=text, fix=fix)
 
-    def note(self, **changes: Any) -> None:
+    def change_record(self, **changes: Any) -> None:
         """Change these fields of the record, and tell health."""
         with locked_folder_of(self.store.updates / record.FILE):
             before = self.record()

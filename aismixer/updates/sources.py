@@ -56,8 +56,8 @@ def from_url(installer: Installer, wants: Callable[[Bundle], bool] = lambda _: T
         raise NotNow("no update_url is set, in settings.txt or on the set-up page")
 
     def is_newer(bundle: Bundle) -> bool:
-        slots.note(offered=bundle.version)
-        return _numbers_in(bundle.version) > _numbers_in(slots.version) and wants(bundle)
+        slots.change_record(offered=bundle.version)
+        return _rank(bundle.version) > _rank(slots.version) and wants(bundle)
 
     return installer.install(url, is_newer)
 
@@ -79,6 +79,12 @@ def in_window(installer: Installer) -> bool:
 
 def _back(installer: Installer) -> bool:
     return bool(installer.roll_back())
+
+
+def _rank(version: str) -> tuple[list[int], bool, list[int]]:
+    """As in Debian, 1.2.0~rc1 comes before 1.2.0, and 1.2.0+1 after it."""
+    release, tilde, candidate = version.partition("~")
+    return _numbers_in(release), not tilde, _numbers_in(candidate)
 
 
 def _numbers_in(version: str) -> list[int]:

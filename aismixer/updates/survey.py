@@ -19,12 +19,12 @@ _CAUSES = {Failure.KERNEL: reasons.NO_KERNEL, Failure.BOOT: reasons.DID_NOT_BOOT
 _UNFINISHED = (Outcome.INSTALLING, Outcome.INSTALLED, Outcome.ON_TRIAL)
 
 
-def take_stock(slots: Slots) -> None:
+def review_last_update(slots: Slots) -> None:
     (slots.store.updates / UPLOAD).unlink(missing_ok=True)
     state = slots.sectors.read()
     if state.trial is not slots.running:  # The end of a trial is for its proof to record.
         _settle(slots, state)
-    slots.note()
+    slots.change_record()
     slots.write_report()
     for warning in slots.status().warnings():
         log.warning("%s", warning)
@@ -36,7 +36,9 @@ def _settle(slots: Slots, state: BootState) -> None:
     if state.proven is not running:  # U-Boot could not load the proven slot, and took this one.
         version = written.version if written and record.slot == state.proven else ""
         _note_rollback(slots, version, reasons.NO_KERNEL)
-        slots.sectors.write(BootState(running))
+        # The card may have failed only once, so the next boot gives that slot a trial.
+        slots.change_record(previous=record.spare)
+        slots.sectors.write(BootState(running).with_trial())
     elif written and written.outcome in _UNFINISHED:
         if record.slot == running:
             note_kept(slots)
@@ -48,11 +50,13 @@ def _note_end(slots: Slots, written: Update, state: BootState) -> None:
     if state.trial:
         _note_rollback(slots, written.version, reasons.NOT_TRIED)
     elif written.outcome is Outcome.INSTALLING and state.failure is Failure.NONE:
-        slots.note(written=slots.update(Outcome.FAILED, written.version, reasons.INTERRUPTED))
+        slots.change_record(
+            written=slots.update_with(Outcome.FAILED, written.version, reasons.INTERRUPTED)
+        )
     else:
         _note_rollback(slots, written.version, _CAUSES.get(state.failure, reasons.DID_NOT_BOOT))
 
 
 def _note_rollback(slots: Slots, version: str, cause: Reason) -> None:
-    update = slots.update(Outcome.ROLLED_BACK, version, cause)
-    slots.note(written=update, turned_away=None, spare="", unwanted=version)
+    update = slots.update_with(Outcome.ROLLED_BACK, version, cause)
+    slots.change_record(written=update, turned_away=None, spare="", unwanted=version)

@@ -11,7 +11,7 @@ from aismixer.actions.machine import ImageMachine
 from aismixer.appliance.host import Host
 from aismixer.appliance.importer import Importer
 from aismixer.appliance.store import Store
-from aismixer.appliance.trial import oversee
+from aismixer.appliance.trial import supervise
 from aismixer.joining.code import JoinCode
 from tests.support.clock import FakeClock
 
@@ -149,7 +149,7 @@ class Box:
                 raise KeyboardInterrupt
 
         with suppress(KeyboardInterrupt):
-            oversee(Store(self.host.data), self.host, self.clock, sleep)
+            supervise(Store(self.host.data), self.host, self.clock, sleep)
             return True
         return False
 

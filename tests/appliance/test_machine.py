@@ -216,12 +216,12 @@ def test_only_what_has_changed_is_disturbed(monkeypatch, name, wanted):
 def test_a_fault_in_wifi_does_not_hold_up_the_addresses(monkeypatch):
     done = []
 
-    def run(program, *_):
+    def run(_host, program, *_):
         if program == "systemctl":
             raise OSError("there is no such unit")
         done.append(program)
 
-    monkeypatch.setattr("aismixer.appliance.host._run", run)
+    monkeypatch.setattr(Host, "run", run)
     with pytest.raises(OSError):
         Host().apply_network({"wpa_supplicant.conf": "", "eth0.conf": ""})
     assert done == ["networkctl"]

@@ -100,11 +100,13 @@ def test_only_the_mixer_s_own_files_go_to_its_account(new, old, monkeypatch):
     data, owners = packed(old)["old_card.tgz"], {}
     for name in ("aismixer/keys/theirs", "system/ssh_keys"):
         data = with_member(data, f"current/{name}", uid=102, gid=105, mode=0o666)
+    data = with_member(data, "current/aismixer/by_admin", uid=1000, gid=1000)
     new.boot()
     monkeypatch.setattr(new, "service_account", lambda: (900, 900))
     monkeypatch.setattr(os, "lchown", lambda path, *owner: owners.update({path.name: owner}))
     new.boot({"old_card.tgz": data})
     assert owners["theirs"] == (900, 900) and 900 not in owners.get("ssh_keys", ())
+    assert 900 not in owners["by_admin"]
     assert (new.current / "system/ssh_keys").stat().st_mode & 0o777 == 0o644
 
 

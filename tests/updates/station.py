@@ -15,7 +15,7 @@ from aismixer.updates.boot_sectors import OFFSETS, BootSectors
 from aismixer.updates.installer import Installer
 from aismixer.updates.rauc import Bundle
 from aismixer.updates.slots import Slots
-from aismixer.updates.survey import take_stock
+from aismixer.updates.survey import review_last_update
 from tests.appliance.conftest import FakeHost
 from tests.support.clock import FakeClock
 from tests.updates import u_boot
@@ -83,7 +83,7 @@ class Station(FakeHost):
             booted.append(f"{version} {self.behaviour}")
             if self.behaviour != "hangs":
                 (self.root / "etc/aismixer-image/version").write_text(version)
-                take_stock(self.slots)
+                review_last_update(self.slots)
                 if "aismixer.trial" in line:
                     proof.prove(self.slots, self.clock.advance)
                 if not self.reboots:
@@ -126,5 +126,5 @@ class Station(FakeHost):
     def is_any_running(self, units):
         return bool(self.restarted)
 
-    def last_words(self, identifier):
+    def last_error(self, identifier):
         return "config.yaml:3: unknown key"

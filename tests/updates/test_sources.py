@@ -40,7 +40,11 @@ def test_one_that_is_refused_is_set_aside_and_one_that_is_not_at_fault_stays(sta
 
 
 @pytest.mark.parametrize(
-    ("version", "is_taken"), [("1.0", False), ("0.9.9", False), ("1.0.1", True), ("10.0", True)]
+    ("version", "is_taken"),
+    [
+        *((older, False) for older in ("1.0", "0.9.9", "1.0~rc1")),
+        *((newer, True) for newer in ("1.0.1", "10.0", "1.0+1", "1.1~rc1")),
+    ],
 )
 def test_only_a_newer_version_is_taken_from_the_url(station, version, is_taken):
     offer(station, f"{version} works")

@@ -37,6 +37,13 @@ def test_any_other_is_rolled_back_with_its_cause(station, kind, boots, code):
     assert station.power_on() == ["1.0 works"] and station.status.last_update == update
 
 
+def test_a_slot_that_is_not_the_version_that_was_offered_is_rolled_back(station):
+    station.installer.install(station.bundle("2.0 works"))
+    station.slot_file("B").write_text("0.9 works")
+    assert station.power_on() == ["0.9 works", "1.0 works"]
+    assert "0.9 was rolled back: it was installed in place of version 2.0" in station.report
+
+
 def test_a_slot_that_cannot_use_the_data_partition_uses_up_its_tries(station):
     station.persistent = False
     assert station.update("2.0 works") == ["2.0 works", "2.0 works", "1.0 works"]
@@ -51,8 +58,30 @@ def test_a_try_that_cannot_be_counted_is_not_made(station):
 def test_if_the_proven_slot_loses_its_kernel_the_other_takes_over(station):
     station.update("2.0 works")
     station.slot_file("B").write_text("2.0 no_kernel")
-    assert station.power_on() == ["1.0 works"] and station.sectors.read() == BootState(Slot.A)
+    assert station.power_on() == ["1.0 works"] and station.sectors.read().proven is Slot.A
     assert "version 2.0 was rolled back: its kernel" in station.report
+    assert station.power_on() == ["1.0 works"] and station.sectors.read().trial is None
+    assert "version 2.0 was rolled back: its kernel" in station.report
+
+
+def test_if_it_was_unreadable_only_once_it_comes_back(station):
+    station.update("2.0 works")
+    station.update("3.0 bad_config")
+    station.slot_file("B").write_text("2.0 no_kernel")
+    assert station.power_on() == ["3.0 bad_config"]
+    station.slot_file("B").write_text("2.0 works")
+    assert station.power_on() == ["2.0 works"] and station.sectors.read() == BootState(Slot.B)
+    assert station.slots.record().spare == ""
+
+
+def test_a_cut_as_it_goes_back_does_not_let_the_timer_undo_that(station, monkeypatch):
+    station.update("2.0 works")
+    write = station.sectors.write
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(type(station.sectors), "write", lambda _, state: write(state) or 1 / 0)
+        station.installer.roll_back()
+    assert station.power_on() == ["1.0 works"]
+    assert (station.slots.record().unwanted, station.slots.record().spare) == ("2.0", "2.0")
 
 
 def test_going_back_is_a_trial_too_and_can_be_undone(station):

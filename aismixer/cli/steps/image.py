@@ -34,7 +34,7 @@ def network_trial(_: argparse.Namespace) -> None:
     from aismixer.appliance import host, store, trial
 
     with _logging_failure("change the network, and will try again"):
-        trial.oversee(store.STORE, host.Host(), SYSTEM_CLOCK, SYSTEM_SLEEP)
+        trial.supervise(store.STORE, host.Host(), SYSTEM_CLOCK, SYSTEM_SLEEP)
 
 
 def tunnel(_: argparse.Namespace) -> None:
@@ -59,10 +59,10 @@ def prove(_: argparse.Namespace) -> None:
 def survey(_: argparse.Namespace) -> None:
     """On the image: tell health and report.txt what has become of the last update."""
     from aismixer.updates import slots
-    from aismixer.updates.survey import take_stock
+    from aismixer.updates.survey import review_last_update
 
     with _logging_failure("find out about the last update"):
-        take_stock(slots.of_this_machine(SYSTEM_CLOCK))
+        review_last_update(slots.of_this_machine(SYSTEM_CLOCK))
 
 
 def update(args: argparse.Namespace) -> None:
