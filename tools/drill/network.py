@@ -66,18 +66,18 @@ def configure_router(*commands: str) -> None:
     _ip(commands)
 
 
-def set_router_rules(*rules: str) -> None:
-    """nftables rules for every packet that reaches the router. They replace any earlier ones."""
+def set_router_rules(*rules: str, table: str = "drill") -> None:
+    """nftables rules for every packet that reaches the router. They replace those in `table`."""
     chain = "\n".join(["type filter hook prerouting priority raw", *rules])
-    table = f"table ip drill {{\nchain faults {{\n{chain}\n}}\n}}"
-    _nft(f"add table ip drill\ndelete table ip drill\n{table}")
+    name = f"table ip {table}"
+    _nft(f"add {name}\ndelete {name}\n{name} {{\nchain faults {{\n{chain}\n}}\n}}")
 
 
 @contextmanager
-def router_rules(*rules: str) -> Iterator[None]:
-    set_router_rules(*rules)
+def router_rules(*rules: str, table: str = "drill") -> Iterator[None]:
+    set_router_rules(*rules, table=table)
     yield
-    set_router_rules()
+    set_router_rules(table=table)
 
 
 def _nft(script: str) -> None:

@@ -13,7 +13,7 @@ from aismixer.control.protocol import Json, Request
 from aismixer.health.report import Report
 from aismixer.jsonform import from_json
 from tools.drill.background import in_background
-from tools.drill.network import Host
+from tools.drill.network import SHORE, Host
 from tools.drill.sandbox import FOLDER
 from tools.drill.signs import rows
 
@@ -21,7 +21,10 @@ from tools.drill.signs import rows
 class Program:
     def __init__(self, name: str, host: Host, argv: Sequence[str | Path]) -> None:
         self.name, self.log = name, FOLDER / f"{name}.log"
+        self.config = FOLDER / f"{name}.yaml"
         self.environment = dict(os.environ)
+        self.folder: Path | None = None
+        """Where it starts, and so which copy of aismixer it runs."""
         self.log_is_read = threading.Event()
         self.log_is_read.set()
         self.host, self._argv = host, argv
@@ -35,6 +38,7 @@ class Program:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 env=self.environment,
+                cwd=self.folder,
             )
         in_background(lambda: self._keep_log(process.stdout))
 
@@ -70,6 +74,13 @@ class Program:
         with pipe, self.log.open("ab", buffering=0) as log:
             while self.log_is_read.wait() and (data := pipe.read(1 << 16)):
                 log.write(data)
+
+
+def new_broker() -> Program:
+    (config := FOLDER / "broker.conf").write_text(
+        "user root\nlistener 1883\nallow_anonymous true\n"
+    )
+    return Program("broker", SHORE, ["mosquitto", "-c", config])
 
 
 def screen(report: Json) -> str:

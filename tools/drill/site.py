@@ -5,7 +5,6 @@ import socket
 import subprocess
 import threading
 import time
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from tools.drill import network, sinks, sources
@@ -14,7 +13,7 @@ from tools.drill.configs import anywhere, as_packaged, authorise, command, new_k
 from tools.drill.dns import NameServer
 from tools.drill.ledger import Ledger
 from tools.drill.network import HUB, SHORE, STATION
-from tools.drill.programs import Program
+from tools.drill.programs import Program, new_broker
 from tools.drill.sandbox import FOLDER
 from tools.drill.signs import rows
 from tools.drill.visitors import Visitor
@@ -60,8 +59,7 @@ class Site:
         self.station_key = new_key("station")
         self.configs = _configs(self.station_key)
         self.save_configs()
-        (FOLDER / "broker.conf").write_text("user root\nlistener 1883\nallow_anonymous true\n")
-        self.broker = Program("broker", SHORE, ["mosquitto", "-c", FOLDER / "broker.conf"])
+        self.broker = new_broker()
         self.hub = Program("hub", HUB, command("run", "hub"))
         self.station = Program("station", STATION, command("run", "station"))
         self.feeder = Program("feeder", STATION, command("feed", "station"))
@@ -90,9 +88,6 @@ class Site:
     def save_configs(self) -> None:
         for name, config in self.configs.items():
             (FOLDER / f"{name}.yaml").write_text(json.dumps(config))
-
-    def config_file(self, mixer: Program) -> Path:
-        return FOLDER / f"{mixer.name}.yaml"
 
     def reload(self, *mixers: Program) -> None:
         self.save_configs()

@@ -37,7 +37,7 @@ def clean_stop(site: Site) -> Steps:
 @fault(Sign("hub", "ok", words="the last reload was refused: .*empty.*"), quick=True)
 def empty_reload(site: Site) -> Steps:
     """The hub is reloaded while its config is empty, as in the middle of a save."""
-    site.config_file(site.hub).write_text("")
+    site.hub.config.write_text("")
     site.expect(not site.hub.reload(), "the reload was accepted")
     yield
     site.reload(site.hub)
@@ -45,7 +45,7 @@ def empty_reload(site: Site) -> Steps:
 
 
 def _break_the_config(site: Site) -> None:
-    with site.config_file(site.hub).open("a") as config:
+    with site.hub.config.open("a") as config:
         config.write("\nforwarders: [\n")
     if site.hub.reload():
         raise RuntimeError("the hub took a config that is not YAML")

@@ -1,6 +1,5 @@
 """The faults of an uplink. Each holds until its `yield` returns, and its docstring is its story."""
 
-import errno
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -11,12 +10,11 @@ from tools.drill.background import wait_until
 from tools.drill.network import HUB, STATION, configure_router, router_rules
 from tools.drill.signs import Sign
 from tools.drill.uplink.site import (
-    DISK_SIZE,
     STATION_ROW,
     UPLINK,
     UplinkSite,
     connect_station,
-    disk_of,
+    full_disk,
     is_listening,
 )
 
@@ -124,14 +122,8 @@ def hub_restarted(site: UplinkSite) -> Steps:
 @fault(Sign("station", "check|fault", "hub_not_keeping", UPLINK))
 def disk_full(site: UplinkSite) -> Steps:
     """Something else takes every free byte of the hub's disk, and later gives it back."""
-    ballast = disk_of("hub") / "ballast"
-    try:
-        ballast.write_bytes(bytes(DISK_SIZE))
-    except OSError as error:
-        if error.errno != errno.ENOSPC:
-            raise
-    yield
-    ballast.unlink()
+    with full_disk("hub"):
+        yield
 
 
 @fault(None, hold=0)

@@ -1,9 +1,11 @@
-"""A station with an uplink, and one or two hubs that record. docs/reference/faults.md has the picture."""
+"""A station with an uplink, and one or two hubs that record."""
 
+import errno
 import json
 import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,7 @@ RECEIVER_PORT, UPLINK_PORT = 10110, 19999
 HUBS = {"hub": (HUB, 4001), "spare": (CROWD, 4002)}
 """Each hub's host, and the port of its live destination."""
 DISK_SIZE = 32 << 20
+BALLAST = "ballast"
 
 # These are the names of rows in the health reports.
 UPLINK, STATION_ROW = "uplink:hub", f"udpsec:{STATION_ID}"
@@ -59,9 +62,7 @@ class UplinkSite:
 
         with SHORE.entered():
             sinks.listen_udp(port, deliver)
-        disk_of(name).mkdir()
-        mount = ["mount", "-t", "tmpfs", "-o", f"size={DISK_SIZE}", name, disk_of(name)]
-        subprocess.run(mount, check=True)
+        mount_disk(name)
         return new_mixer(
             name,
             host,
@@ -91,18 +92,43 @@ def has_all_gone(station: Program) -> bool:
 
 
 def exported(config: str, *options: str) -> list[Heard]:
+    return [
+        Heard(tuple(each["nmea"]), unix_time(each)) for each in export_as_json(config, *options)
+    ]
+
+
+def export_as_json(config: str, *options: str) -> Iterator[Json]:
     argv = [*command("export", config), *options, "--format", "json"]
     done = subprocess.run(argv, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"the export failed: {done.stderr}")
-    return [
-        Heard(tuple(each["nmea"]), datetime.fromisoformat(each["time"]).timestamp())
-        for each in map(json.loads, done.stdout.splitlines())
-    ]
+    return map(json.loads, done.stdout.splitlines())
+
+
+def unix_time(message: Json) -> float:
+    return datetime.fromisoformat(message["time"]).timestamp()
 
 
 def disk_of(name: str) -> Path:
     return FOLDER / f"{name}-state"
+
+
+def mount_disk(name: str) -> None:
+    disk_of(name).mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", f"size={DISK_SIZE}", name, disk_of(name)]
+    subprocess.run(mount, check=True)
+
+
+@contextmanager
+def full_disk(name: str) -> Iterator[None]:
+    ballast = disk_of(name) / BALLAST
+    try:
+        ballast.write_bytes(bytes(DISK_SIZE))
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+    yield
+    ballast.unlink()
 
 
 def connect_station(number: int = 2) -> None:
