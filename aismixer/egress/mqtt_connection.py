@@ -25,6 +25,7 @@ from aismixer.net import tcp
 from aismixer.net.callbacks import Callbacks
 from aismixer.net.dialler import CONNECT_TIMEOUT
 from aismixer.net.sockets import Address
+from aismixer.net.tls import set_trust
 
 MAX_IN_FLIGHT = 100
 _KEEPALIVE = 15
@@ -57,10 +58,7 @@ def dial(settings: MqttForwarder, address: Address) -> paho.Client:
     if settings.tls:
         context = _NamedContext(ssl.PROTOCOL_TLS_CLIENT)
         context.name = settings.host
-        if settings.ca_file:
-            context.load_verify_locations(cadata=settings.ca_file)
-        else:
-            context.load_default_certs()
+        set_trust(context, settings.ca_file)
         client.tls_set_context(context)
     client.connect(address.ip, settings.port, _KEEPALIVE, settings.source_ip or "")
     if client.socket() is None:

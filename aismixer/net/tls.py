@@ -27,15 +27,19 @@ _NOT_TLS = {"WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LENGTH_TOO_L
 
 def client_context(certificates: str | None) -> ssl.SSLContext:
     """A context that trusts these certificates, or else the system's. This blocks."""
-    # The rules of `create_default_context` differ between versions of Python, and these do not.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    set_trust(context, certificates)
+    return context
+
+
+def set_trust(context: ssl.SSLContext, certificates: str | None) -> None:
+    """The rules of `create_default_context` differ between versions of Python, and these do not."""
     context.options |= ssl.OP_NO_RENEGOTIATION
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     if certificates:
         context.load_verify_locations(cadata=certificates)
     else:
         context.load_default_certs()
-    return context
 
 
 def _in_plain_words(error: ssl.SSLError) -> ConnectionError:

@@ -108,9 +108,12 @@ def test_tls_and_a_password_file(mixer, broker, subscribe, write, tmp_path):
     def run(command):
         subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
 
+    # ca_file will hold the broker's own certificate, and not that of the authority that signed it.
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    run(f"{new} -keyout root.key -out root.pem -subj /CN=root")
     run(
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem "
-        "-out ca.pem -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+        f"{new} -keyout key.pem -out ca.pem -CA root.pem -CAkey root.key "
+        "-subj /CN=localhost -addext subjectAltName=DNS:localhost"
     )
     run("mosquitto_passwd -b -c users pier sésame")
     plain, secure = free_port(), free_port()
