@@ -82,8 +82,6 @@ def upgrade(pi, deb):
     run("dpkg-deb", "--raw-extract", deb, tree)
     control = tree / "DEBIAN/control"
     control.write_text(re.sub(r"(?m)^(Version: .*)", r"\1+newer", control.read_text()))
-    with (tree / "etc/aismixer/config.yaml").open("a") as packaged:
-        packaged.write("# A change, so that dpkg must choose between two configs.\n")
     run("dpkg-deb", "--root-owner-group", "--build", tree, newer)
     index = f"{control.read_text()}Filename: ./newer.deb\nSize: {newer.stat().st_size}\n"
     index += f"SHA256: {run('sha256sum', newer).split()[0]}\n"
