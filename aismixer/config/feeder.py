@@ -81,6 +81,9 @@ class FeederSection(Section):
             faults.add(self.place("listen_ip"), "listen_ip needs a listen_port; add one")
         if self.gives("remote_port") and not (self.remote_host or self.output):
             faults.add(self.place("remote_port"), "remote_port needs a remote_host; add one")
+        if self.input and self.input.paused:
+            message = "a feeder's input cannot be paused; remove or comment out the feeder instead"
+            faults.add(self.input.place("paused"), message)
 
     @property
     def timing(self) -> Timing:

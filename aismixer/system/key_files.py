@@ -7,8 +7,7 @@ from aismixer.config import secrets
 from aismixer.config.faults import Place
 from aismixer.config.one_key import configured_path
 from aismixer.system.files import write_atomically
-from aismixer.system.owned_files import locked_folder_of
-from aismixer.system.owned_files import owner_for
+from aismixer.system.owned_files import locked_folder_of, owner_for
 from aismixer.system.replacing import NewFile, replace_together
 from aismixer.udpsec import keys
 

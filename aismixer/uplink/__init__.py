@@ -1,1 +1,1 @@
-"""The uplink's framing and state machines, as docs/reference/uplink-protocol.md describes them. No I/O."""
+"""The uplink's framing and state machines, with no I/O. See docs/reference/uplink-protocol.md."""

@@ -142,4 +142,6 @@ def test_the_rules_list_exactly_the_drops_that_are_losses():
 
 
 def test_the_manual_lists_exactly_the_rules():
-    assert set(re.findall(r"`(Aismixer\w+)`", (ROOT / "docs/reference/alerts.md").read_text())) == set(RULES)
+    assert set(
+        re.findall(r"`(Aismixer\w+)`", (ROOT / "docs/reference/alerts.md").read_text())
+    ) == set(RULES)

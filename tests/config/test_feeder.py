@@ -126,3 +126,8 @@ def test_a_mixer_needs_a_key_only_for_udpsec(write):
     assert load(write("udp_inputs: [{listen_ip: 127.0.0.1, listen_port: 1}]")).private_key == b""
     with pytest.raises(ConfigError, match="aismixer keys init"):
         load(write("sec_inputs: [{listen_ip: 127.0.0.1, listen_port: 1}]"))
+
+
+def test_its_input_cannot_be_paused(write):
+    with pytest.raises(ConfigError, match=r":2: a feeder's input cannot be paused"):
+        feeder(write("input:\n  paused: true\n  port: /dev/ttyUSB0"))

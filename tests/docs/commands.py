@@ -20,7 +20,7 @@ OUTSIDE_PROGRAMS = {
     *(".", "cd", "echo", "kill", "ls", "mkdir", "df", "dd", "grep", "tee", "tar", "xzcat"),
     *("install", "nano", "sha256sum", "curl", "ssh", "openssl", "git", "sqlite3", "adduser"),
     *("sync", "dpkg", "reboot", "sysctl", "udevadm", "nft", "timedatectl", "networkctl"),
-    "systemd-analyze",
+    *("systemd-analyze", "podman", "gpg", "pip"),
     *("AIS-catcher", "gpspipe", "mosquitto_sub", "rpi-imager", "rtl_eeprom", "rtl_test"),
 }
 OUTSIDE_UNITS = {"valkey-server.service"}
