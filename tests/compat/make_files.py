@@ -7,17 +7,21 @@ Every key and password that it makes is for tests only.
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from tests.compat import make_later_files
 from tests.compat.support import card
 from tests.compat.support.feeder_reports import provoke_reports
+from tests.compat.support.release import Release
 from tests.compat.support.secure_peers import PRIVATE_KEY, public_key
 from tests.compat.support.service import printed_by
 from tests.support.net import Sink
@@ -73,13 +77,15 @@ def make_feeder_reports(folder, scratch):
     (folder / "feeder-reports.nmea").write_bytes(b"".join(reports))
 
 
-def make_card(folder, root):
+def make_card(folder, root, has_slots):
     """Lay out a card with the image's own hook, and boot it with a full set-up folder."""
     (root / "etc/aismixer").mkdir(parents=True)
     copy_packaged_config(root / "etc/aismixer")
     (root / "etc/shadow").write_text("admin:!:1::\n")
-    hook = ROOT / "image/hooks/30-data"
-    subprocess.run(["sh", hook], env={**os.environ, "ROOT": str(root)}, check=True)
+    (root / "var/lib/aismixer").mkdir(parents=True)
+    # In its chroot, the hook only notes which set-up files were flashed, and this card has none.
+    hook = ["sh", "-c", 'chroot() { :; }; . "$0"', ROOT / "image/hooks/30-data"]
+    subprocess.run(hook, env={**os.environ, "ROOT": str(root)}, check=True)
 
     setup, keys = root / card.SETUP_FOLDER, folder / "keys"
     ssh_key = Ed25519PrivateKey.generate().public_key()
@@ -91,12 +97,18 @@ def make_card(folder, root):
         "authorized_keys.yaml": (keys / "hub/authorized_keys.yaml").read_bytes(),
         "aismixer_private.pem": (keys / "station" / PRIVATE_KEY).read_bytes(),
     }
+    partitions = ["boot", "data"]
+    if has_slots:
+        make_later_files.add_to_card(folder, root, files)
+        partitions.append(card.IMAGE_FOLDER)
     setup.mkdir(parents=True)
     for name, data in files.items():
         (setup / name).write_bytes(data)
-    card.boot(root)
-    partitions = {name: card.pack(root / name) for name in ("boot", "data")}
-    (folder / "card.json").write_text(json.dumps(partitions, indent=1) + "\n")
+    with mock.patch.object(socket, "gethostname", lambda: "pier-4"):  # The certificate has it.
+        card.boot(root)
+    assert (setup / "report.txt").read_text().startswith("Result: OK")
+    packed = {name: card.pack(root / name) for name in partitions}
+    (folder / "card.json").write_text(json.dumps(packed, indent=1) + "\n")
 
 
 def main(folder):
@@ -105,10 +117,13 @@ def main(folder):
     copy_packaged_config(folder)
     copy_unit_commands(folder)
     make_keys(folder / "keys")
+    is_later = Release(folder).version >= (1, 1, 0)
     with TemporaryDirectory() as scratch:
         make_feeder_reports(folder, Path(scratch))
-        make_card(folder, Path(scratch) / "card")
+        make_card(folder, Path(scratch) / "card", has_slots=is_later)
+        if is_later:
+            make_later_files.make_all(folder, Path(scratch))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]).resolve())

@@ -1,8 +1,9 @@
-"""The names, signatures and fields of the public Python API, as docs/reference/python-api.md lists them."""
+"""The names, signatures and fields of the API that docs/reference/python-api.md lists."""
 
 import inspect
 import time
 from enum import Enum
+from importlib import import_module
 from typing import get_args, get_origin
 
 import pytest
@@ -27,6 +28,11 @@ PRIVATE_PARAMETERS = {"self", "tally"}
 def test_every_public_name_keeps_its_form(release, package):
     described = {name: describe(name, getattr(package, name)) for name in package.__all__}
     release.expect(f"api/{package.__name__}", described)
+
+
+@pytest.mark.since("1.1.0")
+def test_the_mixer_keeps_its_form(release):
+    test_every_public_name_keeps_its_form(release, import_module("aismixer.mixer"))
 
 
 def describe(name, thing):

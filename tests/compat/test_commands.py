@@ -4,12 +4,14 @@ import json
 import re
 import tomllib
 
+import pytest
+
 from tests.compat.support.control import CONTROL_SECTION
 from tests.compat.support.peers import all_received
 from tests.compat.support.release import growable_set
 from tests.compat.support.service import run_line, run_lines, statuses
 from tests.compat.support.shapes import shape
-from tests.compat.support.traffic import position
+from tests.compat.support.traffic import position, tagged
 from tests.support.net import free_port
 from tests.support.process import ROOT
 
@@ -133,3 +135,40 @@ def test_the_default_paths_are_still_named(tmp_path):
     }
     for line, outcome in run_lines(defaults, tmp_path).items():
         assert defaults[line] in outcome.stdout
+
+
+LATER_REFUSALS = [
+    "aismixer mix absent.nmea",
+    "aismixer mix good.yaml",
+    "aismixer mix capture.nmea --config bad.yaml",
+    "aismixer export --config good.yaml --from never",
+    "aismixer join AIS1-MISTYPED --config good.yaml",
+    "aismixer keys cancel stranger --config good.yaml",
+    "aismixer admin --config good.yaml",
+    "aismixer admin --set-password --config good.yaml",
+    "aismixer alerts test --config good.yaml",
+]
+# These would act on the machine, or take long, so it is enough that their help offers them.
+OFFERED_FLAGS = {
+    "aismixer update --help": ["--no-reboot", "--rollback", "--status"],
+    "aismixer demo --help": ["--port"],
+}
+
+
+@pytest.mark.since("1.1.0")
+def test_exit_statuses_of_the_later_verbs(release, write, tmp_path):
+    write(CONTROL_SECTION, "good.yaml")
+    write("dedup: {ttl: never}", "bad.yaml")
+    write(position(211000001), "capture.nmea")
+    outcomes = run_lines([*LATER_REFUSALS, *OFFERED_FLAGS], tmp_path)
+    release.expect("commands/later_statuses", statuses(outcomes))
+    for line, flags in OFFERED_FLAGS.items():
+        assert {*flags} <= {*re.findall(r"--[a-z-]+", outcomes[line].stdout)}
+
+
+@pytest.mark.since("1.1.0")
+def test_replay_follows_a_captures_clock(release, sink, tmp_path):
+    capture = b"".join(tagged(f"c:160000000{n}", position(211000000 + n)) for n in range(2))
+    out, line = sink(), "aismixer replay - --to 127.0.0.1:{port} --speed 1000"
+    outcome = run_line(line, tmp_path, typed=capture.decode(), port=out.port)
+    release.expect("commands/replay_speed", [outcome.returncode, all_received(out)])

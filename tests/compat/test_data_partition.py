@@ -2,24 +2,19 @@
 
 import json
 import re
+import shutil
+import tarfile
 
 import pytest
 
-from tests.compat.support.card import SETUP_FOLDER, boot, pack, unpack
+from tests.compat.support.card import SETUP_FOLDER, boot, pack, try_hostname
 from tests.compat.support.release import differences
 from tests.compat.support.secure_peers import public_key
 from tests.compat.support.service import printed_by
+from tests.compat.support.shapes import shape
+from tests.compat.support.uplink_peers import join_code, parse_join_code
 
-
-@pytest.fixture
-def card(release, tmp_path):
-    card = tmp_path / "card"
-    for partition, entries in json.loads((release.folder / "card.json").read_text()).items():
-        (card / partition).mkdir(parents=True)
-        unpack(entries, card / partition)
-    (card / "etc").mkdir()
-    (card / "etc/shadow").write_text("admin:!:1::\n")
-    return card
+SCRYPT_HASH = re.compile(r"scrypt\$(\d+)\$(\d+)\$\d\$[0-9a-f]{32}\$[0-9a-f]{64}\n")
 
 
 def identities_in_report(card):
@@ -56,6 +51,66 @@ def test_an_import_keeps_stored_passwords_and_edits_made_on_the_box(release, car
     boot(card)
     expected["system/hostname"]["text"] = "pier-5\n"
     del expected["imported.json"]
+    expected.pop("imported_settings.sha256", None)
     assert current.resolve() != old_settings
     assert list(differences(expected, pack(current.resolve()), "current")) == []
     release.expect("data_partition/next_settings", str(current.readlink()))
+
+
+@pytest.mark.since("1.1.0")
+def test_a_boot_undoes_a_trial_that_the_release_began(release, card):
+    current = card / "data/current"
+    shutil.copyfile(release.folder / "trial.json", current / "trial.json")
+    (current / "system/hostname").write_text("on-trial\n")
+    boot(card)
+    assert (current / "system/hostname").read_text() == "pier-4\n"
+    assert not (current / "trial.json").exists()
+
+
+@pytest.mark.since("1.1.0")
+def test_the_released_slot_could_read_what_an_import_writes(release, card):
+    """After a rollback, the release reads these files. It passes over fields that are new."""
+    current, setup = card / "data/current", card / SETUP_FOLDER
+    stored = pack(current.resolve())
+    settings = (setup / "settings.txt").read_text().replace("02:00-04:00", "23:00-01:00")
+    (setup / "settings.txt").write_text(settings.replace("(stored)", "a new test password"))
+    (setup / "join.txt").write_text(join_code(b"twelve bytes", release.folder / "keys/hub", 19999))
+    (setup / "wireguard.conf").write_text(stored["system/wireguard.conf"]["text"])
+    boot(card)
+    try_hostname(card, "pier-4\n", "on-trial\n")
+
+    observed = {"layout": (card / "data/layout").read_text()}
+    for name in "join.json", "trial.json", "system/passwords.json", "imported.json":
+        observed[name] = shape(json.loads((current / name).read_text()))
+    for name in "update_url", "update_window", "wireguard.conf":
+        observed[name] = (current / "system" / name).read_text()
+    page_password = (current / "aismixer/admin/password").read_text()
+    assert page_password != stored["aismixer/admin/password"]["text"]
+    cost, block_size = map(int, SCRYPT_HASH.fullmatch(page_password).groups())
+    assert 128 * cost * block_size < 80 << 20  # The release gives a hash no more memory than this.
+    release.expect("data_partition/written", observed)
+    code = json.loads((current / "join.json").read_text())["code"]
+    assert parse_join_code(code)["secret"] == b"twelve bytes"
+
+
+@pytest.mark.since("1.1.0")
+def test_a_released_card_moves_to_a_new_one(release, card):
+    data, setup = card / "data", card / SETUP_FOLDER
+    expected, identities = pack((data / "current").resolve()), identities_in_report(card)
+    shutil.rmtree(setup)
+    setup.mkdir()
+    with tarfile.open(setup / "old_card.tgz", "w:gz") as archive:
+        for name, path in {
+            "layout": "layout",
+            "identity": "identity",
+            "current": "current/.",
+        }.items():
+            archive.add((data / path).resolve(), name)
+    for path in [*data.glob("identity/*"), *(data / "current").resolve().rglob("*")]:
+        if not path.is_dir():
+            path.unlink()
+
+    boot(card)
+    del expected["imported.json"], expected["imported_settings.sha256"]
+    assert list(differences(expected, pack((data / "current").resolve()), "current")) == []
+    assert identities_in_report(card) == identities

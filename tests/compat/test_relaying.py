@@ -5,9 +5,24 @@ import signal
 import pytest
 
 from tests.compat.support.control import CONTROL_SECTION, Control
-from tests.compat.support.peers import all_received, send
-from tests.compat.support.service import printed_by
-from tests.compat.support.traffic import MIXED_TRAFFIC, position, static_data
+from tests.compat.support.peers import (
+    SerialReceiver,
+    accept,
+    all_received,
+    port_of,
+    send,
+    tcp_listener,
+)
+from tests.compat.support.service import printed_by, running
+from tests.compat.support.traffic import (
+    GPS,
+    MIXED_TRAFFIC,
+    checksum,
+    decoded,
+    position,
+    static_data,
+    tagged,
+)
 from tests.support.net import free_port, wait_for
 
 SETTINGS = {
@@ -72,9 +87,10 @@ def one_way_config(write, port):
 def relay(serve, port):
     """relay(config, datagrams) runs a mixer on them. A stop relays all that has arrived."""
 
-    def run(config, datagrams):
+    def run(config, datagrams, one_port_each=False):
         mixer = serve("run", "--config", config)
-        send(port, *datagrams)
+        for batch in zip(datagrams) if one_port_each else [datagrams]:
+            send(port, *batch)
         assert mixer.stop() == 0
 
     return run
@@ -171,3 +187,76 @@ forwarders: [{", ".join(udp_forwarder(out, f"id: {name}") for name, out in outs.
     # Nothing orders what comes through two inputs.
     observed = {name: sorted(all_received(out)) for name, out in outs.items()}
     release.expect(f"relaying/routes_with_{form}_aliases", observed)
+
+
+LATER_FORWARDER_SETTINGS = [
+    "",
+    "format: json",
+    "pass_through: [GLL]",
+    'pass_through: ["*"], tags: false, own_ship: drop, filter: {exclude_types: [5]}',
+    "paused: true",
+]
+_GATEHOUSE = b"PGHP,1,2020,9,13,12,26,43,0,219,,,1,"
+_FIRST, _SECOND = static_data(211000011, sequence_id=1), static_data(211000012, sequence_id=1)
+LATER_TRAFFIC = [
+    position(211000001),  # This is our own ship.
+    GPS,
+    b"$PGRME,15.0,M,45.0,M,25.0,M*1C\r\n",
+    b"UdPbC\0" + tagged("s:AI0001", tagged("c:1600000001", position(211000002))),
+    position(211000003).strip() + b",1600000002\r\n",
+    b"$%b*%b\r\n" % (_GATEHOUSE, checksum(_GATEHOUSE)) + position(211000004),
+    position(211000005)[:20],
+    position(211000005)[20:],
+    _FIRST[1],  # Its head is lost, and guarded assembly must not give it the next one.
+    *_SECOND,
+]
+
+
+@pytest.mark.since("1.1.0")
+def test_later_settings_and_feeds(release, write, relay, sink, port):
+    """Each datagram comes from a port of its own, which `peers` has to make up for."""
+    outs = {settings: sink() for settings in LATER_FORWARDER_SETTINGS}
+    config = write(f"""
+        station_id: null
+        assembly: guarded
+        own_mmsi: 211000001
+        udp_inputs: [{{listen_ip: 127.0.0.1, listen_port: {port}, peers: by_address}}]
+        forwarders: [{", ".join(udp_forwarder(out, settings) for settings, out in outs.items())}]
+    """)
+    relay(config, LATER_TRAFFIC, one_port_each=True)
+    observed = {settings: all_received(out) for settings, out in outs.items()}
+    assert all(line.endswith("}\n") for line in observed["format: json"])
+    envelope = "time", "source", "channel", "nmea", "mmsi"
+    messages = map(decoded, observed["format: json"])
+    observed["format: json"] = [{key: each[key] for key in envelope} for each in messages]
+    release.expect("relaying/later_settings", observed)
+
+
+@pytest.mark.since("1.1.0")
+def test_later_inputs_with_a_processor_of_ones_own(release, write, sink, cleanup, tmp_path):
+    enter, out = cleanup.enter_context, sink()
+    receiver, feed = enter(SerialReceiver()), enter(tcp_listener())
+    config = write(f"""
+        serial_inputs: [{{id: mast, port: {receiver.path}, baudrate: 9600}}]
+        tcp_inputs: [{{id: feed, host: 127.0.0.1, port: {port_of(feed)}, greeting: "?WATCH"}}]
+        forwarders: [{udp_forwarder(out, "tags: false")}]
+        {CONTROL_SECTION}
+    """)
+    mixer = enter(running([config], tmp_path, "tests.compat.support.own_processor"))
+    receiver.greet(out)
+    connection = enter(accept(feed))
+    greeting = enter(connection.makefile("rb")).readline().decode()
+    connection.sendall(position(211000001, channel="B") + position(211000002))
+    wait_for(lambda: position(211000002) in out.got, "the last sentence")
+    with Control(tmp_path) as control:
+        report = control.report()
+    observed = {
+        "engine": report["engine"],
+        "inputs": {row["name"]: row["kind"] for row in report["inputs"]},
+        "sources": {row["name"]: row["input"] for row in report["sources"]},
+        "greeting": greeting,
+        "serial port": receiver.line_settings(),
+        "SIGTERM": mixer.stop(),
+        "sent": all_received(out),
+    }
+    release.expect("relaying/own_processor", observed)

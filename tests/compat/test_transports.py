@@ -1,4 +1,4 @@
-"""What TCP and MQTT peers see of a mixer, and the addresses that it sends from and lets in."""
+"""What TCP, MQTT and HTTP peers see of a mixer, and the addresses that it uses and lets in."""
 
 from contextlib import suppress
 
@@ -7,10 +7,12 @@ import pytest
 from tests.compat.support import peers
 from tests.compat.support.control import CONTROL_SECTION, Control
 from tests.compat.support.shapes import row_shape
-from tests.compat.support.traffic import masked, position, static_data
+from tests.compat.support.traffic import decoded, masked, position, static_data
+from tests.compat.support.web import take_post
 from tests.support.net import PATIENCE, free_port, udp_socket, wait_for
 
 MQTT_ACCEPTED = b"\x20\x02\x00\x00"
+MQTT_RECEIPT = b"\x40\x02"
 
 
 def test_tcp_in_both_directions(release, write, serve, cleanup, tmp_path):
@@ -79,6 +81,72 @@ def test_mqtt(release, write, serve, cleanup, tmp_path):
         "row": row_shape(control.wait_for_row("destinations", "mqtt:plain", total=1)),
     }
     release.expect("transports/mqtt", observed)
+
+
+@pytest.mark.since("1.1.0")
+def test_mqtt_with_json_topics_and_receipts(release, write, serve, cleanup, tmp_path):
+    pytest.importorskip("paho.mqtt")
+    enter = cleanup.enter_context
+    broker, port = enter(peers.tcp_listener()), free_port()
+    config = write(f"""
+        udp_inputs: [{{id: roof/1, listen_ip: 127.0.0.1, listen_port: {port}}}]
+        forwarders:
+          - {{id: bus, type: mqtt, host: 127.0.0.1, port: {peers.port_of(broker)}, qos: 1,
+             format: json, topic: "ais/{{source}}/{{mmsi}}/{{type}}/{{other}}"}}
+        {CONTROL_SECTION}
+    """)
+    serve("run", "--config", config)
+    control = enter(Control(tmp_path))
+    stream = enter(enter(peers.accept(broker)).makefile("rwb"))
+    accept_login(stream)
+    peers.send(port, position(2320123))
+    header, body = read_packet(stream)
+    topic, rest = split_string(body)
+    packet_id, payload = rest[:2], rest[2:]
+    assert control.rows("destinations")["mqtt:bus"]["total"] == 0
+    stream.write(MQTT_RECEIPT + packet_id)
+    stream.flush()
+    control.wait_for_row("destinations", "mqtt:bus", total=1)
+    assert payload.endswith(b"}\n")
+    observed = {"qos": header >> 1 & 3, "retain": header & 1, "topic": topic}
+    release.expect("transports/mqtt_json", {**observed, "message": decoded(payload)})
+
+
+@pytest.mark.since("1.1.0")
+def test_http(release, write, serve, cleanup, tmp_path):
+    pytest.importorskip("aiohttp")
+    servers, port = [cleanup.enter_context(peers.tcp_listener()) for _ in range(2)], free_port()
+    urls = [f"http://127.0.0.1:{peers.port_of(server)}/ais?key=1" for server in servers]
+    write("a-test-token\n", "token")
+    config = write(f"""
+        udp_inputs: [{{id: roof, listen_ip: 127.0.0.1, listen_port: {port}}}]
+        forwarders:
+          - {{id: plain, type: http, url: "{urls[0]}", interval: 0.1}}
+          - {{id: api, type: http, url: "{urls[1]}", interval: 0.1, format: json,
+             token_file: token}}
+        {CONTROL_SECTION}
+    """)
+    serve("run", "--config", config)
+    peers.send(port, position(211000001) + b"".join(static_data(211000002, sequence_id=1)))
+    (plain, text), (api, lines) = take_posts(servers[0], 3), take_posts(servers[1], 2)
+    with Control(tmp_path) as control:
+        row = control.wait_for_row("destinations", "http:api", total=2)
+    observed = {
+        "nmea": {**plain, "body": masked(text)},
+        "json": {**api, "body": [decoded(line)["nmea"] for line in lines.splitlines()]},
+        "row": row_shape(row),
+    }
+    release.expect("transports/http", observed)
+
+
+def take_posts(server, lines):
+    """The form of a request, and so many lines, however they are split into batches."""
+    text = b""
+    while text.count(b"\n") < lines:
+        request, headers, body = take_post(server)
+        text += body
+    names = "Content-Type", "Content-Encoding", "Authorization"
+    return {"request": request, **{name: headers[name] for name in names}}, text
 
 
 def connections(control):

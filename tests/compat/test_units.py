@@ -8,6 +8,8 @@ on this machine. For those it is enough that the step is there and offers its fl
 import re
 from importlib.util import find_spec
 
+import pytest
+
 from tests.compat.support.peers import SerialReceiver
 from tests.compat.support.release import growable_set
 from tests.compat.support.secure_peers import PRIVATE_KEY
@@ -31,6 +33,17 @@ def test_every_step_is_there_with_its_flags(release, tmp_path):
         for line, outcome in outcomes.items()
     }
     release.expect("units/steps", {"statuses": statuses(outcomes), "flags": flags})
+
+
+@pytest.mark.since("1.1.0")
+def test_every_other_step_is_there(release, tmp_path):
+    """An unknown flag ends a command before it acts, and the error names all that is unknown."""
+    lines = released_commands(release, "/usr/bin/aismixer unit ")
+    offered = re.findall(r"^ +([a-z-]+)", printed_by("unit", "--help"), re.MULTILINE)
+    assert {line.split()[0] for line in lines} <= {*offered}
+    lines = ["aismixer admin --as-unit --no-such-flag", "aismixer unit update url --no-such-flag"]
+    for outcome in run_lines(lines, tmp_path).values():
+        assert outcome.stderr.endswith(": --no-such-flag\n")
 
 
 def test_the_image_finds_the_module_that_it_runs(release):

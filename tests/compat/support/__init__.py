@@ -1,1 +1,1 @@
-"""What the compatibility tests share. Only `card.boot` imports anything private of the product."""
+"""What the compatibility tests share. Only `card` imports anything private of the product."""

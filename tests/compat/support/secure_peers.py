@@ -2,8 +2,12 @@
 
 from base64 import b64decode
 from contextlib import suppress
+from datetime import datetime
 
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
 
 from tests.compat.support.peers import LOOPBACK, port_of
 from tests.support.net import PATIENCE, udp_socket, wait_for
@@ -17,15 +21,29 @@ def public_key(folder):
     return (folder / "public.txt").read_text().strip()
 
 
-def _private_key(folder):
+def private_key(folder):
     return load_pem_private_key((folder / PRIVATE_KEY).read_bytes(), None)
+
+
+def self_signed_certificate():
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=Test authority")
+    builder = x509.CertificateBuilder(
+        issuer_name=name,
+        subject_name=name,
+        public_key=key.public_key(),
+        serial_number=1,
+        not_valid_before=datetime(2020, 1, 1),
+        not_valid_after=datetime(2120, 1, 1),
+    )
+    return builder.sign(key, hashes.SHA256()).public_bytes(Encoding.PEM)
 
 
 class Station(PlainStation):
     """A station with pier_4's key, which sends to the product's hub on `port`."""
 
     def __init__(self, keys, port, name="pier_4"):
-        super().__init__(name, _private_key(keys / "station"), b64decode(public_key(keys / "hub")))
+        super().__init__(name, private_key(keys / "station"), b64decode(public_key(keys / "hub")))
         self._socket = udp_socket()
         self._socket.settimeout(PATIENCE)
         self._socket.connect((LOOPBACK, port))
@@ -57,7 +75,7 @@ class Hub(PlainHub):
 
     def __init__(self, keys, authorised="station"):
         stations = {"pier_4": b64decode(public_key(keys / authorised))}
-        super().__init__(_private_key(keys / "hub"), stations)
+        super().__init__(private_key(keys / "hub"), stations)
         self._socket = udp_socket()
         self._socket.setblocking(False)
         self.port = port_of(self._socket)

@@ -13,13 +13,14 @@ _serial_numbers = count()
 
 
 @contextmanager
-def running(words, folder):
+def running(words, folder, module="aismixer"):
     """Start `aismixer WORDS`, and give its Process once it has sent systemd's READY=1."""
     stem = folder / str(next(_serial_numbers))
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(str(stem))
         systemd.setblocking(False)
-        process = Process(command(*words), stem.with_suffix(".log"), NOTIFY_SOCKET=str(stem))
+        argv = command(*words, module=module)
+        process = Process(argv, stem.with_suffix(".log"), NOTIFY_SOCKET=str(stem))
 
         def is_ready():
             with suppress(BlockingIOError):

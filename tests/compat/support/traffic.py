@@ -1,7 +1,9 @@
 """Made-up AIS traffic. The recorded outputs depend on every byte here, so none may change."""
 
+import json
 import re
 import time
+from datetime import datetime
 from functools import reduce
 from operator import xor
 
@@ -22,12 +24,12 @@ def position(mmsi, lat=54.4, lon=10.2, talker="AIVDM", channel="A"):
     """A position report, which is message type 1."""
     fields = [(1, 6), (0, 2), (mmsi, 30), (0, 23)]
     fields += [(round(lon * 600_000), 28), (round(lat * 600_000), 27), (0, 52)]
-    return sentence(f"1,1,,{channel},{_armoured(fields)},0", talker) + b"\r\n"
+    return sentence(f"1,1,,{channel},{armoured(fields)},0", talker) + b"\r\n"
 
 
 def static_data(mmsi, sequence_id, parts=2):
     """The fragments of a ship's static data, which is message type 5."""
-    payload = _armoured([(5, 6), (0, 2), (mmsi, 30), (0, 340), (mmsi, 46), (0, 2)])
+    payload = armoured([(5, 6), (0, 2), (mmsi, 30), (0, 340), (mmsi, 46), (0, 2)])
     size = -(-len(payload) // parts)
     fragments = []
     for index in range(parts):
@@ -60,10 +62,32 @@ def _masked_time(seconds):
     return b"NOW" if abs(int(seconds[0]) - time.time()) < 300 else seconds[0]
 
 
-def _armoured(fields):
+def armoured(fields):
     bits = "".join(f"{value % (1 << width):0{width}b}" for value, width in fields)
     sixes = (int(bits[at : at + 6], 2) for at in range(0, len(bits), 6))
     return "".join(chr(six + (48 if six < 40 else 56)) for six in sixes)
+
+
+def bits_of(payload):
+    return "".join(f"{ord(each) - (48 if each < '`' else 56):06b}" for each in payload)
+
+
+def decoded(line):
+    """A message in the JSON form, without its words for codes, and with a recent time masked."""
+    message = json.loads(line)
+    if message["time"] is not None:
+        age = time.time() - datetime.fromisoformat(message["time"]).timestamp()
+        for seconds, mask in (0, "NOW"), (3600, "AN HOUR AGO"):
+            if abs(age - seconds) < 300:
+                message["time"] = mask
+    return without_words(message)
+
+
+def without_words(fields):
+    return {
+        name: "words" if name.endswith("_text") and isinstance(value, str) else value
+        for name, value in fields.items()
+    }
 
 
 _GROUPED = static_data(211000005, sequence_id=1)
