@@ -158,7 +158,7 @@ class UplinkDestination(Destination[UplinkForwarder]):
         if trouble := self._spool_trouble(now):
             return trouble
         is_not_keeping = self._connection and not self._connection.session.hub_is_keeping
-        return uplink_reasons.HUB_NOT_KEEPING if is_not_keeping else None
+        return uplink_reasons.HUB_NOT_RECORDING if is_not_keeping else None
 
     def uplink_figures(self) -> UplinkFigures:
         now, connection, used = self.clock.monotonic(), self._connection, self._spooler.data_use

@@ -184,7 +184,7 @@ class HubDialler:
         try:
             await connection.greet(self._new_session, hub_state.greeting_timeout)
             if must_be_keeping and not connection.session.hub_is_keeping:
-                raise ConnectionFailed(uplink_reasons.hub_not_keeping_at(connection.hub.address))
+                raise ConnectionFailed(uplink_reasons.hub_not_recording_at(connection.hub.address))
         except ConnectionFailed as failure:
             connection.close()
             hub_state.note_turned_away(failure.reason, self._clock.monotonic())

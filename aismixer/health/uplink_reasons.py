@@ -7,8 +7,8 @@ from aismixer.health.condition import Reason
 from aismixer.health.drops import Drop
 from aismixer.text import age, counted
 
-HUB_NOT_KEEPING = Reason(
-    "hub_not_keeping",
+HUB_NOT_RECORDING = Reason(
+    "hub_not_recording",
     "the hub relays, but cannot record for now, so its messages stay in the spool",
     "run `sudo aismixer doctor` on the hub",
 )
@@ -55,8 +55,8 @@ def hub_silent_at(address: str) -> Reason:
     return reasons.HUB_SILENT._replace(text=f"the hub at {address} has stopped answering")
 
 
-def hub_not_keeping_at(address: str) -> Reason:
-    return HUB_NOT_KEEPING._replace(text=f"the hub at {address} cannot record for now")
+def hub_not_recording_at(address: str) -> Reason:
+    return HUB_NOT_RECORDING._replace(text=f"the hub at {address} cannot record for now")
 
 
 def wrong_key_at(address: str) -> Reason:

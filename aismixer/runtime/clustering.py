@@ -3,6 +3,7 @@
 This module is imported only when there is a cluster.
 """
 
+import json
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from aismixer.cluster.service import Cluster
 from aismixer.cluster.view import Presence, condition_of
 from aismixer.config.forwarders import ForwarderSettings
 from aismixer.config.load import Setup
+from aismixer.config.section import Section
 from aismixer.health import cluster_reasons
 from aismixer.health.condition import Condition, State
 from aismixer.health.report import HubRow
@@ -153,9 +155,20 @@ class Clustering:
 
 
 def _settings_fingerprint(settings: ForwarderSettings) -> str:
-    """A fingerprint of the settings that decide what a shared destination is sent."""
-    alike = settings.address, *settings.form, settings.own_ship, settings.filter
-    return fingerprint(ascii(alike).encode())
+    """A fingerprint of the settings that decide what a shared destination is sent.
+
+    Hubs of different releases compare these, so a new key must not change it until it is used.
+    """
+    alike = settings.address, settings.format, settings.tags, settings.own_ship, settings.filter
+    return fingerprint(json.dumps(alike, sort_keys=True, default=_without_defaults).encode())
+
+
+def _without_defaults(section: Section) -> dict[str, object]:
+    return {
+        key: value
+        for key, (_, default) in section.keys().items()
+        if (value := getattr(section, key)) != default
+    }
 
 
 def _row(name: str, status: Status, record: Record | None, now: float, **more: Any) -> HubRow:

@@ -123,7 +123,7 @@ def from_imager(pi, card):
 
 def tunnel(pi, peer_script):
     def name_peer(address):
-        pi.ssh(f"sudo writable sed -i -e /peer.test/d -e '1i{address} peer.test' /etc/hosts")
+        pi.ssh(f"sudo writable sed -i -e '1i{address} peer.test' -e /peer.test/d /etc/hosts")
 
     has("the report has the tunnel", report_on(pi), "Tunnel: 10.9.8.2, through peer.test:51820")
     pi.wait("a failed look-up", lambda: "its name does not resolve" in pi.log())

@@ -169,7 +169,7 @@ def test_a_mixer_as_station(release, keys, write, serve, cleanup):
 
     # What is not acknowledged comes again, as backlog, and only once the hub is ready for it.
     hub.acknowledge(live[:4], is_keeping=False)
-    control.wait_for_row("destinations", "uplink:hub", total=4, code="hub_not_keeping")
+    control.wait_for_row("destinations", "uplink:hub", total=4, code="hub_not_recording")
     hub.acknowledge([])
     hub.send("G")
     offer = hub.take("O")

@@ -65,7 +65,7 @@ async def test_a_stopping_station_sends_its_last_messages_to_a_hub_that_cannot_r
     monkeypatch.setattr(Recorder, "is_keeping", lambda _: False)
     hub, station = await network.pair({"archive": {}})
     await station.hear([1])
-    assert station.link.code == "hub_not_keeping"
+    assert station.link.code == "hub_not_recording"
     await station.stop()
     await hub.live.has([1])
 

@@ -119,7 +119,7 @@ def hub_restarted(site: UplinkSite) -> Steps:
         yield
 
 
-@fault(Sign("station", "check|fault", "hub_not_keeping", UPLINK))
+@fault(Sign("station", "check|fault", "hub_not_recording", UPLINK))
 def disk_full(site: UplinkSite) -> Steps:
     """Something else takes every free byte of the hub's disk, and later gives it back."""
     with full_disk("hub"):
