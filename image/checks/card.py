@@ -1,8 +1,10 @@
 """An SD card in a file."""
 
 import mmap
+import os
 import re
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 from aismixer.updates.boot_sectors import BootSectors
@@ -52,12 +54,13 @@ class Card:
 
     def contains(self, number, text):
         """Whether these bytes have reached a partition, in a file or not."""
-        _, start, size = self.partitions[number]
+        _, start, size = Card(self.path).partitions[number]  # It may have grown.
         with (
             self.path.open("rb") as file,
-            mmap.mmap(file.fileno(), size, offset=start, prot=mmap.PROT_READ) as content,
+            mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content,
         ):
-            return content.find(text.encode()) >= 0
+            written = _extents(file.fileno(), start, start + size)
+            return any(content.find(text.encode(), *extent) >= 0 for extent in written)
 
     def copy_slot_a_to_b(self):
         (_, source, size), (_, target, _) = self.partitions[SLOT_A], self.partitions[SLOT_B]
@@ -71,6 +74,15 @@ class Card:
 
     def change(self, number, *requests):
         change_ext4(f"{self.path}?offset={self.partitions[number][1]}", *requests)
+
+
+def _extents(descriptor, start, end):
+    """The parts of a sparse file that hold data."""
+    with suppress(OSError):  # There is no more data.
+        while (start := os.lseek(descriptor, start, os.SEEK_DATA)) < end:
+            hole = os.lseek(descriptor, start, os.SEEK_HOLE)
+            yield start, min(hole, end)
+            start = hole
 
 
 def change_ext4(target, *requests):

@@ -104,7 +104,7 @@ def first_card(bench):
     size = fact(card.look(DATA, "stats -h"), "Block count")
     check("power is cut as the data partition grows", int(size) * 4096 < 1 << 30, size)
     with bench.boot(card, "first-boot-cut") as pi:
-        pi.wait("a key to reach the card", lambda: card.contains(DATA, "EC PRIVATE KEY"), 0.1)
+        pi.wait("a key to reach the card", lambda: card.contains(DATA, "EC PRIVATE KEY"), 0.3)
     check("power is cut during the first boot", "report.txt" not in card.names("aismixer"))
 
     with bench.boot(card, "relaying-cut") as pi:
@@ -124,7 +124,7 @@ def first_card(bench):
     card.drop("config.yaml", config("new"))
     card.drop("settings.txt", SETTINGS["new"])
     with bench.boot(card, "import-cut") as pi:
-        pi.wait("the new config to reach the card", lambda: card.contains(DATA, "config_new"), 0.1)
+        pi.wait("the new config to reach the card", lambda: card.contains(DATA, "config_new"), 0.3)
     check("power is cut during an import", "pier-old" in card.read("aismixer/report.txt"))
 
     # With the folder refused, this boot cannot finish that import, and shows what the cut left.
