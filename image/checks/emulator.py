@@ -15,6 +15,7 @@ LISTENER = "10.0.2.100"
 LISTENER_PORTS = (10111, 10112)
 HUB_PORT, WEB_PORT = 19999, 8000
 BOOT_TIME = 600
+_GIVEN_PORTS = set()
 NO_WATCHDOG = "systemd.watchdog_sec=0 aismixer.no_early_watchdog"
 """QEMU resets the board as soon as the watchdog is armed."""
 
@@ -173,5 +174,9 @@ class Pi:
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """The kernel may offer a port again while it is still unused, and we must not."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            if (port := server.getsockname()[1]) not in _GIVEN_PORTS:
+                _GIVEN_PORTS.add(port)
+                return port
