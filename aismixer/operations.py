@@ -1,6 +1,6 @@
 """All that the control socket, the page and the systemd unit can see of a mixer, or do to it."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -13,6 +13,7 @@ from aismixer.health.verdict import Assessment, Subject
 
 if TYPE_CHECKING:
     from aismixer.chart.chart import Chart
+    from aismixer.health.events import Told
     from aismixer.health.history import History
 
 
@@ -73,24 +74,19 @@ class AlertRole(Enum):
 class AlertStanding:
     """What a mixer's alerts report to the cluster, so that it can choose a hub to send them.
 
-    `can_send` is whether its alerts can get out. `told` lists the open alerts that have already
-    been sent to people.
+    `can_send` is whether its alerts can get out. `told` is what it knows people to have had.
     """
 
     can_send: bool
-    told: list[str]
+    told: "list[Told]"
 
 
 @dataclass(frozen=True)
 class AlertTurn:
-    """A mixer's present role in sending alerts.
-
-    `told` is set when the hub that sends them has published its list of open alerts, so that a hub
-    which takes over does not send those again.
-    """
+    """A mixer's present role in sending alerts, and what the other hubs know people to have had."""
 
     role: AlertRole
-    told: list[str] | None = None
+    told: "Sequence[Told]" = ()
 
 
 class Operations(Protocol):

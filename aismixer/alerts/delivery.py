@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from aismixer.alerts.events import Notice
 from aismixer.alerts.markup import shows_text_as_it_is
+from aismixer.alerts.notices import Notice
 from aismixer.alerts.outcomes import Outcome, Result
 from aismixer.config.alerts import AlertUrl
 from aismixer.jsonform import from_json, to_json

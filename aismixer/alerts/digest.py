@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from aismixer.alerts.events import Event
+from aismixer.health.events import Event
 
 BURST = 10
 INTERVAL = 300.0

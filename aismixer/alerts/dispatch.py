@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 
-from aismixer.alerts.events import Notice
+from aismixer.alerts.notices import Notice
 from aismixer.alerts.outbox import Outbox, fingerprint
 from aismixer.alerts.outcomes import Outcome, Result
 from aismixer.alerts.state_file import Unsent

@@ -10,9 +10,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from aismixer.alerts.events import Ending, Event, Trouble
 from aismixer.clock import Instant
 from aismixer.health.condition import Reason, State
+from aismixer.health.events import Ending, Event, Key, Trouble
 from aismixer.health.meter import WINDOW
 from aismixer.health.verdict import Subject
 
@@ -84,6 +84,17 @@ class Incidents:
         """Return the alerts that have been raised, and whose end has not been reported yet."""
         return [run.told for run in self._runs.values() if run.told]
 
+    def set_told(self, key: Key, alert: Event | None, now: float) -> None:
+        """Go by what another hub has told people: this alert, or with None its end."""
+        run = self._runs.get(key)
+        if run is None:
+            if alert:
+                self._runs[key] = _inherited(alert, now)
+        elif alert:
+            run.told, run.spells = alert, max(run.spells, alert.times)
+        elif run.told:
+            run.told, run.spells = None, int(run.well_since is None)
+
     def observe(self, subjects: Iterable[Subject], now: Instant) -> list[Event]:
         """Return the events to report now, in the order of the subjects."""
         present: dict[str, Subject] = {}
@@ -124,19 +135,19 @@ class Incidents:
                 return self._note_well(key, now)
         return None
 
-    def _follow_absence(self, key: tuple[str, bool], now: Instant) -> Event | None:
+    def _follow_absence(self, key: Key, now: Instant) -> Event | None:
         run = self._runs[key]
         if self._is_too_soon(run, now):
             return None
         del self._runs[key]
         return _end(run, Ending.REMOVED if run.well_since is None else Ending.RECOVERED, now)
 
-    def _note_trouble(self, key: tuple[str, bool], since: float) -> _Run:
+    def _note_trouble(self, key: Key, since: float) -> _Run:
         run = self._runs.setdefault(key, _Run(since, since))
         run.relapse(since)
         return run
 
-    def _note_well(self, key: tuple[str, bool], now: Instant) -> Event | None:
+    def _note_well(self, key: Key, now: Instant) -> Event | None:
         run = self._runs[key]
         if run.well_since is None:
             run.well_since = now.monotonic

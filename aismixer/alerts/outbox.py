@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterable
 
-from aismixer.alerts.events import Notice
+from aismixer.alerts.notices import Notice
 from aismixer.alerts.outcomes import Outcome, Result
 from aismixer.backoff import backoff
 from aismixer.config.alerts import AlertUrl

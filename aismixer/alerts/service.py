@@ -9,9 +9,8 @@ from functools import reduce
 from aismixer.alerts import delivery, wording
 from aismixer.alerts.digest import Digest
 from aismixer.alerts.dispatch import Deliver, Dispatcher
-from aismixer.alerts.events import Event
-from aismixer.alerts.incidents import LOSS_LINGERS, Incidents
-from aismixer.alerts.sharing import Sharing
+from aismixer.alerts.incidents import Incidents
+from aismixer.alerts.ledger import Ledger
 from aismixer.alerts.state_file import AlertState
 from aismixer.alerts.state_store import StateStore
 from aismixer.clock import Clock, Instant
@@ -19,8 +18,9 @@ from aismixer.config.alerts import AlertSettings
 from aismixer.health import alert_reasons, reasons
 from aismixer.health.condition import Condition, Reason, State
 from aismixer.health.drops import Drop, DropClass
+from aismixer.health.events import Event
 from aismixer.net.component import Component
-from aismixer.operations import AlertStanding, Operations
+from aismixer.operations import AlertRole, AlertStanding, Operations
 from aismixer.text import counted
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class Alerter(Component[AlertSettings]):
         self._dispatcher = Dispatcher(deliver, self.counters, clock)
         self._incidents = Incidents(settings.after, clock.monotonic())
         self._digest = Digest(clock.monotonic())
-        self._sharing = Sharing()
+        self._ledger, self._is_standing_by = Ledger(), False
         self._has_loaded = False
         self.counters.totals.update(sent=0, failures=0)
 
@@ -61,7 +61,7 @@ class Alerter(Component[AlertSettings]):
         loaded, now = await self._store.load(), self.clock.monotonic()
         self._incidents = Incidents(self.settings.after, now, loaded.open)
         self._digest = Digest(now, loaded.waiting)
-        self._sharing = Sharing(loaded.open)
+        self._ledger = Ledger(loaded.told)
         self._dispatcher.restore(self.settings.urls, loaded.unsent)
         self._has_loaded = True
         async with asyncio.TaskGroup() as tasks:
@@ -78,9 +78,7 @@ class Alerter(Component[AlertSettings]):
     def tick(self, now: float) -> None:
         if not self._has_loaded:
             return
-        others = [each for each in self._mixer.subjects() if each.title != self.title]
-        news = self._incidents.observe(others, Instant(now, self.clock.time()))
-        self.counters.drop(Drop.BACKLOG_FULL, self._digest.add(self._ours(news, now), now))
+        self.counters.drop(Drop.BACKLOG_FULL, self._digest.add(self._news(now), now))
         if events := self._digest.take(self.settings.after, now):
             name = wording.mixer_name(self._mixer.report().station_id, socket.gethostname())
             self._dispatcher.post(wording.notice_of(events, name))
@@ -89,7 +87,7 @@ class Alerter(Component[AlertSettings]):
         if not self._has_loaded:
             return Condition(State.STARTING, reasons.STARTING)
         reason = alert_reasons.watching(len(self.settings.urls), len(self._incidents.open()))
-        if self._sharing.is_standing_by:
+        if self._is_standing_by:
             reason = alert_reasons.standing_by(len(self.settings.urls))
         remark = alert_reasons.HELD_BACK if self._digest.is_holding_back(now) else None
         state = State.SENDING if self.meter.is_active(now) else State.IDLE
@@ -120,21 +118,24 @@ class Alerter(Component[AlertSettings]):
     def close(self) -> None:
         self._store.close()
 
-    def _ours(self, news: list[Event], now: float) -> list[Event]:
-        """Return the events that this mixer is to send.
-
-        In a cluster, that is none of the news while another hub sends, and more when this one takes
-        over.
-        """
-        sharing, held = self._sharing, self._incidents.open()
-        turn = self._mixer.alert_turn(AlertStanding(self._dispatcher.can_send(), sharing.told))
-        events = sharing.choose(turn, news, held, self.settings.after + LOSS_LINGERS, now)
+    def _news(self, now: float) -> list[Event]:
+        """Return the events that this mixer is to send, which are none while another hub sends."""
+        ledger, incidents = self._ledger, self._incidents
+        turn = self._mixer.alert_turn(AlertStanding(self._dispatcher.can_send(), ledger.delivered))
+        self._is_standing_by = turn.role is AlertRole.STANDING_BY
+        ledger.merge(turn.told, incidents, now)
+        others = [each for each in self._mixer.subjects() if each.title != self.title]
+        news = incidents.observe(others, Instant(now, self.clock.time()))
+        events = [] if self._is_standing_by else ledger.take_untold(news, incidents.open())
         if not (events or self._digest.waiting()) and self._dispatcher.has_delivered_all():
-            sharing.note_delivered(held)
+            ledger.note_delivered()
         return events
 
     async def _save(self) -> None:
         state = AlertState(
-            self._incidents.open(), self._digest.waiting(), self._dispatcher.unsent()
+            self._incidents.open(),
+            self._digest.waiting(),
+            self._dispatcher.unsent(),
+            self._ledger.entries(),
         )
         await self._store.save(state, self.settings.state_dir)

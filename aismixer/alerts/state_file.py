@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_origin
 
-from aismixer.alerts.events import Event, Notice
+from aismixer.alerts.notices import Notice
+from aismixer.health.events import LATEST_TIME, Event, Told
 from aismixer.jsonform import from_json, to_json
 from aismixer.net.sockets import describe
 from aismixer.storage.state_dir import InUse, StateDir
@@ -14,7 +15,6 @@ from aismixer.system.files import write_atomically
 
 VERSION = 1
 NAME = "alerts.json"
-_LATEST_TIME = 5e10
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,12 @@ class Unsent:
 
 @dataclass(frozen=True)
 class AlertState:
-    """The alerts that are open, and the events and notices that have yet to be sent."""
+    """The open incidents, what has yet to be sent, and the ledger of what has been told."""
 
     open: list[Event] = field(default_factory=list)
     waiting: list[Event] = field(default_factory=list)
     unsent: list[Unsent] = field(default_factory=list)
+    told: list[Told] = field(default_factory=list)
 
 
 class Unusable(Exception):
@@ -97,4 +98,4 @@ def _is_sound(value: Any, kind: Any) -> bool:
         return all(_is_sound(item, type(item)) for item in value)
     if is_dataclass(value):
         return all(_is_sound(getattr(value, each.name), each.type) for each in fields(value))
-    return isinstance(value, kind) and (not isinstance(value, float) or abs(value) < _LATEST_TIME)
+    return isinstance(value, kind) and (not isinstance(value, float) or abs(value) < LATEST_TIME)

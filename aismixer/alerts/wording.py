@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
-from aismixer.alerts.events import Ending, Event, Notice, Tone, Trouble
 from aismixer.alerts.markup import inert
+from aismixer.alerts.notices import Notice, Tone
+from aismixer.health.events import Ending, Event, Trouble
 from aismixer.text import printable
 
 MAX_BODY = 1900

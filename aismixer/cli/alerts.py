@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aismixer.alerts import wording
 from aismixer.alerts.delivery import deliver
-from aismixer.alerts.events import Notice
+from aismixer.alerts.notices import Notice
 from aismixer.cli.common import EXIT_CONFIG, EXIT_FAILURE, CommandError
 from aismixer.cli.terminal import GREEN, RED, coloured, wrapped
 from aismixer.config.alerts import AlertUrl

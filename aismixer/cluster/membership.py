@@ -59,7 +59,7 @@ class Membership:
     def alert_turn(self, standing: AlertStanding) -> AlertTurn:
         now = self._clock.monotonic()
         self._standing = now, standing
-        told, self.view.told = self.view.told, None
+        told = [each for peer in self.view.peers for each in peer.record.told]
         role = AlertRole.SENDING if self._has_lease else AlertRole.STANDING_BY
         return AlertTurn(AlertRole.ALONE if now >= self._alone_from else role, told)
 
@@ -108,7 +108,8 @@ class Membership:
             record,
             run=self._run,
             can_alert=bool(standing and standing.can_send),
-            told=standing.told if standing and self._has_lease else None,
+            sends_alerts=bool(standing and self._has_lease),
+            told=standing.told if standing else [],
         )
 
     def _present_standing(self) -> AlertStanding | None:

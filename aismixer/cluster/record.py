@@ -12,6 +12,7 @@ from typing import Self
 
 from aismixer.health import cluster_reasons
 from aismixer.health.condition import Condition, Reason, State
+from aismixer.health.events import Told
 from aismixer.health.verdict import Subject, Verdict
 from aismixer.jsonform import from_untrusted_json
 
@@ -95,8 +96,9 @@ class Record:
     destinations: dict[str, str] = field(default_factory=dict)
     dedup: str = ""
     can_alert: bool = False
-    told: list[str] | None = None
-    """The open alerts that have been sent to people. Only the hub that sends alerts sets this."""
+    sends_alerts: bool = False
+    told: list[Told] = field(default_factory=list)
+    """Its ledger of the alerts and recoveries that people have had."""
 
 
 def read_record(data: bytes) -> Record | None:

@@ -20,8 +20,6 @@ from aismixer.health.verdict import Subject
 from aismixer.ingress.elsewhere import Elsewhere
 
 SILENT_AFTER = 10.0
-_TOLD_HOLDS_FOR = 60.0
-"""An older list of open alerts is ignored, as some of them may have been closed since."""
 
 
 class Presence(Enum):
@@ -79,8 +77,6 @@ class View:
         self.hub, self.own = hub, Record()
         self.is_name_shared = False
         self.has_seen_store = False
-        self.told: list[str] | None = None
-        """The latest list of open alerts from a hub that sent them, until it is taken."""
         self._peers: dict[str, Peer] = {}
         self._in_touch_since = math.inf
 
@@ -96,11 +92,8 @@ class View:
         for entry in reversed(list(entries)):
             if entry.hub != self.hub:
                 self._note_peer(entry, now)
-            elif record := read_record(entry.data):
-                if not is_first:
-                    self.is_name_shared = record.run not in ("", own.run)
-                elif not self.has_seen_store:
-                    self._note_told(record, entry.age)
+            elif not is_first and (record := read_record(entry.data)):
+                self.is_name_shared = record.run not in ("", own.run)
         self.has_seen_store = True
         newest_first = sorted(self._peers.values(), key=lambda each: -each.heard_at)
         kept = (each for each in newest_first[:MAX_HUBS] if now - each.heard_at < REMEMBERED_FOR)
@@ -166,11 +159,6 @@ class View:
             # If we were out of touch with the store, the record may have changed long before now.
             is_watched = peer.data is not None and self._in_touch_since < now
             peer.take(entry.data, now if is_watched else now - entry.age)
-            self._note_told(peer.record, now - peer.heard_at)
-
-    def _note_told(self, record: Record, age: float) -> None:
-        if record.told is not None and age < _TOLD_HOLDS_FOR:
-            self.told = record.told
 
     def _presence_of(self, peer: Peer, now: float) -> Presence:
         if peer.record.phase is not Phase.RUNNING:

@@ -14,7 +14,7 @@ from aismixer.cluster.view import Presence, condition_of
 from aismixer.config.forwarders import ForwarderSettings
 from aismixer.config.load import Setup
 from aismixer.config.section import Section
-from aismixer.health import cluster_reasons
+from aismixer.health import cluster_reasons, reasons
 from aismixer.health.condition import Condition, State
 from aismixer.health.report import HubRow
 from aismixer.health.status import Status
@@ -101,7 +101,9 @@ class Clustering:
             each if each.title in stations or each.title in hubs else self._on_this_hub(each)
             for each in self._health.subjects()
         ]
-        return self._view.merged_with(own, stations)
+        # Another hub may have told people that this one is down.
+        itself = Subject(f"hub {self._view.hub}", Condition(State.QUIET, reasons.WORKING))
+        return self._view.merged_with([itself, *own], stations)
 
     def warnings(self) -> list[str]:
         return [
@@ -111,7 +113,7 @@ class Clustering:
         ]
 
     def rows(self, assessment: Assessment, now: float) -> list[HubRow]:
-        own = replace(self._summary(assessment, now), told=self._view.own.told)
+        own = replace(self._summary(assessment, now), sends_alerts=self._view.own.sends_alerts)
         self._own_status.update(condition_of(own, []), now)
         rows = [_row(self._view.hub, self._own_status, own, now, is_this_hub=True)]
         for peer in self._view.peers:
@@ -180,6 +182,6 @@ def _row(name: str, status: Status, record: Record | None, now: float, **more: A
             "version": record.version,
             "station_id": record.station_id,
             "stations": len(record.present),
-            "sends_alerts": record.told is not None,
+            "sends_alerts": record.sends_alerts,
         }
     return HubRow(name=name, kind="hub", address="", **state_fields(status, now), **more)

@@ -1,5 +1,5 @@
 from aismixer.alerts.digest import MAX_WAITING, Digest
-from aismixer.alerts.events import Ending
+from aismixer.health.events import Ending
 from tests.support.alerts import event
 
 

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from aismixer.alerts.events import Ending, Trouble
 from aismixer.alerts.incidents import LOSS_LINGERS, RESTART_GRACE, STEADY_AFTER, Incidents
 from aismixer.clock import Instant
 from aismixer.health import reasons
 from aismixer.health.condition import Condition, Reason, State
+from aismixer.health.events import Ending, Trouble
 from aismixer.health.status import Status
 from aismixer.health.verdict import Subject
 from tests.support.clock import FakeClock

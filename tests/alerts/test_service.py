@@ -313,6 +313,7 @@ def test_a_file_of_the_first_version_is_understood(site, write):
     notice = {"tone": "failure", "title": "hub: old news", "body": "a", "inert_body": "a"}
     unsent = [{"url": "00000000", "notices": [notice]}]
     memory = {"version": 1, "open": [told], "waiting": [], "unsent": unsent}
+    memory["told"] = [{"title": told["title"], "is_loss": False, "number": 1, "open": told}]
     write(json.dumps(memory), "state/alerts.json")
     site.run(a_while())
     assert site.got[A] == ["old news"]

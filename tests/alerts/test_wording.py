@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aismixer.alerts.events import Ending, Tone, Trouble
 from aismixer.alerts.markup import inert, shows_text_as_it_is
+from aismixer.alerts.notices import Tone
 from aismixer.alerts.wording import MAX_BODY, notice_of
 from aismixer.config.alerts import AlertUrl
+from aismixer.health.events import Ending, Trouble
 from tests.support.alerts import event
 from tests.support.clock import UNIX_START
 

@@ -142,6 +142,36 @@ async def test_restarting_each_hub_in_turn_tells_nothing_again(network, store, p
 
 
 @in_network
+async def test_a_hub_that_was_away_for_an_alert_tells_its_end(network, store, pager):
+    feed = dead_feed()
+    b, a = [await alerting(network, name, store, feed) for name in "ba"]
+    await b.stop()
+    await pager.has(DOWN, "hub b is down")
+    revive(network, feed)
+    await b.start()
+    await asyncio.sleep(4)
+    await a.stop()
+    await asyncio.sleep(40)
+    assert sorted(pager.headlines[2:]) == [BACK, "hub a is down", "hub b is back"]
+
+
+@in_network
+async def test_an_alert_that_ended_while_a_hub_was_away_is_not_told_again(network, store, pager):
+    feed = dead_feed()
+    a, b = [await alerting(network, name, store, feed) for name in "ab"]
+    await pager.has(DOWN)
+    await a.stop()
+    revive(network, feed)
+    await asyncio.sleep(30)
+    assert sorted(pager.headlines[1:]) == [BACK, "hub a is down"]
+    await a.start()
+    await asyncio.sleep(4)
+    await b.stop()
+    await asyncio.sleep(40)
+    assert sorted(pager.headlines[3:]) == ["hub a is back", "hub b is down"]
+
+
+@in_network
 async def test_a_hub_whose_alerts_cannot_get_out_hands_them_over(network, store, pager):
     pager.cut_off = {"a"}
     feed = dead_feed()
@@ -151,11 +181,13 @@ async def test_a_hub_whose_alerts_cannot_get_out_hands_them_over(network, store,
 
 
 @in_network
-async def test_without_the_store_each_hub_tells_for_itself_and_tells_the_end(network, store, pager):
+async def test_without_the_store_each_hub_tells_for_itself_and_one_tells_the_end(
+    network, store, pager
+):
     hubs = [await alerting(network, name, store) for name in "ab"]
     store.kill()
     await pager.has(*["cluster is in need of a look"] * 2, after=100)
     store.start()
     await rejoined(*hubs)
-    await pager.has(*["cluster is in need of a look"] * 2, *["cluster is well again"] * 2)
+    await pager.has(*["cluster is in need of a look"] * 2, "cluster is well again")
     await soon(lambda: sum(row.sends_alerts for row in hubs[0].report().hubs) == 1)

@@ -112,7 +112,7 @@ def test_claims_and_records(release, keys, store, write, serve, sink, cleanup, t
 
 
 def test_the_hub_that_sends_alerts_says_which_are_open(release, store, write, serve, cleanup):
-    """A hub that takes over goes by these names, so that people get no alert twice."""
+    """A hub that takes over goes by this ledger, so that people get no alert twice."""
     pytest.importorskip("apprise")
     alerts = json.loads((release.folder / "alerts.json").read_text())
     write(json.dumps({**alerts, "unsent": []}), "state/alerts.json")
@@ -126,5 +126,9 @@ def test_the_hub_that_sends_alerts_says_which_are_open(release, store, write, se
     wait_for(lambda: published(store, "south").get("told"), "the open alerts")
     own = published(store, "south")
     assert store.client.get(f"{PREFIX}alert-lease").decode() == own["run"]
-    observed = {"keys": lasting_keys(store), "told": own["told"], "can_alert": own["can_alert"]}
+    observed = {
+        "keys": lasting_keys(store),
+        "told": shape(own["told"]),
+        "can_alert": own["can_alert"],
+    }
     release.expect("cluster/alerts", observed)

@@ -9,7 +9,7 @@ from contextlib import aclosing
 import pytest
 
 from aismixer.alerts.delivery import deliver
-from aismixer.alerts.events import Notice, Tone
+from aismixer.alerts.notices import Notice, Tone
 from aismixer.demo import pager, setups
 from aismixer.demo.screen import Screen
 from tests.support.tcp import dial

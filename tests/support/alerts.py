@@ -8,7 +8,7 @@ import threading
 from http.server import BaseHTTPRequestHandler
 from typing import NamedTuple
 
-from aismixer.alerts.events import Event, Trouble
+from aismixer.health.events import Event, Trouble
 from tests.support.clock import UNIX_START
 from tests.support.net import wait_for
 

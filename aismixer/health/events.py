@@ -1,7 +1,15 @@
-"""The events and notices of alerts. They are saved, so changing one needs a new state version."""
+"""The beginnings and ends of incidents, of which alerts tell.
+
+They are saved, and hubs exchange them, so a later version may only add fields.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
+
+LATEST_TIME = 5e10
+"""No later Unix time can be shown as a date."""
+Key = tuple[str, bool]
+"""Names an incident by its subject's title, and by whether it is a loss and not a fault."""
 
 
 class Trouble(StrEnum):
@@ -38,26 +46,22 @@ class Event:
     spans_restart: bool = False
 
     @property
-    def key(self) -> tuple[str, bool]:
+    def key(self) -> Key:
         """A subject can have two incidents at once: one for a fault, and one for a loss."""
         return self.title, self.trouble is Trouble.LOSING
 
 
-class Tone(StrEnum):
-    """Some services show this as a colour or an icon. The values are Apprise's."""
-
-    INFO = "info"
-    SUCCESS = "success"
-    WARNING = "warning"
-    FAILURE = "failure"
-
-
 @dataclass(frozen=True)
-class Notice:
-    """One message, ready to be sent."""
+class Told:
+    """The latest news that people have had of one incident."""
 
-    tone: Tone
     title: str
-    body: str
-    inert_body: str
-    """The same, for services that would read markup or mentions into a name."""
+    is_loss: bool
+    number: int
+    """Counts the news of this incident, so that hubs agree on the latest without a clock."""
+    open: Event | None = None
+    """The alert, or None if its end has been told too."""
+
+    @property
+    def key(self) -> Key:
+        return self.title, self.is_loss
