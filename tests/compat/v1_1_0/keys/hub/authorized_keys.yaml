@@ -1,3 +1,3 @@
 authorized_clients:
   - name: pier_4
-    pubkey: AhOy6XYOunGHzVynyo4w0KcI+shIgSuUeAJPfJZEFRmK
+    pubkey: Awkhzpuq4wkmxLExt4f8vR6P9dkl07dyM6asMQnmji80
