@@ -148,7 +148,7 @@ class UdpsecDestination(Destination[UdpsecForwarder]):
         """Send these, and make sure that the timer fires by the station's next deadline."""
         for packet in packets:
             if (reason := self._link.send(packet)) and self._station.is_traffic(packet):
-                self.counters.drop(reason)
+                self._station.note_unsent(reason)
         if self._station.is_connected and self._link.problem:
             # The network says that our packets get nowhere, so hold them while we start afresh.
             self._station.restart()

@@ -41,6 +41,10 @@ _LOSSES = {
         "if the link was not down, speed it up or send it less with a filter",
     ),
     Drop.BACKLOG_FULL: ("too many were waiting for the link", _WAS_DOWN),
+    Drop.LOSSY_LINK: (
+        "they were sent, but did not reach the hub",
+        "check this machine's link and the hub's, or use an uplink, which sends them again",
+    ),
     Drop.REJECTED: ("the far end rejected them", "see why in its last outage, or in its own log"),
     Drop.NOT_RECORDED: (
         "the disk did not take them in time",

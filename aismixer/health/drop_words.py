@@ -49,6 +49,7 @@ WORDS = {
     Drop.REFUSED: "refused, as nothing listened",
     Drop.REJECTED: "rejected by the far end",
     Drop.SEND_BUFFER_FULL: "lost, as the link was too slow",
+    Drop.LOSSY_LINK: "lost on the way to the hub",
     Drop.SPOOL_DAMAGED: "lost with a damaged spool",
     Drop.SPOOL_FULL: "lost, as the spool was full",
     Drop.TOO_LARGE: "too large to send",

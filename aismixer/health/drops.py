@@ -82,6 +82,7 @@ class Drop(StrEnum):
     BACKLOG_FULL = "backlog_full", _LOST
     BUFFER_FULL = "buffer_full", _LOST
     CONNECTION_LOST = "connection_lost", _LOST
+    LOSSY_LINK = "lossy_link", _LOST
     NO_CLIENT = "no_client", _INTENDED
     NOT_CONNECTED = "not_connected", _LOST
     REFUSED = "refused", _LOST

@@ -194,6 +194,7 @@ class Hub:
             session.image = parse_image(message.get("image")) or session.image
             inputs = parse_ping_status(message.get("status"))
             return Accepted(session.station, reply=reply, inputs=inputs, image=session.image)
+        session.received += 1
         text = message["payload"]
         return Accepted(
             session.station, text.encode(errors="replace") if type(text) is str else None
@@ -220,6 +221,8 @@ def _pong(session: Session, ping: Body, wall: float) -> bytes:
         "timestamp": int(wall),
         "source_id": session.station,
     }
+    if (missing := wire.count_in(ping, "sent") - session.received) > 0:
+        pong["missing"] = missing
     return wire.seal(session.keys.to_station, pong)
 
 

@@ -136,6 +136,8 @@ class Session:
     """
     image: ImageStatus | None = None
     """A station tells this once in each session, and again when it changes."""
+    received: int = 0
+    """How many messages it has carried, to compare with the count in the station's pings."""
 
 
 Sessions = OrderedDict[Hashable, Session]

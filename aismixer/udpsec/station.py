@@ -12,7 +12,7 @@ import json
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from aismixer.backoff import backoff
 from aismixer.clock import Instant
@@ -23,6 +23,7 @@ from aismixer.health.ping_status import PingStatus
 from aismixer.udpsec import handshake, keys, wire
 from aismixer.udpsec.backlog import Backlog, Held
 from aismixer.udpsec.handshake import Secrets, TrafficKeys
+from aismixer.udpsec.tally import Tally
 from aismixer.udpsec.timing import Timing
 from aismixer.udpsec.unconfirmed import Unconfirmed
 from aismixer.udpsec.wire import Body, ClientHello, Refused, ServerHello
@@ -60,6 +61,7 @@ class _Session:
     waiting_since: float | None = None
     image_since: int | None = None
     """The first ping with the present image status. Pings carry it until one is answered."""
+    tally: Tally = field(default_factory=Tally)
 
 
 @dataclass
@@ -141,6 +143,12 @@ class Station:
         self.backlog.hold(message)
         # Two are sent for each that is added, so that the backlog empties.
         return self._release(2, now, wall)
+
+    def note_unsent(self, reason: Drop) -> None:
+        """A message that we have just sealed could not leave. The hub will miss it, too."""
+        self._counters.drop(reason)
+        if self._session:
+            self._session.tally.counted += 1
 
     def receive(self, packet: bytes, now: float, wall: float) -> list[bytes]:
         try:
@@ -257,21 +265,24 @@ class Station:
         self._next_hello = now + MIN_INTERVAL + 2 * min(now - attempt.began, 2.0)
         return [self._seal(attempt.session, {"type": "ping", "seq": 0}, now)]
 
-    def _ping_answered_by(self, packet: bytes, session: _Session) -> int | None:
-        message = wire.unseal(session.keys.to_station, *wire.split_data(packet), self._name)
-        return wire.sequence_of(message or {}, "pong")
+    def _open(self, packet: bytes, session: _Session) -> Body:
+        return wire.unseal(session.keys.to_station, *wire.split_data(packet), self._name) or {}
 
     def _pong(self, packet: bytes, now: float) -> None:
-        if (old := self._replaced) and self._ping_answered_by(packet, old) == old.last_ping:
+        old = self._replaced
+        if old and wire.sequence_of(self._open(packet, old), "pong") == old.last_ping:
             if old.last_pong < old.last_ping:  # Anyone can replay a pong that we have already had.
                 self._unconfirmed.confirm(old.pinged)
             return
         session = self._session or (self._attempt.session if self._attempt else None)
         if session is None:
             raise Refused(Drop.BAD_MESSAGE)
-        seq = self._ping_answered_by(packet, session)
+        pong = self._open(packet, session)
+        seq = wire.sequence_of(pong, "pong")
         if seq is None or not session.last_pong < seq <= session.last_ping:
             raise Refused(Drop.BAD_MESSAGE)
+        if lost := session.tally.newly_lost(wire.count_in(pong, "missing")):
+            self._counters.drop(Drop.LOSSY_LINK, lost)
         if self.is_unanswered(now):
             self.answered.clear()
         else:
@@ -297,6 +308,7 @@ class Station:
             interval = min(interval, MIN_INTERVAL)
         elif (
             session.waiting_since is not None
+            or session.tally.needs_another_pong
             or session.packets - session.packets_at_ping >= PING_AFTER
         ):
             interval = min(interval, PING_RETRY)
@@ -310,6 +322,8 @@ class Station:
         if session.waiting_since is None:
             session.waiting_since = now
         ping: Body = {"type": "ping", "seq": session.last_ping}
+        if session.tally.sent:
+            ping["sent"] = session.tally.sent
         if self._status:
             ping["status"] = self._status
         return self._seal(session, self._with_image(ping, session), now)
@@ -333,6 +347,7 @@ class Station:
     def _nmea(self, session: _Session, message: Held, payload: bytes, now: float) -> bytes:
         self._unconfirmed.note_packet(now, message)
         self._counters.totals["sent"] += 1
+        session.tally.sent += 1
         text = payload.rstrip().decode(errors="replace")
         return self._seal(session, {"type": "nmea", "payload": text}, now)
 

@@ -143,3 +143,9 @@ def sequence_of(message: Body, kind: str) -> int | None:
     """The `seq` of a well-formed ping or pong. To Python a boolean is an integer, but not to us."""
     seq = message.get("seq")
     return seq if message.get("type") == kind and type(seq) is int and seq >= 0 else None
+
+
+def count_in(message: Body, field: str) -> int:
+    """An optional count in a ping or pong. One that is absent or invalid is 0."""
+    count = message.get(field)
+    return count if type(count) is int and 0 < count < 1 << 64 else 0
