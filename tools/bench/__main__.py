@@ -3,7 +3,6 @@
 import argparse
 import platform
 import resource
-from pathlib import Path
 
 from tools.bench.archive import disk, exporting, recording
 from tools.bench.captures import mix
@@ -15,6 +14,7 @@ from tools.bench.spool import spool
 from tools.bench.throughput import cpu, latency, rates
 from tools.bench.uplink import uplink_bytes, uplink_delay, uplink_drain
 from tools.bench.uplink_hub import uplink_hub
+from tools.load.captures import add_capture_option
 
 PARTS = {
     part.__name__.replace("_", "-"): part
@@ -29,14 +29,7 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (all)")
     parser.add_argument("--rounds", type=int, default=5, help="for each CPU figure (%(default)s)")
-    parser.add_argument(
-        "--capture",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="real traffic for `mix`, `disk`, `spool` and the uplink; give it once for each file",
-    )
+    add_capture_option(parser, "for `mix`, `disk`, `spool` and the uplink")
     parser.add_argument("--stations", type=int, default=1000, help="for uplink-hub (%(default)s)")
     args = parser.parse_args()
     if unknown := set(args.parts) - PARTS.keys():

@@ -17,6 +17,7 @@ from tools.drill.faults import FAULTS, Fault
 from tools.drill.result import Result, table
 from tools.drill.uplink.faults import UPLINK_FAULTS, UplinkFault
 from tools.drill.uplink.result import UplinkResult
+from tools.load.captures import add_capture_option
 
 AnyFault = Fault | UplinkFault | ClusterFault
 AnyResult = Result | UplinkResult | ClusterResult
@@ -68,8 +69,7 @@ def _try(fault: AnyFault, args: argparse.Namespace) -> AnyResult:
         return Result(**sandbox.run("tools.drill.trial", **order))
     if isinstance(fault, ClusterFault):
         return ClusterResult(**sandbox.run("tools.drill.cluster.trial", **order))
-    captures = [path.resolve() for path in args.capture]
-    return UplinkResult(**sandbox.run("tools.drill.uplink.trial", **order, captures=captures))
+    return UplinkResult(**sandbox.run("tools.drill.uplink.trial", **order, captures=args.capture))
 
 
 def _arguments() -> argparse.Namespace:
@@ -84,14 +84,7 @@ def _arguments() -> argparse.Namespace:
             f"--{name}", dest="family", action="store_const", const=faults, help=words
         )
     parser.set_defaults(family=ALL_FAULTS)
-    parser.add_argument(
-        "--capture",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="real traffic for the uplink to carry; give it once for each file",
-    )
+    add_capture_option(parser, "for the uplink to carry")
     parser.add_argument(
         "--jobs", type=int, default=3 * (os.cpu_count() or 1), help="how many at once (3 a core)"
     )
@@ -99,8 +92,6 @@ def _arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if unknown := [name for name in args.faults if name not in ALL_FAULTS]:
         parser.error(f"there is no fault {unknown[0]!r}; see --list")
-    if missing := [path for path in args.capture if not path.is_file()]:
-        parser.error(f"there is no file {missing[0]}")
     if args.jobs < 1:
         parser.error("--jobs must be 1 or more")
     return args

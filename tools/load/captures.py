@@ -1,7 +1,9 @@
 """Real traffic, from captures that are named on the command line."""
 
+import argparse
 import time
 from itertools import chain, count
+from pathlib import Path
 
 from aismixer.clock import Instant
 from aismixer.core import IngressFrame
@@ -13,6 +15,23 @@ from aismixer.nmea.sentence import payload_of
 from tools.load.traffic import messages
 
 _CHUNK = 1000
+
+
+def add_capture_option(parser, purpose):
+    parser.add_argument(
+        "--capture",
+        type=_existing_file,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help=f"real traffic {purpose}; give it once for each file",
+    )
+
+
+def _existing_file(name):
+    if not Path(name).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {name}")
+    return Path(name).resolve()
 
 
 def receptions_in(lines):

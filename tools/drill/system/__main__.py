@@ -11,6 +11,7 @@ from pathlib import Path
 from tools.drill import sandbox
 from tools.drill.system import plan
 from tools.drill.system.faults import TROUBLES
+from tools.load.captures import add_capture_option
 from tools.load.store import server_program
 
 _TREE = Path(__file__).parents[3]
@@ -40,7 +41,7 @@ def main() -> int:
             stations=args.stations,
             quick=args.quick,
             engine=args.engine,
-            captures=[path.resolve() for path in args.capture],
+            captures=args.capture,
             released=_unpack_release(folder),
             logs=args.logs and args.logs.resolve(),
         )
@@ -71,22 +72,12 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--stations", type=int, choices=range(1, 201), metavar="N", help="(20)")
     parser.add_argument("--quick", action="store_true", help="a short run with fewer stations")
     parser.add_argument("--list", action="store_true", help="only print the schedule")
-    parser.add_argument(
-        "--capture",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="real traffic to carry; give it once for each file",
-    )
+    add_capture_option(parser, "to carry")
     parser.add_argument(
         "--logs", type=Path, metavar="DIR", help="keep the logs and a timeline here"
     )
     parser.set_defaults(**(_QUICK if parser.parse_args().quick else _FULL))
-    args = parser.parse_args()
-    if missing := [path for path in args.capture if not path.is_file()]:
-        parser.error(f"there is no file {missing[0]}")
-    return args
+    return parser.parse_args()
 
 
 if __name__ == "__main__":
