@@ -95,7 +95,7 @@ groups:
 
       - alert: AismixerDestinationLosing
         expr: >-
-          increase(aismixer_destination_dropped_total{reason=~"backlog_full|buffer_full|connection_lost|not_connected|refused|rejected|send_buffer_full|spool_damaged|spool_full|too_large|too_many_clients|too_old|unreachable|unresolved"}[2m]) > 0
+          increase(aismixer_destination_dropped_total{reason=~"backlog_full|buffer_full|connection_lost|lossy_link|not_connected|refused|rejected|send_buffer_full|spool_damaged|spool_full|too_large|too_many_clients|too_old|unreachable|unresolved"}[2m]) > 0
           unless ignoring (reason) aismixer_destination_up == 0
         for: 5m
         labels: {severity: warning}
