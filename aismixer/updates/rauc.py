@@ -15,6 +15,8 @@ Source = Path | str
 """A bundle's file, or its URL. RAUC reads from a URL only the parts that it needs."""
 _SQUASHFS = b"hsqs"
 _LONGEST_ERROR = 200
+_LOG_LINE = re.compile(r"(?:Message|WARNING \*\*|CRITICAL \*\*): \d\d:")
+"""RAUC's log is mixed with its error. It warns, for example, of every server without HTTP/2."""
 
 # RAUC tells its errors apart only in words. The first of these that matches is the cause.
 _REFUSALS = (
@@ -75,7 +77,7 @@ def explain(output: str, source: Source) -> NotInstalled:
     """Find the cause in what RAUC printed as it failed."""
     lines = output.replace(str(source), "the bundle").strip().splitlines() or ["nothing"]
     said = next((line for line in lines if line.startswith("LastError: ")), None)
-    said = said or next((line for line in lines if line and "-Message: " not in line), lines[-1])
+    said = said or next((line for line in lines if line and not _LOG_LINE.search(line)), lines[-1])
     last_clause = printable(said.rpartition(": ")[2][:_LONGEST_ERROR])
     if isinstance(source, str):
         if re.search(r"range requests|unexpected HTTP response code 200", said):

@@ -72,3 +72,23 @@ def test_a_bad_bundle_is_refused_with_its_cause(made, tmp_path, spoil, trusted, 
 def test_a_url_is_never_quoted_since_it_may_hold_a_token():
     url = "https://example.net/a.raucb?token=secret"
     assert "secret" not in str(explain(f"Failed to stream bundle {url}: no route", url))
+
+
+@pytest.mark.parametrize(
+    ("error", "outcome", "cause"),
+    [
+        ("Invalid bundle format: Signature size (80) exceeds bundle size", "refused", "cut short"),
+        ("signature verification failed: Verify error: self-signed", "refused", "not signed by"),
+        ("Failed to stream bundle URL: not found: unexpected HTTP error code 404", "failed", "404"),
+        ("Failed to stream bundle URL: range requests not supported by server", "failed", "Range"),
+        ("Failed to stream bundle URL: server not responding", "failed", "not responding"),
+    ],
+)
+def test_the_log_of_a_download_does_not_hide_the_cause(error, outcome, cause):
+    log = (
+        "rauc-Message: 00:16:09.770: Remote URI detected, streaming bundle...\n\n"
+        "(process:171): rauc-nbd-WARNING **: 00:16:09.921: using HTTP/1 for streaming\n"
+        "rauc-nbd-Message: 00:16:09.961: the nbd server was stopped\n"
+    )
+    refusal = explain(log + error, "URL")
+    assert refusal.outcome == outcome and cause in str(refusal)
