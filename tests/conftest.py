@@ -14,6 +14,25 @@ pytest.register_assert_rewrite("tests.support.twins")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+SLOW = (
+    # A real browser.
+    "tests/admin/test_browser.py",
+    "tests/web/page/",
+    # A power cut or a kill at every write.
+    "tests/appliance/test_imager.py::test_after_a_cut",
+    "tests/appliance/test_old_card.py::test_after_a_cut",
+    "tests/appliance/test_power_cuts.py",
+    "tests/storage/test_crashes.py",
+    "tests/updates/test_power_cuts.py",
+    # Every release's promises, through real processes.
+    "tests/compat/",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(SLOW):
+        item.add_marker("slow")
+
 
 @pytest.fixture(autouse=True)
 def seeded_jitter():
