@@ -86,7 +86,8 @@ def explain(output: str, source: Source) -> NotInstalled:
         if re.search(r"stream|nbd|Input/output error", said, re.IGNORECASE):
             return NotInstalled(Outcome.FAILED, reasons.cannot_fetch(last_clause))
     for pattern, reason in _REFUSALS:
-        if re.search(pattern, said):
+        # The kernel loads its table before it reads anything, so that failure is not the bundle's.
+        if re.search(pattern, said) and "Failed to load dm table" not in said:
             return NotInstalled(Outcome.REFUSED, reason)
     whole = said.removeprefix("LastError: ")[-_LONGEST_ERROR:]
     return NotInstalled(Outcome.FAILED, reasons.cannot_install(printable(whole)))

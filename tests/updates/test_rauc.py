@@ -82,6 +82,7 @@ def test_a_url_is_never_quoted_since_it_may_hold_a_token():
         ("Failed to stream bundle URL: not found: unexpected HTTP error code 404", "failed", "404"),
         ("Failed to stream bundle URL: range requests not supported by server", "failed", "Range"),
         ("Failed to stream bundle URL: server not responding", "failed", "not responding"),
+        ("LastError: Failed mounting bundle: Failed to load dm table: too long", "failed", "table"),
     ],
 )
 def test_the_log_of_a_download_does_not_hide_the_cause(error, outcome, cause):
