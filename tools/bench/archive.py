@@ -53,9 +53,9 @@ def disk(options):
             _record(Path(folder), receptions, 10)
             size = sum(path.stat().st_size for path in Path(folder, archive_file.FOLDER).iterdir())
         with tempfile.TemporaryDirectory() as folder:
-            before = _written_to_device(folder)
+            before = written_to_device(folder)
             _record(Path(folder), list(islice(cycle(receptions), 10 * DAY // 12)), 10)
-            written = 12 * (_written_to_device(folder) - before)
+            written = 12 * (written_to_device(folder) - before)
         each = size / len(receptions)
         yield name, f"{len(receptions):,}", f"{each:.1f}", f"{written / 1e6:.0f} MB"
 
@@ -98,7 +98,7 @@ def _record(folder, receptions, rate):
     store.close()
 
 
-def _written_to_device(folder):
+def written_to_device(folder):
     """By the kernel's count for the whole device, so the file system's journal is included."""
     os.sync()
     device = Path(folder).stat().st_dev

@@ -15,7 +15,7 @@ from aismixer.uplink.send_buffer import SendBuffer
 from aismixer.uplink.spans import Span
 from aismixer.uplink.timing import milliseconds
 from aismixer.uplink.wall_clock import WallClock
-from tools.bench.archive import BEGAN, DAY, _written_to_device
+from tools.bench.archive import BEGAN, DAY, written_to_device
 from tools.load.captures import receptions_in
 from tools.load.traffic import messages
 
@@ -76,8 +76,8 @@ def _written_in_a_day(texts, max_size, is_up=False):
         station = _Station(folder, texts, max_size, is_up)
         if max_size == TIGHT:
             station.run_for(SECONDS)
-        before = _written_to_device(folder)
+        before = written_to_device(folder)
         station.run_for(SECONDS)
         station.spool.close()
-        written = _written_to_device(folder) - before
+        written = written_to_device(folder) - before
         return written * DAY / SECONDS, station.spool.path.stat().st_size / len(station.buffer)
