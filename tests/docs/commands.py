@@ -162,7 +162,8 @@ def _script(command):
     if name == "scripts/run" and arguments:
         return _product(command._replace(words=("aismixer", *arguments)))
     if name == "scripts/test":
-        missing = [each for each in arguments if each[0] != "-" and not (ROOT / each).exists()]
+        paths = (each for each in arguments if each.startswith("tests"))
+        missing = [each for each in paths if not (ROOT / each).exists()]
         return f"there is no {missing[0]}" if missing else None
     for word in arguments:
         is_flag = word.startswith("--")
