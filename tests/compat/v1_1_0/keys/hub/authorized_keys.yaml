@@ -1,3 +1,3 @@
 authorized_clients:
   - name: pier_4
-    pubkey: Awkhzpuq4wkmxLExt4f8vR6P9dkl07dyM6asMQnmji80
+    pubkey: A9YP6HxJi+YkWl9PA3zmqZStE9jo9E4T0jz8cGAQHk4S
