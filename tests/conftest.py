@@ -1,3 +1,4 @@
+import gc
 import random
 from contextlib import ExitStack, closing
 from textwrap import dedent
@@ -24,6 +25,9 @@ SLOW = (
     "tests/appliance/test_power_cuts.py",
     "tests/storage/test_crashes.py",
     "tests/updates/test_power_cuts.py",
+    # Exhaustive, or at the limits of memory.
+    "tests/runtime/test_pipeline_bounds.py",
+    "tests/storage/test_clocks.py::test_no_jump_deletes",
     # Every release's promises, through real processes.
     "tests/compat/",
 )
@@ -32,6 +36,10 @@ SLOW = (
 def pytest_itemcollected(item):
     if item.nodeid.startswith(SLOW):
         item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk thousands of tests again.
 
 
 @pytest.fixture(autouse=True)
