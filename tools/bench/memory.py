@@ -26,10 +26,10 @@ def _fill_nonces(relay, stations, line):
         wait_for(lambda done=done: relay.ask()["secure"]["current_nonces"] >= done * NONCES)
 
 
-def _send_until(relay, peer, datagrams, is_full):
+def _send_until(relay, peer, datagrams, is_full, pause=0.001):
     for n, datagram in enumerate(datagrams):
         peer.sock.send(datagram)
-        time.sleep(0.001)
+        time.sleep(pause)
         if n % 100 == 99 and is_full(relay.ask()):
             return
     raise SystemExit("a limit was never reached")
@@ -78,6 +78,7 @@ def _everything_full():
                 # The kernel drops only once the input's own queue is full.
                 and report["inputs"][0]["drops"].get("kernel")
             ),
+            pause=0,  # Or a fast engine keeps up, and its queue never fills.
         )
         return relay.megabytes("VmHWM")
 
