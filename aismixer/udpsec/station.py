@@ -281,8 +281,8 @@ class Station:
         seq = wire.sequence_of(pong, "pong")
         if seq is None or not session.last_pong < seq <= session.last_ping:
             raise Refused(Drop.BAD_MESSAGE)
-        if lost := session.tally.newly_lost(wire.count_in(pong, "missing")):
-            self._counters.drop(Drop.LOSSY_LINK, lost)
+        lost = session.tally.newly_lost(wire.count_in(pong, "missing"))
+        self._counters.drop(Drop.LOSSY_LINK, lost)
         if self.is_unanswered(now):
             self.answered.clear()
         else:
