@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from tests.docs import parsers
@@ -162,7 +163,8 @@ def _script(command):
     if name == "scripts/run" and arguments:
         return _product(command._replace(words=("aismixer", *arguments)))
     if name == "scripts/test":
-        paths = (each for each in arguments if each.startswith("tests"))
+        pairs = pairwise(command.words)
+        paths = (word for before, word in pairs if word[0] != "-" and before != "-m")
         missing = [each for each in paths if not (ROOT / each).exists()]
         return f"there is no {missing[0]}" if missing else None
     for word in arguments:

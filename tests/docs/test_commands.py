@@ -37,6 +37,7 @@ def test_the_shell_can_parse_every_block():
         "scripts/install --compiled",
         "scripts/bench uplink-nothing",
         "scripts/test tests/nothing",
+        "scripts/test -m slow test/docs",
         "image/build --model pi5",
         ".venv/bin/python -m tests.nothing",
         "sudo systemctl reload aismixer-nothing",
